@@ -1,0 +1,69 @@
+# Finds LLVM and MLIR, and defines how the compiler's own libraries are built.
+
+find_program(KGEN_CCACHE ccache)
+if(KGEN_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${KGEN_CCACHE})
+endif()
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+find_package(fmt REQUIRED)
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+
+option(KGEN_WERROR "Treat compiler warnings as errors" OFF)
+add_compile_options(-Wall -Wextra $<$<BOOL:${KGEN_WERROR}>:-Werror>)
+
+add_library(kgen_mlir INTERFACE)
+target_include_directories(kgen_mlir INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(kgen_mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
+                           ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(kgen_mlir INTERFACE KGEN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kgen_mlir INTERFACE MLIR LLVM fmt::fmt)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # ccache can only reuse objects if the precompiled header has the same bytes each time.
+  target_compile_options(kgen_mlir INTERFACE "SHELL:-Xclang -fno-pch-timestamp")
+endif()
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp CONTENT "")
+add_library(kgen_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp)
+target_link_libraries(kgen_precompiled PRIVATE kgen_mlir)
+target_precompile_headers(kgen_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/support/Precompiled.h)
+
+# kgen_compiler_library(NAME SOURCES file... [LINK library...] [DEPENDS target...])
+function(kgen_compiler_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK;DEPENDS" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC kgen_mlir ${ARG_LINK})
+  target_precompile_headers(${name} REUSE_FROM kgen_precompiled)
+  if(ARG_DEPENDS)
+    add_dependencies(${name} ${ARG_DEPENDS})
+  endif()
+endfunction()
+
+# kgen_tablegen(TARGET FILE.td DIALECT part...) writes FILE<part>.h.inc and .cpp.inc, where a part
+# is Dialect, Ops, Enums or Attrs.
+function(kgen_tablegen target source dialect)
+  set(generator_Dialect dialect)
+  set(generator_Ops op)
+  set(generator_Enums enum)
+  set(generator_Attrs attrdef)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE stem)
+  cmake_path(REMOVE_EXTENSION stem)
+  cmake_path(GET stem PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/${folder})
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  set(extensions h cpp)
+  set(kinds decls defs)
+  foreach(part ${ARGN})
+    foreach(extension kind IN ZIP_LISTS extensions kinds)
+      set(output ${PROJECT_BINARY_DIR}/generated/${stem}${part}.${extension}.inc)
+      add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
+        COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen -gen-${generator_${part}}-${kind}
+                -dialect=${dialect} -attrdefs-dialect=${dialect} ${includes} -I${PROJECT_SOURCE_DIR}
+                --write-if-changed ${source} -o ${output} -d ${output}.d)
+      list(APPEND outputs ${output})
+    endforeach()
+  endforeach()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,0 +1,1 @@
+kgen_compiler_library(kgen_support SOURCES Error.cpp)
