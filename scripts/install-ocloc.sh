@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Usage: install-ocloc.sh TOOLS
+# Debian 12's ocloc predates Battlemage, so this unpacks Debian sid's, with the C library it needs,
+# under TOOLS. It leaves TOOLS/ocloc and sid's Level Zero headers in TOOLS/include, and installs
+# nothing on the system.
+set -euo pipefail
+
+tools=$(realpath "$1")
+sid=$tools/sid
+rm -rf "$sid"
+mkdir -p "$sid/lists/partial" "$sid/archives/partial" "$tools/include"
+: >"$sid/status"
+
+# shellcheck disable=SC2016 # apt expands this itself.
+mirrors=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian')
+keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+echo "deb [signed-by=$keyring] ${mirrors%%$'\n'*} sid main" >"$sid/sid.list"
+
+apt=(apt-get -qq -o "Dir::Etc::SourceList=$sid/sid.list" -o Dir::Etc::SourceParts=-
+  -o "Dir::State::Lists=$sid/lists" -o "Dir::State::status=$sid/status" -o "Dir::Cache=$sid"
+  -o Debug::NoLocking=true)
+"${apt[@]}" update
+"${apt[@]}" install --download-only --no-install-recommends intel-ocloc libigc2 libigdfcl2 libze-dev
+for package in "$sid"/archives/*.deb; do
+  dpkg -x "$package" "$sid/root"
+done
+rm -rf "$sid/archives" "$sid/lists"
+
+cp -r "$sid/root/usr/include/level_zero" "$tools/include"
+programs=("$sid"/root/usr/bin/ocloc*)
+cat >"$tools/ocloc.new" <<EOF
+#!/bin/sh
+root=\$(dirname "\$(realpath "\$0")")/sid/root
+lib=\$root/usr/lib/x86_64-linux-gnu
+exec "\$lib/ld-linux-x86-64.so.2" --library-path "\$lib" "\$root/usr/bin/${programs[-1]##*/}" "\$@"
+EOF
+chmod +x "$tools/ocloc.new"
+"$tools/ocloc.new" --version >/dev/null
+mv "$tools/ocloc.new" "$tools/ocloc"
