@@ -1,0 +1,162 @@
+#include "support/Files.h"
+
+#include "support/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace kgen {
+namespace fs = std::filesystem;
+namespace {
+
+/// A temporary file's name is this, the writer's process id, a dash and a number.
+constexpr llvm::StringLiteral temporaryPrefix = ".kgen-partial-";
+
+[[noreturn]] void fail(std::string_view action, const fs::path &path, std::error_code cause) {
+  throw InputError(fmt::format("cannot {} '{}': {}", action, path.string(), cause.message()));
+}
+
+std::error_code writePieces(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
+  int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0)
+    return llvm::errnoAsErrorCode();
+  for (std::string_view rest : pieces) {
+    while (!rest.empty()) {
+      ssize_t written = ::write(file, rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) {
+        std::error_code cause = llvm::errnoAsErrorCode();
+        ::close(file);
+        return cause;
+      }
+      rest.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+  }
+  return ::close(file) == 0 ? std::error_code() : llvm::errnoAsErrorCode();
+}
+
+/// Removes the temporary files of writers that were killed.
+void removeOrphans(const fs::path &folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored)) {
+    std::string name = entry.path().filename();
+    llvm::StringRef rest = name;
+    pid_t writer = 0;
+    if (rest.consume_front(temporaryPrefix) && !rest.consumeInteger(10, writer) &&
+        ::kill(writer, 0) != 0 && errno == ESRCH)
+      fs::remove(entry.path(), ignored);
+  }
+}
+
+} // namespace
+
+std::string readFile(const fs::path &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path.string());
+  if (!buffer)
+    fail("read", path, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+bool fileHolds(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
+  uintmax_t size = 0;
+  for (std::string_view piece : pieces)
+    size += piece.size();
+  std::error_code missing;
+  if (fs::file_size(path, missing) != size || missing)
+    return false;
+  auto buffer = llvm::MemoryBuffer::getFile(path.string(), false, false);
+  if (!buffer)
+    return false;
+  llvm::StringRef rest = (*buffer)->getBuffer();
+  return llvm::all_of(pieces, [&](std::string_view piece) { return rest.consume_front(piece); });
+}
+
+FileTransaction::~FileTransaction() {
+  std::error_code ignored;
+  for (const Staged &file : staged)
+    fs::remove(file.temporary, ignored);
+  for (const fs::path &folder : llvm::reverse(createdFolders))
+    fs::remove(folder, ignored);
+}
+
+void FileTransaction::prepareFolder(const fs::path &folder) {
+  std::error_code cause;
+  if (fs::is_directory(folder, cause))
+    return;
+  prepareFolder(folder.parent_path());
+  if (fs::create_directory(folder, cause))
+    createdFolders.push_back(folder);
+  else if (cause)
+    fail("create the folder", folder, cause);
+}
+
+bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
+  std::error_code cause;
+  fs::file_status earlier = fs::status(path, cause);
+  if (fs::is_directory(earlier))
+    fail("write", path, std::make_error_code(std::errc::is_a_directory));
+  if (fs::is_other(earlier)) { // A pipe or a device cannot be replaced.
+    if ((cause = writePieces(path, pieces)))
+      fail("write", path, cause);
+    return true;
+  }
+  if (fileHolds(path, pieces))
+    return false;
+
+  // Resolving links first keeps them, and replaces what they point to.
+  fs::path destination = fs::weakly_canonical(fs::absolute(path, cause), cause);
+  if (cause)
+    fail("write", path, cause);
+  fs::path folder = destination.parent_path();
+  prepareFolder(folder);
+  if (staged.empty() || staged.back().destination.parent_path() != folder)
+    removeOrphans(folder);
+
+  static std::atomic<unsigned> count;
+  fs::path temporary = folder / fmt::format("{}{}-{}", temporaryPrefix.data(), ::getpid(), count++);
+  staged.push_back({temporary, destination});
+  if ((cause = writePieces(temporary, pieces)))
+    fail("write", path, cause);
+  if (fs::exists(earlier))
+    fs::permissions(temporary, earlier.permissions(), cause);
+  return true;
+}
+
+void FileTransaction::commit() {
+  // An interrupt waits until the set is complete.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  llvm::scope_exit unblock([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+
+  for (const Staged &file : staged) {
+    std::error_code cause;
+    fs::rename(file.temporary, file.destination, cause);
+    if (cause)
+      fail("replace", file.destination, cause);
+  }
+  staged.clear();
+  createdFolders.clear();
+}
+
+bool writeFile(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
+  FileTransaction transaction;
+  bool changed = transaction.add(path, pieces);
+  transaction.commit();
+  return changed;
+}
+
+fs::path installedPath(const fs::path &relative) {
+  fs::path binary = llvm::sys::fs::getMainExecutable("kgen", nullptr);
+  return binary.parent_path().parent_path() / relative;
+}
+
+} // namespace kgen
