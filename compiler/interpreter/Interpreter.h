@@ -1,0 +1,17 @@
+// The f64 interpreter of the row dialect: what every target is measured against.
+#pragma once
+
+#include "compiler/tensors/Binding.h"
+
+namespace kgen {
+
+enum class OutputPrecision : uint8_t {
+  Declared,  ///< Rounded once, to each output's own type.
+  Unrounded, ///< Float outputs are f64. Later statements still read them as stored.
+};
+
+/// Each `out` and `inout`. Leaves `inputs` as they are.
+TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs,
+                    OutputPrecision precision = OutputPrecision::Declared);
+
+} // namespace kgen
