@@ -9,10 +9,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Tools.cmake)
 
 add_subdirectory(support)
 add_subdirectory(dialects)
 add_subdirectory(codegen)
+add_subdirectory(runtime/sim)
 
 option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)

@@ -1,0 +1,74 @@
+// Where Intel's CPU OpenCL runtime may be. Its PyPI package registers no usable ICD file, so Python
+// environments are searched directly.
+#include "runtime/sim/Driver.h"
+#include "runtime/sim/OpenCl.h"
+
+#include <cstdlib>
+#include <dlfcn.h>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace kgen::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char *libraryName = "libintelocl.so";
+
+std::string environment(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+std::vector<fs::path> searchPath(const char *variable) {
+  std::vector<fs::path> folders;
+  std::istringstream list(environment(variable));
+  for (std::string folder; std::getline(list, folder, ':');)
+    if (fs::path(folder).is_absolute())
+      folders.emplace_back(folder);
+  return folders;
+}
+
+std::vector<fs::path> libraryFolders() {
+  std::vector<fs::path> folders = searchPath("LD_LIBRARY_PATH");
+  if (Dl_info self; dladdr(libraryName, &self))
+    folders.push_back(fs::path(self.dli_fname).parent_path());
+  for (const char *variable : {"VIRTUAL_ENV", "CONDA_PREFIX"})
+    for (const fs::path &prefix : searchPath(variable))
+      folders.push_back(prefix / "lib");
+#ifdef KGEN_SIM_OPENCL_FOLDER
+  folders.emplace_back(KGEN_SIM_OPENCL_FOLDER);
+#endif
+  for (const fs::path &programs : searchPath("PATH"))
+    folders.push_back(programs / "../lib");
+  for (const fs::path &home : searchPath("HOME"))
+    folders.push_back(home / ".local/lib");
+  folders.emplace_back("/opt/intel/oneapi/compiler/latest/lib");
+
+  std::error_code ignored;
+  for (const auto &file : fs::directory_iterator("/etc/OpenCL/vendors", ignored))
+    if (std::string library; std::getline(std::ifstream(file.path()), library))
+      if (fs::path(library).is_absolute())
+        folders.push_back(fs::path(library).parent_path());
+  return folders;
+}
+
+} // namespace
+
+std::string locateOpenCl() {
+  std::error_code ignored;
+  if (std::string chosen = environment("KGEN_SIM_OPENCL"); !chosen.empty()) {
+    if (!fs::is_regular_file(chosen, ignored))
+      throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED, "KGEN_SIM_OPENCL names no file: " + chosen};
+    return chosen;
+  }
+  for (const fs::path &folder : libraryFolders())
+    if (fs::is_regular_file(folder / libraryName, ignored))
+      return folder / libraryName;
+  throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED,
+                "Intel's CPU OpenCL runtime was not found. Run `pip install intel-opencl-rt`, or "
+                "set KGEN_SIM_OPENCL to the path of libintelocl.so"};
+}
+
+} // namespace kgen::sim
