@@ -15,6 +15,7 @@ add_subdirectory(support)
 add_subdirectory(dialects)
 add_subdirectory(codegen)
 add_subdirectory(runtime/sim)
+add_subdirectory(compiler)
 
 option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)

@@ -1,0 +1,8 @@
+add_subdirectory(commands)
+
+add_executable(kgen EXCLUDE_FROM_ALL Main.cpp)
+target_link_libraries(kgen PRIVATE kgen_commands)
+# `--simulate` loads it.
+if(TARGET kgen_sim)
+  add_dependencies(kgen kgen_sim)
+endif()

@@ -1,0 +1,18 @@
+// The subcommands. Each function declares one's options and what it runs.
+#pragma once
+
+#include "compiler/commands/CommandLine.h"
+
+namespace kgen {
+
+void addBenchCommand(Command kgen);
+void addBuildCommand(Command kgen);
+void addDevicesCommand(Command kgen);
+void addExplainCommand(Command kgen);
+void addGoldenCheckCommand(Command golden);
+void addGoldenRecordCommand(Command golden);
+void addRunCommand(Command kgen);
+void addTestCommand(Command kgen);
+void addTuneCommand(Command kgen);
+
+} // namespace kgen

@@ -1,0 +1,43 @@
+// The specs that a command was given, loaded, and how it was asked to compile them.
+#pragma once
+
+#include "codegen/Compile.h"
+#include "compiler/commands/Options.h"
+#include "compiler/frontend/Frontend.h"
+
+namespace kgen {
+
+class Session {
+public:
+  /// Prints the specs' warnings. A `-k` or `-D` that matches in none of them is an InputError.
+  Session(const SpecOptions &options, ScheduleOptions scheduling,
+          KernelChoice choice = KernelChoice::All);
+
+  const std::vector<Spec> &specs() const { return loaded; }
+  std::vector<row::KernelOp> kernels() const;
+
+  /// Applies the schedule options. Throws an InputError for a name or a file that does not fit.
+  CompileOptions compileOptions(row::KernelOp kernel, const std::vector<Target> &targets) const;
+  /// `kgen::compile`, with an error if `--variant` left a target without code.
+  CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) const;
+  CompiledKernel compile(row::KernelOp kernel, Target target) const {
+    return compile(kernel, compileOptions(kernel, {target}));
+  }
+
+private:
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  std::vector<Spec> loaded;
+  ScheduleOptions scheduling;
+};
+
+/// What `options` means to the front end.
+LoadOptions loadOptions(const SpecOptions &options);
+
+/// SHA-256, in hex.
+std::string digest(llvm::StringRef bytes);
+/// Of the spec and its imports, whatever their paths and line ends.
+std::string specHash(const Spec &spec);
+/// "inkling_gate(E=256, K=6)"
+std::string signatureOf(row::KernelOp kernel);
+
+} // namespace kgen

@@ -1,0 +1,30 @@
+// What `kgen bench` and `kgen tune` time kernels on.
+#pragma once
+
+#include "compiler/commands/CommandLine.h"
+#include "compiler/tensors/Binding.h"
+
+namespace kgen {
+
+struct TimingOptions {
+  std::vector<std::string> tokens;
+  int64_t milliseconds;
+
+  void declare(Command command);
+  /// Throws a UsageError unless each is at least 1.
+  std::vector<int64_t> counts() const;
+  double seconds() const { return milliseconds / 1e3; }
+};
+
+/// Random inputs for calls of several lengths, in the memory of the longest.
+class TimingInputs {
+public:
+  TimingInputs(row::KernelOp kernel, llvm::ArrayRef<int64_t> counts);
+  KernelInputs of(int64_t tokens) const;
+
+private:
+  row::KernelOp kernel;
+  KernelInputs longest;
+};
+
+} // namespace kgen
