@@ -44,14 +44,7 @@ void createEvent(ze_event_pool_handle_t poolHandle, const ze_event_desc_t *descr
   publish(event, handle);
 }
 
-std::shared_ptr<Event> hostVisibleEvent(ze_event_handle_t handle) {
-  auto event = lookUp<Event>(handle);
-  require(event->hostVisible, ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT,
-          "the host uses an event whose pool lacks ZE_EVENT_POOL_FLAG_HOST_VISIBLE");
-  return event;
-}
-
-void hostSignal(ze_event_handle_t handle) { signalEvent(*hostVisibleEvent(handle)); }
+void hostSignal(ze_event_handle_t handle) { signalEvent(*lookUp<Event>(handle)); }
 
 void hostReset(ze_event_handle_t handle) {
   auto event = lookUp<Event>(handle);
@@ -61,7 +54,9 @@ void hostReset(ze_event_handle_t handle) {
 }
 
 ze_result_t hostSynchronize(ze_event_handle_t handle, uint64_t timeout) {
-  auto event = hostVisibleEvent(handle);
+  auto event = lookUp<Event>(handle);
+  require(event->hostVisible, ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT,
+          "the host waits for an event whose pool lacks ZE_EVENT_POOL_FLAG_HOST_VISIBLE");
   return hostWait(timeout, [&] { return event->signalled; });
 }
 

@@ -185,8 +185,8 @@ TEST_CASE_FIXTURE(Fixture, "nothing that pending work uses can be released") {
   ZE_OK(finish(queue));
 }
 
-TEST_CASE_FIXTURE(Fixture, "the host may not signal an event that it cannot see") {
-  CHECK(zeEventHostSignal(event(0)) == ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT);
+TEST_CASE_FIXTURE(Fixture, "the host may not wait for an event that it cannot see") {
+  CHECK(zeEventQueryStatus(event(0)) == ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT);
 }
 
 TEST_CASE_FIXTURE(Fixture, "a write past an allocation loses the device") {
