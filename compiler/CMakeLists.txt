@@ -1,3 +1,4 @@
+add_subdirectory(import)
 add_subdirectory(commands)
 
 add_executable(kgen EXCLUDE_FROM_ALL Main.cpp)

@@ -64,6 +64,7 @@ Status run(int argc, char **argv) try {
     addBenchCommand(kgen);
     addExplainCommand(kgen);
     addTuneCommand(kgen);
+    addImportCommand(kgen);
     addDevicesCommand(kgen);
   });
   if (std::fflush(stdout) != 0 || std::ferror(stdout))

@@ -11,6 +11,7 @@ void addDevicesCommand(Command kgen);
 void addExplainCommand(Command kgen);
 void addGoldenCheckCommand(Command golden);
 void addGoldenRecordCommand(Command golden);
+void addImportCommand(Command kgen);
 void addRunCommand(Command kgen);
 void addTestCommand(Command kgen);
 void addTuneCommand(Command kgen);

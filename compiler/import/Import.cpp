@@ -1,0 +1,122 @@
+#include "compiler/import/Import.h"
+
+#include "compiler/import/Identify.h"
+#include "compiler/import/PythonJson.h"
+#include "compiler/import/SpecTemplate.h"
+#include "compiler/import/Stamp.h"
+#include "support/Error.h"
+
+#include <fmt/ranges.h>
+
+namespace kgen::import {
+namespace {
+
+class Importer {
+public:
+  Importer(const Catalog &catalog, const Identity &identity)
+      : catalog(catalog), mapping(identity.mapping), file(identity.section.file),
+        settings(mapping, identity.section) {}
+
+  ImportedModel run() {
+    refuseDense();
+    // A value with choices guards the formula, whether or not a template uses it.
+    for (const auto &[name, rule] : mapping.values)
+      if (!rule.choices.empty())
+        settings.get(name);
+
+    model.name = mapping.name;
+    for (const Note &note : mapping.notes)
+      if (settings.hold(note.when))
+        model.notes.push_back(expand(note.text));
+    for (const auto &[name, choices] : mapping.files) {
+      auto choice = llvm::find_if(choices, [&](auto &one) { return settings.hold(one.when); });
+      if (choice == choices.end())
+        throw InputError(fmt::format("{}: {} has no template of {} for this config. Add one.", file,
+                                     mapping.file, name));
+      if (!choice->templates.empty())
+        model.specs[name] = stamped(writeSpec(choice->templates));
+    }
+    if (model.specs.empty())
+      throw InputError(fmt::format("{}: {} gives no spec for this config", file, mapping.file));
+    model.settings = settings.used();
+    return std::move(model);
+  }
+
+private:
+  void refuseDense() {
+    for (const Condition &condition : mapping.dense) {
+      if (!settings.hold(condition))
+        continue;
+      std::vector<std::string> reasons;
+      for (const auto &[name, value] : condition) {
+        const Setting &setting = settings.get(name);
+        reasons.push_back(
+            setting.origin == Setting::Origin::Null
+                ? setting.source()
+                : fmt::format("{} gives {} = {}", setting.source(), name, spell(value)));
+      }
+      throw InputError(fmt::format("{}: this {} is a dense model: {}. {}", file, mapping.name,
+                                   fmt::join(reasons, " and "), denseAdvice));
+    }
+  }
+
+  std::string expand(llvm::StringRef text) {
+    return expandNames(text, [&](const std::string &name) {
+      auto tensor = mapping.tensors.find(name);
+      return tensor != mapping.tensors.end() ? tensor->second : spell(settings.get(name).value);
+    });
+  }
+
+  std::string writeSpec(llvm::ArrayRef<std::string> templates) {
+    auto valueOf = [&](const std::string &name) {
+      return mapping.values.contains(name) ? &settings.get(name).value : nullptr;
+    };
+    SpecParts joined;
+    for (const std::string &name : templates) {
+      SpecParts parts = splitImports(catalog.readSpec(std::filesystem::path("templates") / name));
+      joined.imports.merge(parts.imports);
+      joined.body += '\n' + expand(setDefaults(parts.body, valueOf));
+    }
+
+    std::string text = fmt::format(
+        "# {}. A comment after an input names its tensor in the checkpoint.\n", mapping.name);
+    for (const std::string &note : model.notes)
+      text += fmt::format("# {}\n", note);
+    for (const std::string &library : joined.imports) {
+      text += fmt::format("import \"{}\"\n", library);
+      addLibrary(library);
+    }
+    return text + joined.body;
+  }
+
+  /// Copies keep a folder's formulas as they are when kgen is upgraded.
+  void addLibrary(const std::filesystem::path &relative) {
+    std::string path = relative.lexically_normal().string();
+    if (model.libraries.contains(path))
+      return;
+    if (mapping.files.contains(path))
+      throw InputError(fmt::format("{}: '{}' is both imported and written", mapping.file, path));
+    std::string text = catalog.readSpec(path);
+    model.libraries[path] = stamped(text);
+    for (const std::string &inner : splitImports(text).imports) {
+      std::filesystem::path beside = (relative.parent_path() / inner).lexically_normal();
+      addLibrary(catalog.findSpec(beside) ? beside : std::filesystem::path(inner));
+    }
+  }
+
+  const Catalog &catalog;
+  const Mapping &mapping;
+  std::string file;
+  Settings settings;
+  ImportedModel model;
+};
+
+} // namespace
+
+ImportedModel importModel(const Catalog &catalog, llvm::StringRef config,
+                          const std::string &configFile) {
+  llvm::json::Object object = parseJsonObject(config, configFile);
+  return Importer(catalog, identify(catalog, {configFile, "", &object})).run();
+}
+
+} // namespace kgen::import
