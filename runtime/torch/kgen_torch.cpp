@@ -1,0 +1,212 @@
+// Serves any kernel as a PyTorch op. Without PyTorch's headers this file is empty, so that all the
+// folder's sources can always be built together. Define KGEN_TORCH_XPU to serve Intel GPUs.
+#if __has_include(<torch/library.h>)
+
+#include "torch_ops/PackedWeight.h"
+#include "torch_ops/Register.h"
+#ifdef KGEN_TORCH_XPU
+#include "torch_ops/SyclPlace.h"
+#endif
+
+#include <ATen/ops/empty.h>
+#include <torch/library.h>
+
+using namespace kgen::torch_ops;
+
+namespace {
+
+/// Calls `action` with the kernel's place on the device, which is current meanwhile.
+template <typename Action>
+void onDevice(const kgen_kernel &kernel, c10::Device device, Action action) {
+  TORCH_CHECK(device.is_cpu() || device.is_cuda() || device.is_xpu(), "kgen: ", device,
+              " is not a target");
+  c10::DeviceGuard guard(device);
+  if (device.is_xpu()) {
+#ifdef KGEN_TORCH_XPU
+    SyclPlace place(kernel, guard.current_device());
+    return action(place);
+#else
+    TORCH_CHECK(false, "kgen: these ops were built without KGEN_TORCH_XPU, so cannot run on XPU");
+#endif
+  }
+  QueuePlace place(kernel, guard.current_device());
+  action(place);
+}
+
+at::Tensor emptyBytes(int64_t bytes, c10::Device device) {
+  return at::empty({bytes}, at::TensorOptions(device).dtype(at::kByte));
+}
+
+class RunOp final : public c10::OperatorKernel {
+public:
+  explicit RunOp(const kgen_kernel &served) : kernel(served), signature(served) {}
+
+  void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
+    Values inputs =
+        c10::ArrayRef<c10::IValue>(*stack).slice(stack->size() - signature.argumentCount);
+    auto [device, tokens] = checkInputs(inputs);
+    c10::SmallVector<at::Tensor, 8> outputs;
+    for (const kgen_tensor &tensor : tensorsOf(kernel)) {
+      if (tensor.role != KGEN_OUT)
+        continue;
+      c10::SymDimVector shape(shapeOf(tensor).begin(), shapeOf(tensor).end());
+      if (tensor.extent == KGEN_PER_TOKEN)
+        shape.insert(shape.begin(), tokens);
+      outputs.push_back(at::empty_symint(shape, at::TensorOptions(device).dtype(dtypeOf(tensor))));
+    }
+    if (!device.is_meta())
+      launch(device, tokens.expect_int(), inputs, outputs);
+    stack->resize(stack->size() - inputs.size());
+    for (at::Tensor &output : outputs)
+      stack->emplace_back(std::move(output));
+  }
+
+private:
+  using Values = c10::ArrayRef<c10::IValue>;
+
+  /// Returns the device and the token count on which the inputs agree.
+  std::pair<c10::Device, c10::SymInt> checkInputs(Values inputs) const {
+    std::optional<c10::Device> device;
+    std::optional<c10::SymInt> tokens;
+    const c10::IValue *next = inputs.begin();
+    for (const kgen_tensor &tensor : tensorsOf(kernel)) {
+      if (tensor.role == KGEN_OUT)
+        continue;
+      const c10::IValue &value = *next++;
+      if (tensor.extent == KGEN_SCALAR)
+        continue;
+      const at::Tensor &given = value.toTensor();
+      KGEN_CHECK_ARGUMENT(given.defined(), "must be a tensor, not None");
+      if (tensor.role == KGEN_WEIGHT)
+        PackedWeight(kernel, tensor).checkShape(given);
+      else
+        checkTensor(kernel, tensor, given);
+      device = device.value_or(given.device());
+      KGEN_CHECK_ARGUMENT(given.device() == *device, "is on ", given.device(),
+                          ", but the tensors before it are on ", *device);
+      if (tensor.extent != KGEN_PER_TOKEN)
+        continue;
+      tokens = tokens.value_or(given.sym_size(0));
+      KGEN_CHECK_ARGUMENT(given.sym_size(0).sym_eq(*tokens).expect_true(__FILE__, __LINE__), "has ",
+                          given.sym_size(0), " tokens, but the tensors before it have ", *tokens);
+    }
+    if (signature.takesTokens)
+      tokens = next++->toSymInt();
+    return {signature.takesDevice ? next->toDevice() : *device, *tokens};
+  }
+
+  void launch(c10::Device device, int64_t tokens, Values inputs,
+              c10::ArrayRef<at::Tensor> outputs) const {
+    onDevice(kernel, device, [&](Place &place) {
+      Arguments arguments(kernel);
+      arguments.set(0, tokens);
+      const c10::IValue *input = inputs.begin();
+      const at::Tensor *output = outputs.begin();
+      for (const kgen_tensor &tensor : tensorsOf(kernel)) {
+        if (tensor.role == KGEN_INOUT)
+          input->toTensor().unsafeGetTensorImpl()->bump_version();
+        if (tensor.role == KGEN_OUT)
+          arguments.setTensor(tensor, *output++);
+        else if (tensor.extent == KGEN_SCALAR)
+          arguments.setScalar(tensor, *input++);
+        else if (tensor.role == KGEN_WEIGHT)
+          arguments.set(tensor.offset,
+                        PackedWeight(kernel, tensor).open(place, input++->toTensor()));
+        else
+          arguments.setTensor(tensor, input++->toTensor());
+      }
+
+      size_t bytes = 0;
+      check(kgen_workspace_size(&kernel, place.variant->target, tokens, &bytes));
+      // PyTorch's allocator reuses it only for later work on this stream.
+      at::Tensor workspace = bytes ? emptyBytes(static_cast<int64_t>(bytes), device) : at::Tensor();
+      arguments.set(kernel.workspace_offset, bytes ? workspace.mutable_data_ptr() : nullptr);
+      arguments.set(kernel.workspace_offset + sizeof(void *), bytes);
+      place.run(arguments.data());
+    });
+  }
+
+  const kgen_kernel &kernel;
+  Signature signature;
+};
+
+class PackOp final : public c10::OperatorKernel {
+public:
+  PackOp(const kgen_kernel &owner, const kgen_tensor &weight) : kernel(owner), tensor(weight) {}
+
+  void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
+    KGEN_CHECK_ARGUMENT(stack->back().toTensor().defined(), "must be a tensor, not None");
+    at::Tensor dense = stack->back().toTensor().contiguous();
+    checkTensor(kernel, tensor, dense);
+    PackedWeight weight(kernel, tensor);
+    at::Tensor packed = emptyBytes(weight.bytes(), dense.device());
+    if (!dense.is_meta())
+      onDevice(kernel, dense.device(), [&](Place &place) { weight.pack(place, dense, packed); });
+    stack->back() = std::move(packed);
+  }
+
+private:
+  const kgen_kernel &kernel;
+  const kgen_tensor &tensor;
+};
+
+/// Names what would run on a device, such as "cpu:avx2", or gives "" if nothing can.
+class VariantOp final : public c10::OperatorKernel {
+public:
+  explicit VariantOp(const kgen_kernel &served) : kernel(served) {}
+
+  void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
+    std::string name;
+    try {
+      onDevice(kernel, stack->back().toDevice(), [&](Place &place) {
+        name = std::string(kgen_target_name(place.variant->target)) + ":" + place.variant->name;
+      });
+    } catch (const c10::Error &) {
+      name.clear();
+    }
+    stack->back() = name;
+  }
+
+private:
+  const kgen_kernel &kernel;
+};
+
+template <typename Op, typename... Given>
+void define(torch::Library &library, const std::string &name, const std::string &signature,
+            bool takesTensors, const Given &...given) {
+  auto implement = [&](c10::DispatchKey key) {
+    auto function = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Op>(given...));
+    library.impl(name.c_str(), torch::dispatch(key, std::move(function)));
+  };
+  library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
+  if (!takesTensors)
+    return implement(c10::DispatchKey::CompositeExplicitAutograd);
+  for (c10::DispatchKey key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA, c10::DispatchKey::XPU,
+                               c10::DispatchKey::Meta})
+    implement(key);
+}
+
+} // namespace
+
+KGEN_WEAK bool kgen_torch_register(const kgen_kernel *kernel) try {
+  static auto *library =
+      new torch::Library(torch::Library::FRAGMENT, "kgen", std::nullopt, __FILE__, __LINE__);
+  kgen_set_notice_handler([](void *, const char *text) { TORCH_WARN("kgen: ", text); }, nullptr);
+  std::string name = kernel->symbol;
+  Signature signature(*kernel);
+  define<RunOp>(*library, name, signature.schema, !signature.takesDevice, *kernel);
+  define<VariantOp>(*library, name + "_variant", "(Device device) -> str", false, *kernel);
+  for (const kgen_tensor &tensor : tensorsOf(*kernel))
+    if (tensor.role == KGEN_WEIGHT)
+      define<PackOp>(*library, PackedWeight::packOpName(*kernel, tensor),
+                     "(Tensor weight) -> Tensor", true, *kernel, tensor);
+  return true;
+} catch (const std::exception &error) {
+  TORCH_WARN("kgen: torch.ops.kgen.", kernel->symbol,
+             " was not registered. If another library has "
+             "that name, build this one with --name PREFIX. ",
+             error.what());
+  return false;
+}
+
+#endif

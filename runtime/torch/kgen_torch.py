@@ -1,0 +1,67 @@
+"""Builds this folder's kernels into PyTorch ops: `extension` in a setup.py, or `load` at once."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils import cpp_extension
+
+FOLDER = Path(__file__).resolve().parent
+
+
+def _options(sycl_root: Path | None) -> tuple[list[Path], list[str], list[str]]:
+    """The sources, the compiler's options and the linker's."""
+    sources = [path for path in sorted(FOLDER.glob("*.cpp")) if path.name != "kgen_bridge.cpp"]
+    compiling = ["-O2", "-g0", "-fvisibility=hidden"]
+    linking = [*map(str, sorted(FOLDER.glob("*.a"))), "-ldl"]
+    if sycl_root is None and getattr(torch.version, "xpu", None):
+        sycl_root = _find_sycl()
+    if sycl_root is not None:
+        # No run path and no copy: the SYCL runtime that PyTorch has loaded is the one used.
+        compiling += ["-DKGEN_TORCH_XPU", f"-isystem{sycl_root / 'include'}"]
+        linking.append(str(sycl_root / "lib" / "libsycl.so"))
+    return sources, compiling, linking
+
+
+def _find_sycl() -> Path:
+    for root in (sys.prefix, os.environ.get("CMPLR_ROOT")):
+        if root and (Path(root) / "include" / "sycl" / "sycl.hpp").exists():
+            return Path(root)
+    raise RuntimeError(
+        "this PyTorch is for XPU, but SYCL's headers were not found: pass sycl_root, or set "
+        "CMPLR_ROOT to the oneAPI compiler of PyTorch's version"
+    )
+
+
+def extension(name: str, sycl_root: Path | None = None) -> Any:
+    """For setup(ext_modules=...), with BuildExtension. Load it by torch.ops.load_library."""
+    sources, compiling, linking = _options(sycl_root)
+    return cpp_extension.CppExtension(
+        name,
+        [os.path.relpath(path) for path in sources],
+        extra_compile_args=compiling,
+        extra_link_args=linking,
+        py_limited_api=True,
+    )
+
+
+def load(build_directory: Path | None = None, sycl_root: Path | None = None) -> Path:
+    """Compiles what has changed, with ninja, and registers the ops. Returns the shared library."""
+    sources, compiling, linking = _options(sycl_root)
+    if build_directory is not None:
+        Path(build_directory).mkdir(parents=True, exist_ok=True)
+    library = cpp_extension.load(
+        "kgen_" + hashlib.sha256(bytes(FOLDER)).hexdigest()[:12],
+        [str(path) for path in sources],
+        extra_cflags=[shlex.quote(option) for option in compiling],
+        extra_ldflags=[shlex.quote(option) for option in linking],
+        build_directory=build_directory and str(build_directory),
+        is_python_module=False,
+    )
+    return Path(library)

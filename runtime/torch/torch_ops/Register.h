@@ -1,0 +1,9 @@
+// What a library's NAME_torch.cpp calls. It needs none of PyTorch's headers.
+#pragma once
+
+#include "../kgen/kernel.h"
+
+/// Defines torch.ops.kgen.SYMBOL, SYMBOL_variant, and SYMBOL_pack_WEIGHT for each weight. It runs
+/// while a library loads, so a failure, such as a name in use, is a warning.
+extern "C" bool kgen_torch_register(const kgen_kernel *kernel) KGEN_SYMBOL(kgen_torch_register)
+    __attribute__((visibility("hidden")));
