@@ -1,0 +1,66 @@
+"""The ops' XPU path, through a real SYCL queue. FakeXpu.cpp stands in for PyTorch's XPU support."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, run
+
+torch = pytest.importorskip("torch")
+
+
+def test_ops_run_on_pytorchs_queue(ops_library, sycl_root):
+    if not sycl_root or not (sycl_root / "lib" / "libintelocl.so").exists():
+        pytest.skip("SYCL or Intel's CPU OpenCL runtime is not installed")
+    if torch.version.xpu:
+        pytest.skip("this PyTorch has XPU support of its own")
+    libraries = sycl_root / "lib"
+    environment = os.environ | {
+        "OCL_ICD_FILENAMES": str(libraries / "libintelocl.so"),
+        "ONEAPI_DEVICE_SELECTOR": "opencl:cpu",
+    }
+    run(sys.executable, __file__, ops_library, sycl_root, env=environment)
+
+
+def load_fake_xpu(sycl_root):
+    from torch.utils import cpp_extension
+
+    folder = BUILD / "tests" / "pytorch" / "fake_xpu"
+    folder.mkdir(parents=True, exist_ok=True)
+    cpp_extension.load(
+        "fake_xpu",
+        [str(Path(__file__).with_name("FakeXpu.cpp"))],
+        extra_cflags=[f"-isystem{sycl_root}/include"],
+        extra_ldflags=[f"{sycl_root}/lib/libsycl.so", "-Wl,-soname,libtorch_xpu.so"],
+        build_directory=str(folder),
+        is_python_module=False,
+    )
+
+
+def main(ops_library, sycl_root):
+    load_fake_xpu(sycl_root)
+    torch.ops.load_library(ops_library)
+    ops, upload, download = torch.ops.kgen, torch.ops.fake_xpu.upload, torch.ops.fake_xpu.download
+    torch.manual_seed(0)
+
+    x, residual = torch.randn(5, 64).bfloat16(), torch.randn(5, 64)
+    for _ in range(2):  # The first call compiles, which gives a late upload the time to arrive.
+        inputs = upload(x), upload(residual)
+        y = ops.add_norm(*inputs)
+        assert y.device == torch.device("xpu", 0)
+        torch.testing.assert_close(download(y), torch.rms_norm(residual + x, [64], eps=1e-6))
+        torch.testing.assert_close(download(inputs[1]), residual + x)
+    assert ops.add_norm_variant(y.device) == "xpu:portable"
+
+    wide, (left, right) = torch.randn(5, 2, 2048), torch.randn(2, 8, 4096) / 64
+    packed = ops.project_pack_left(upload(left)), ops.project_pack_right(upload(right))
+    y = ops.project(upload(wide), upload(download(packed[0])), packed[1])
+    want = wide.flatten(1).double() @ (left - right).double().T
+    torch.testing.assert_close(download(y), want.float(), rtol=5e-5, atol=1e-4)
+    with pytest.raises(RuntimeError, match="'left' was packed for another"):
+        ops.project(upload(wide), upload(ops.project_pack_left(left)), packed[1])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
