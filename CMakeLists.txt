@@ -16,6 +16,7 @@ add_subdirectory(dialects)
 add_subdirectory(codegen)
 add_subdirectory(runtime/sim)
 add_subdirectory(compiler)
+add_subdirectory(tools)
 
 option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)

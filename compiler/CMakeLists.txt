@@ -1,4 +1,7 @@
 add_subdirectory(import)
+add_subdirectory(tensors)
+add_subdirectory(interpreter)
+add_subdirectory(frontend)
 add_subdirectory(commands)
 
 add_executable(kgen EXCLUDE_FROM_ALL Main.cpp)

@@ -20,6 +20,9 @@ struct Verdict {
   int64_t faultCount = 0;
   /// Tokens that differ from the reference only at a top-k or argmax too close for f32 to call.
   std::vector<int64_t> nearTies;
+  /// Tokens outside the accuracy bound by no more than f32 itself must be: an intermediate leaves
+  /// its range, or a difference cancels its digits.
+  std::vector<int64_t> beyondF32;
 
   bool passed() const { return faultCount == 0; }
   /// A line for each kept fault, then "N faults, M near ties". It has no last newline.

@@ -1,0 +1,58 @@
+// Runs a spec's statements over symbolic values: that checks them, inlines calls and emits ops.
+#pragma once
+
+#include "compiler/frontend/Emitter.h"
+#include "compiler/frontend/Program.h"
+
+namespace kgen::frontend {
+
+struct Binding {
+  enum class Role : uint8_t {
+    Local,
+    Carried, ///< A local that the repeat being checked binds again.
+    Parameter,
+    Input,
+    Output, ///< An `out` or `inout` that is yet to be assigned. An `out` has no operand until then.
+    Assigned,
+  };
+
+  Role role = Role::Local;
+  Operand operand;
+  Position at; ///< Where it was declared or, once it is an assigned output, assigned.
+  row::TensorAttr tensor;
+};
+
+/// The names of one kernel, or of one call.
+using Scope = llvm::DenseMap<llvm::StringRef, Binding>;
+
+using Operands = llvm::SmallVector<Operand, 2>;
+
+class Evaluator {
+public:
+  Evaluator(Emitter &emitter, const Program &program) : emitter(emitter), program(program) {}
+
+  Operand evaluate(const Expression &expression, const Scope &scope);
+  Operand lookUp(Name name, const Scope &scope) const;
+  void execute(const Statement &statement, Scope &scope);
+
+private:
+  /// Only an expression's last term may give several values.
+  Operands evaluateAll(const Expression &expression, const Scope &scope);
+  Operands apply(const Term &term, llvm::ArrayRef<Operand> operands, const Scope &scope);
+  Operands inlineCall(const Function &function, const Term::Call &call,
+                      llvm::ArrayRef<Operand> arguments);
+  void assign(Name name, const Operand &operand, Scope &scope);
+  void store(Name name, const Operand &operand, Binding &output);
+  void checkRequirement(const Statement &statement, const Scope &scope);
+  void executeRepeat(const Statement &statement, Scope &scope);
+  void countOperation();
+  void countSteps(size_t count);
+
+  Emitter &emitter;
+  const Program &program;
+  int64_t operations = 0;
+  int64_t steps = 0;
+  size_t repeatDepth = 0;
+};
+
+} // namespace kgen::frontend

@@ -1,0 +1,207 @@
+// The Evaluator's statements.
+#include "compiler/frontend/Evaluator.h"
+#include "compiler/frontend/Limits.h"
+
+#include "llvm/ADT/SetVector.h"
+
+#include <fmt/format.h>
+
+namespace kgen::frontend {
+namespace {
+
+using Role = Binding::Role;
+
+void collectTargets(llvm::ArrayRef<Statement> body, llvm::SetVector<llvm::StringRef> &names) {
+  for (const Statement &statement : body) {
+    for (Name target : statement.targets)
+      names.insert(target.text);
+    collectTargets(statement.body, names);
+  }
+}
+
+void nameResult(Name name, const Operand &operand) {
+  mlir::Operation *op = operand.value ? operand.value.getDefiningOp() : nullptr;
+  if (op && !llvm::isa<row::RepeatOp, row::LoadOp, row::StoreOp>(op) &&
+      !op->getDiscardableAttr(row::nameAttribute))
+    op->setDiscardableAttr(row::nameAttribute, mlir::StringAttr::get(op->getContext(), name.text));
+}
+
+} // namespace
+
+void Evaluator::execute(const Statement &statement, Scope &scope) {
+  if (statement.form == Statement::Form::Require)
+    return checkRequirement(statement, scope);
+  if (statement.form == Statement::Form::Repeat)
+    return executeRepeat(statement, scope);
+  Operands results = evaluateAll(statement.expression, scope);
+  if (results.size() != statement.targets.size()) {
+    const auto *call = std::get_if<Term::Call>(&statement.expression.terms.back().form);
+    fail(Problem::ValueCount, statement.at,
+         fmt::format("the left has {} name{}, but the right gives {} value{}",
+                     statement.targets.size(), statement.targets.size() == 1 ? "" : "s",
+                     results.size(), results.size() == 1 ? "" : "s"),
+         call && call->callee == "topk" ? "topk gives only indices: the values are take(x, ids)"
+                                        : "give each value one name");
+  }
+  for (auto [name, result] : llvm::zip(statement.targets, results))
+    assign(name, result, scope);
+}
+
+void Evaluator::assign(Name name, const Operand &operand, Scope &scope) {
+  emitter.at = name.at;
+  Binding &binding =
+      scope.try_emplace(name.text, Binding{Role::Local, {}, name.at, {}}).first->second;
+  switch (binding.role) {
+  case Role::Local:
+    binding.operand = operand;
+    return nameResult(name, operand);
+  case Role::Carried:
+    if (operand.asValue().kind != binding.operand.kind ||
+        operand.shape() != binding.operand.shape())
+      emitter.fail(Problem::Repeat,
+                   fmt::format("'{}' enters the repeat as {}, so it cannot become {}", name.text,
+                               binding.operand.describe(), operand.describe()),
+                   "start it with the shape and kind that it keeps, as in full(n, 0.0)");
+    binding.operand = Operand::of(emitter.materialize(operand));
+    return nameResult(name, binding.operand);
+  case Role::Output:
+    return store(name, operand, binding);
+  case Role::Assigned:
+    throw Diagnostic(Problem::Output, name.at,
+                     fmt::format("the output '{}' is assigned twice", name.text),
+                     "compute under another name, and assign the output once")
+        .withNote(binding.at, "first assigned here");
+  case Role::Parameter:
+  case Role::Input:
+    throw Diagnostic(Problem::Rebinding, name.at,
+                     fmt::format("cannot assign to the {} '{}'",
+                                 binding.role == Role::Input ? "input" : "parameter", name.text),
+                     binding.role == Role::Input
+                         ? "use a new name, or declare it inout to update it in place"
+                         : "use a new name")
+        .withNote(binding.at, "declared here");
+  }
+}
+
+void Evaluator::store(Name name, const Operand &operand, Binding &output) {
+  if (repeatDepth > 0)
+    emitter.fail(Problem::Output,
+                 fmt::format("the output '{}' cannot be assigned inside a repeat", name.text),
+                 "compute under another name, and assign the output after the repeat");
+  mlir::RankedTensorType type = output.tensor.getValueType();
+  Kind kind = kindOfType(type.getElementType());
+  if (operand.asValue().shape() != type.getShape())
+    throw Diagnostic(
+        Problem::ShapeMismatch, name.at,
+        fmt::format("the output '{}' has shape {} for each token, but this value has shape {}",
+                    name.text, describe(type.getShape()), describe(operand.shape())),
+        "an output takes exactly its shape: use reshape or full, or change its declaration")
+        .withNote(output.at, "declared here");
+  if (operand.kind > kind)
+    emitter.fail(Problem::KindMismatch,
+                 fmt::format("the {} output '{}' cannot store {}",
+                             row::stringifyStorage(output.tensor.getStorage()).str(), name.text,
+                             operand.describe()),
+                 kind == Kind::Boolean
+                     ? "compare it, as in x != 0"
+                     : "make an integer of it with i32(round(x)), or declare a float type");
+  nameResult(name, operand);
+  mlir::Value value = emitter.materialize(emitter.promote(operand, kind));
+  output.operand = emitter.create<row::StoreOp>(type.getShape(), kind, output.tensor, value);
+  output.role = Role::Assigned;
+  output.at = name.at;
+}
+
+void Evaluator::checkRequirement(const Statement &statement, const Scope &scope) {
+  if (evaluate(statement.expression, scope).asConstantBoolean("a requirement"))
+    return;
+  constexpr size_t mostShown = 8;
+  std::vector<std::string> facts;
+  for (const Term &term : statement.expression.terms) {
+    const auto *variable = std::get_if<Term::Variable>(&term.form);
+    if (!variable || !scope.contains(variable->name) || facts.size() == mostShown)
+      continue;
+    const Operand &operand = scope.at(variable->name).operand;
+    if (!operand.isConstant() && operand.form != Operand::Form::Type)
+      continue;
+    std::string fact = fmt::format("{} = {}", variable->name, operand.spell());
+    if (!llvm::is_contained(facts, fact))
+      facts.push_back(fact);
+  }
+  fail(Problem::Requirement, statement.expression.at, std::string(statement.reason),
+       facts.empty() ? "" : "here " + llvm::join(facts, ", "));
+}
+
+// Every name that the body binds becomes a result. Cleanup drops those that nothing reads.
+void Evaluator::executeRepeat(const Statement &statement, Scope &scope) {
+  int64_t count = evaluate(statement.expression, scope).asConstantInteger("a repeat count");
+  if (count < 0)
+    fail(Problem::Range, statement.expression.at,
+         fmt::format("a repeat count cannot be negative, but is {}", count));
+  if (count > limits::repeatCount)
+    fail(Problem::Limit, statement.expression.at,
+         fmt::format("repeat {} passes the limit of 1,000", count));
+  emitter.at = statement.at;
+  if (++repeatDepth > limits::nesting)
+    emitter.fail(Problem::Limit, "after inlining, blocks pass the nesting limit of 64");
+  countOperation();
+  mlir::Location location = emitter.location();
+  llvm::SetVector<llvm::StringRef> targets;
+  collectTargets(statement.body, targets);
+  countSteps(targets.size());
+
+  struct Result {
+    llvm::StringRef name;
+    Role roleAfter;
+  };
+  llvm::SmallVector<Result> results;
+  llvm::SmallVector<llvm::StringRef> fresh;
+  llvm::SmallVector<mlir::Value> inits;
+  mlir::OpBuilder &builder = emitter.builder;
+  // The op's result types are known only after its body, which meanwhile lives in a stand-in.
+  auto standIn = row::RepeatOp::create(builder, location, {}, count, {});
+  mlir::Block *body = &standIn.getRegion().emplaceBlock();
+  builder.setInsertionPoint(standIn);
+  for (llvm::StringRef name : targets) {
+    auto found = scope.find(name);
+    if (found == scope.end()) {
+      fresh.push_back(name);
+    } else if (Binding &binding = found->second; binding.role <= Role::Carried) {
+      inits.push_back(emitter.materialize(binding.operand.asValue()));
+      results.push_back({name, std::exchange(binding.role, Role::Carried)});
+      binding.operand = Operand::of(body->addArgument(inits.back().getType(), location));
+    }
+  }
+
+  builder.setInsertionPointToEnd(body);
+  for (const Statement &inner : statement.body)
+    execute(inner, scope);
+  emitter.at = statement.at;
+  --repeatDepth;
+
+  builder.setInsertionPoint(standIn);
+  for (llvm::StringRef name : fresh) {
+    if (count == 0)
+      scope.erase(name);
+    else if (Operand last = scope.lookup(name).operand; last.value) {
+      inits.push_back(
+          emitter.broadcast(Operand::of(last.kind, {.integer = 0}), last.shape()).value);
+      results.push_back({name, Role::Local});
+      body->addArgument(inits.back().getType(), location);
+    }
+  }
+  auto repeat = row::RepeatOp::create(builder, location, body->getArgumentTypes(), count, inits);
+  repeat.getRegion().takeBody(standIn.getRegion());
+  standIn.erase();
+  llvm::SmallVector<mlir::Value> yielded;
+  for (auto [result, value] : llvm::zip(results, repeat.getResults())) {
+    Binding &binding = scope[result.name];
+    yielded.push_back(std::exchange(binding.operand, Operand::of(value)).value);
+    binding.role = result.roleAfter;
+  }
+  builder.setInsertionPointToEnd(body);
+  row::YieldOp::create(builder, location, yielded);
+  builder.setInsertionPointAfter(repeat);
+}
+
+} // namespace kgen::frontend

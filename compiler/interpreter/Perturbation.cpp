@@ -1,0 +1,57 @@
+#include "compiler/interpreter/Perturbation.h"
+
+#include "compiler/interpreter/Random.h"
+
+#include <cmath>
+
+namespace kgen::interpreter {
+namespace {
+
+double signFor(int64_t direction, double value, uint64_t site) {
+  if (std::abs(direction) <= 1)
+    return static_cast<double>(direction);
+  return Random(std::bit_cast<uint64_t>(value) + direction, site).percent(50) ? 1 : -1;
+}
+
+/// The relative error of a good f32 implementation.
+double errorOf(row::Fn fn) {
+  using row::Fn;
+  if (fn == Fn::Div || fn == Fn::Sqrt || fn == Fn::Rsqrt)
+    return 0x1p-22;
+  return fn >= Fn::Exp && fn <= Fn::Cos ? 0x1p-21 : 0x1p-24;
+}
+
+} // namespace
+
+Elements Perturbation::blur(Elements values, double share, uint64_t site) const {
+  for (Element &x : values)
+    if (std::isfinite(x.real) && static_cast<float>(x.real) != x.real)
+      x.real += signFor(direction, x.real, site) * share * std::abs(x.real);
+  return values;
+}
+
+void Perturbation::shake(Elements &sums, const Elements &squares, uint64_t site) const {
+  for (auto [sum, square] : llvm::zip_equal(sums, squares))
+    if (std::isfinite(square.real))
+      sum.real += signFor(direction, sum.real, site) * 1e-5 * std::sqrt(square.real);
+}
+
+void Perturbation::poison(Elements &sums, const Elements &squares) const {
+  if (inF32 && direction % 2 != 0)
+    for (auto [sum, square] : llvm::zip_equal(sums, squares))
+      if (std::isinf(square.real))
+        sum.real = NAN;
+}
+
+void Perturbation::settle(Elements &values, row::Fn fn, uint64_t site) const {
+  if (inF32)
+    values = blur(std::move(values), errorOf(fn), ~site);
+  for (Element &x : values) {
+    if (inF32)
+      x.real = static_cast<float>(x.real);
+    if (direction != 0 && std::abs(x.real) < 0x1p-126)
+      x.real = std::copysign(0.0, x.real);
+  }
+}
+
+} // namespace kgen::interpreter

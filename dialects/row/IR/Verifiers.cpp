@@ -1,0 +1,290 @@
+// What makes each row op legal. Row.td says what each one means.
+#include "dialects/row/IR/Row.h"
+
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace kgen::row {
+namespace {
+
+using Shape = llvm::SmallVector<int64_t>;
+
+bool isFloat(Type kind) { return kind.isF32(); }
+bool isInteger(Type kind) { return kind.isInteger(64); }
+bool isBoolean(Type kind) { return kind.isInteger(1); }
+
+LogicalResult expectResult(Operation *op, ArrayRef<int64_t> shape, Type kind) {
+  auto wanted = RankedTensorType::get(shape, kind);
+  if (op->getResult(0).getType() != wanted)
+    return op->emitOpError("must give ") << wanted << ", not " << op->getResult(0).getType();
+  return success();
+}
+
+LogicalResult expectAxis(Operation *op, Value input, uint64_t axis) {
+  if (axis >= shapeOf(input).size())
+    return op->emitOpError("has no axis ") << static_cast<int64_t>(axis);
+  return success();
+}
+
+LogicalResult expectAxisRemoved(Operation *op, Value input, uint64_t axis, Type kind) {
+  if (failed(expectAxis(op, input, axis)))
+    return failure();
+  Shape shape(shapeOf(input));
+  shape.erase(shape.begin() + axis);
+  return expectResult(op, shape, kind);
+}
+
+/// Other levels put these ops in regions of their own, and may add workspace tensors.
+LogicalResult expectDeclared(Operation *op, TensorAttr tensor) {
+  auto kernel = op->getParentOfType<KernelOp>();
+  if (kernel && tensor.getRole() != Role::Workspace &&
+      !llvm::is_contained(kernel.getTensors(), tensor))
+    return op->emitOpError("uses ") << tensor.getName() << ", which its kernel does not declare";
+  return success();
+}
+
+LogicalResult expectSameLeadingAxes(Operation *op, Value a, Value b) {
+  if (shapeOf(a).empty() || shapeOf(b).empty() || shapeOf(a).drop_back() != shapeOf(b).drop_back())
+    return op->emitOpError("needs equal leading axes, and a last one, in ")
+           << a.getType() << " and " << b.getType();
+  return success();
+}
+
+LogicalResult verifySelection(Operation *op) {
+  Value input = op->getOperand(0), result = op->getResult(0);
+  if (failed(expectSameLeadingAxes(op, input, result)))
+    return failure();
+  if (shapeOf(result).back() > shapeOf(input).back())
+    return op->emitOpError("picks more elements than its input has");
+  return success();
+}
+
+size_t arityOf(Fn fn) {
+  if (fn == Fn::Fma || fn == Fn::Where)
+    return 3;
+  bool unary = fn == Fn::Neg || fn == Fn::Abs || (fn >= Fn::Exp && fn <= Fn::Floor) ||
+               fn == Fn::Not || fn >= Fn::ToFloat;
+  return unary ? 1 : 2;
+}
+
+/// The kind that `fn` gives for operands of `kind`, or null if it does not take them.
+Type resultKind(Fn fn, Type kind) {
+  Builder builder(kind.getContext());
+  auto when = [](bool allowed, Type result) { return allowed ? result : Type(); };
+  if (fn <= Fn::Minimum)
+    return when(!isBoolean(kind), kind);
+  if (fn <= Fn::Floor)
+    return when(isFloat(kind), kind);
+  if (fn <= Fn::Shr)
+    return when(isInteger(kind), kind);
+  if (fn <= Fn::Not)
+    return when(!isFloat(kind), kind);
+  if (fn <= Fn::Ne)
+    return when(!isBoolean(kind) || fn >= Fn::Eq, builder.getI1Type());
+  if (fn == Fn::Where)
+    return kind;
+  if (fn == Fn::ToFloat)
+    return when(!isFloat(kind), builder.getF32Type());
+  return when(isFloat(kind), builder.getI64Type());
+}
+
+} // namespace
+
+LogicalResult KernelOp::verify() {
+  if (getTensorDocs().size() != getTensors().size())
+    return emitOpError("needs one entry of tensor_docs for each tensor");
+  if (getRegion().getNumArguments() != 0)
+    return emitOpError("takes no block arguments");
+  llvm::DenseMap<Attribute, int> stores;
+  for (auto store : getRegion().getOps<StoreOp>())
+    ++stores[store.getTensor()];
+  llvm::StringSet<> names;
+  for (TensorAttr tensor : getDeclarations()) {
+    ArrayRef<int64_t> shape = tensor.getShape();
+    if (!names.insert(tensor.getName()).second)
+      return emitOpError("declares ") << tensor.getName() << " twice";
+    if (llvm::any_of(shape, [](int64_t size) { return size < 1; }))
+      return emitOpError("declares ") << tensor.getName() << " with an empty axis";
+    if (tensor.getExtent() == Extent::Scalar && !shape.empty())
+      return emitOpError("declares the scalar ") << tensor.getName() << " with a shape";
+    if (tensor.isWritten() && tensor.getExtent() != Extent::PerToken)
+      return emitOpError("writes ") << tensor.getName() << ", which is not per token";
+    if (tensor.isWritten() && stores.lookup(tensor) != 1)
+      return emitOpError("must store ") << tensor.getName() << " exactly once";
+  }
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  TensorAttr tensor = getTensor();
+  if (tensor.getExtent() == Extent::Table)
+    return emitOpError("cannot read a whole table");
+  if (failed(expectDeclared(*this, tensor)))
+    return failure();
+  return expectResult(*this, tensor.getShape(), kindOf(tensor.getStorage(), getContext()));
+}
+
+LogicalResult LookupOp::verify() {
+  TensorAttr tensor = getTensor();
+  if (tensor.getExtent() != Extent::Table)
+    return emitOpError("needs a table");
+  if (failed(expectDeclared(*this, tensor)))
+    return failure();
+  Shape shape(shapeOf(getIds()));
+  llvm::append_range(shape, tensor.getShape().asArrayRef());
+  return expectResult(*this, shape, kindOf(tensor.getStorage(), getContext()));
+}
+
+LogicalResult StoreOp::verify() {
+  TensorAttr tensor = getTensor();
+  if (tensor.getRole() == Role::In || tensor.getRole() == Role::Weight)
+    return emitOpError("cannot write the input ") << tensor.getName();
+  if (tensor.isWritten() && (*this)->getParentOfType<RepeatOp>())
+    return emitOpError("cannot write an output inside a repeat");
+  if (failed(expectDeclared(*this, tensor)))
+    return failure();
+  return expectResult(*this, tensor.getShape(), kindOf(tensor.getStorage(), getContext()));
+}
+
+LogicalResult ConstantOp::verify() {
+  Type given = cast<TypedAttr>(getValue()).getType(), kind = kindOf(getResult());
+  if (given.isF64() ? !isFloat(kind) : given != kind)
+    return emitOpError("cannot fill ") << getType() << " with a value of type " << given;
+  return success();
+}
+
+LogicalResult TokenOp::verify() { return expectResult(*this, {}, kindOf(getResult())); }
+
+LogicalResult MapOp::verify() {
+  ValueRange inputs = getInputs();
+  StringRef name = stringifyFn(getFn());
+  if (inputs.size() != arityOf(getFn()))
+    return emitOpError() << name << " takes " << arityOf(getFn()) << " operands";
+  for (Value input : inputs)
+    if (shapeOf(input) != shapeOf(getResult()))
+      return emitOpError("does not broadcast ") << input.getType() << " to " << getType();
+  if (getFn() == Fn::Where) {
+    if (!isBoolean(kindOf(inputs.front())))
+      return emitOpError("where takes a boolean first");
+    inputs = inputs.drop_front();
+  }
+  if (!llvm::all_equal(inputs.getTypes()))
+    return emitOpError() << name << " takes operands of one kind";
+  Type kind = resultKind(getFn(), kindOf(inputs.front()));
+  if (!kind)
+    return emitOpError() << name << " does not take " << kindOf(inputs.front());
+  return expectResult(*this, shapeOf(getResult()), kind);
+}
+
+LogicalResult RoundOp::verify() {
+  if (kindOf(getInput()) != kindOf(getStorage(), getContext()))
+    return emitOpError("cannot store ")
+           << kindOf(getInput()) << " as " << stringifyStorage(getStorage());
+  return expectResult(*this, shapeOf(getInput()), kindOf(getInput()));
+}
+
+LogicalResult ViewOp::verify() {
+  ArrayRef<int64_t> shape = shapeOf(getResult());
+  if (getStrides().size() != shape.size())
+    return emitOpError("needs one stride for each axis of its result");
+  uint64_t last = getOffset();
+  for (auto [size, stride] : llvm::zip(shape, getStrides())) {
+    if (stride < 0)
+      return emitOpError("has a negative stride");
+    last = llvm::SaturatingMultiplyAdd<uint64_t>(size - 1, stride, last);
+  }
+  if (last >= static_cast<uint64_t>(sizeOf(getInput())))
+    return emitOpError("reaches outside its input");
+  return expectResult(*this, shape, kindOf(getInput()));
+}
+
+LogicalResult ConcatOp::verify() {
+  if (getInputs().empty())
+    return emitOpError("needs an input");
+  Value first = getInputs().front();
+  Shape shape(shapeOf(first));
+  int64_t length = 0;
+  for (Value input : getInputs()) {
+    if (failed(expectAxis(*this, input, getAxis())))
+      return failure();
+    if (getAxis() < shape.size())
+      length += shape[getAxis()] = shapeOf(input)[getAxis()];
+    if (shapeOf(input) != ArrayRef(shape) || kindOf(input) != kindOf(first))
+      return emitOpError("cannot join ") << first.getType() << " and " << input.getType();
+  }
+  shape[getAxis()] = length;
+  return expectResult(*this, shape, kindOf(first));
+}
+
+LogicalResult GatherOp::verify() {
+  if (failed(expectAxis(*this, getInput(), getAxis())))
+    return failure();
+  Shape shape(shapeOf(getInput()).take_front(getAxis()));
+  llvm::append_range(shape, shapeOf(getIds()));
+  llvm::append_range(shape, shapeOf(getInput()).drop_front(getAxis() + 1));
+  return expectResult(*this, shape, kindOf(getInput()));
+}
+
+LogicalResult TakeOp::verify() {
+  if (failed(expectSameLeadingAxes(*this, getInput(), getIds())))
+    return failure();
+  return expectResult(*this, shapeOf(getIds()), kindOf(getInput()));
+}
+
+LogicalResult ReduceOp::verify() {
+  if (getCombiner() == Combiner::Sum && isBoolean(kindOf(getInput())))
+    return emitOpError("cannot sum booleans");
+  return expectAxisRemoved(*this, getInput(), getAxis(), kindOf(getInput()));
+}
+
+LogicalResult CumsumOp::verify() {
+  if (failed(expectAxis(*this, getInput(), getAxis())))
+    return failure();
+  return expectResult(*this, shapeOf(getInput()), kindOf(getInput()));
+}
+
+LogicalResult ArgmaxOp::verify() {
+  return expectAxisRemoved(*this, getInput(), getAxis(), kindOf(getResult()));
+}
+
+LogicalResult MatmulOp::verify() {
+  ArrayRef<int64_t> lhs = shapeOf(getLhs()), rhs = shapeOf(getRhs());
+  if (lhs.empty() || lhs.size() > 2 || rhs.empty() || rhs.size() > 2)
+    return emitOpError("takes operands of rank 1 or 2");
+  if (lhs.back() != rhs.front())
+    return emitOpError("contracts axes of ") << lhs.back() << " and " << rhs.front() << " elements";
+  Shape shape(lhs.drop_back());
+  llvm::append_range(shape, rhs.drop_front());
+  return expectResult(*this, shape, kindOf(getLhs()));
+}
+
+LogicalResult IsInOp::verify() {
+  if (shapeOf(getSet()).size() != 1 || kindOf(getSet()) != kindOf(getInput()))
+    return emitOpError("needs a 1-D set of its input's kind");
+  return expectResult(*this, shapeOf(getInput()), IntegerType::get(getContext(), 1));
+}
+
+LogicalResult TopKOp::verify() { return verifySelection(*this); }
+
+LogicalResult BestOp::verify() { return verifySelection(*this); }
+
+LogicalResult RepeatOp::verify() {
+  if (static_cast<int64_t>(getCount()) < 0)
+    return emitOpError("has a negative count");
+  Block &body = getRegion().front();
+  if (!llvm::equal(getInits().getTypes(), getResultTypes()) ||
+      !llvm::equal(body.getArgumentTypes(), getResultTypes()))
+    return emitOpError("needs the same types for its operands, block arguments and results");
+  if (body.empty() || !isa<YieldOp>(body.back()))
+    return emitOpError("must end in row.yield");
+  return success();
+}
+
+LogicalResult YieldOp::verify() {
+  if (!llvm::equal(getValues().getTypes(), (*this)->getParentOp()->getResultTypes()))
+    return emitOpError("must yield the types that its repeat carries");
+  return success();
+}
+
+} // namespace kgen::row
