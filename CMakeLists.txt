@@ -14,7 +14,7 @@ include(cmake/Tools.cmake)
 add_subdirectory(support)
 add_subdirectory(dialects)
 add_subdirectory(codegen)
-add_subdirectory(runtime/sim)
+add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(tools)
 

@@ -1,3 +1,4 @@
+add_subdirectory(execute)
 add_subdirectory(import)
 add_subdirectory(tensors)
 add_subdirectory(interpreter)

@@ -27,6 +27,7 @@ struct Library {
   std::vector<std::string> options;
   std::vector<CompiledKernel> kernels;
   std::vector<NativeBinary> natives;
+  bool torch = false; ///< Also register each kernel as a PyTorch op.
 };
 
 /// A kernel's symbol under `--name PREFIX`: PREFIX_kernel, or the kernel's name for no prefix.

@@ -18,6 +18,7 @@ struct DeviceOptions {
 /// What memory and arithmetic can sustain, as measured now.
 struct DeviceRates {
   double bytesPerSecond = 0; ///< Read plus written, by a copy.
+  /// Measured on a CPU. On a GPU, the matrix units' peak at the clock that the driver reports.
   double multiplyAddsPerSecond = 0;
 };
 
@@ -41,7 +42,7 @@ public:
   /// Throws UnavailableError, with the cause, if the target cannot run here.
   explicit Device(Target target, const DeviceOptions &options = {});
 
-  const DeviceInfo &info() const;
+  const DeviceInfo &info() const { return description; }
   /// Copy bandwidth for `footprintBytes` of source and destination together, so that data which
   /// fits a cache is held to that cache's speed. Takes some tens of milliseconds.
   DeviceRates measureRates(int64_t footprintBytes) const;
@@ -51,6 +52,7 @@ public:
 private:
   friend class Executor;
   std::shared_ptr<Machine> machine;
+  DeviceInfo description;
 };
 
 struct RunOptions {

@@ -138,7 +138,8 @@ typedef struct kgen_kernel {
 
 /* ---- Running ---- */
 
-/* Zeroes the struct and sets dense strides. */
+/* Zeroes the struct and sets dense strides. Heights become -1, so that a run refuses an unset one.
+ */
 void kgen_args_init(const kgen_kernel *kernel, void *args) KGEN_SYMBOL(kgen_args_init);
 
 /* Chooses the device's variant and compiles it. Loading again does nothing more. */

@@ -1,0 +1,318 @@
+// Checks an argument struct, chooses its plan, and turns it into the slots that entries take.
+#include "runtime/core/Internal.h"
+
+using namespace kgen::runtime;
+
+namespace {
+
+constexpr size_t secondField = sizeof(void *); ///< A stride, a height, a layout or a size.
+
+bool hasSecondSlot(const kgen_tensor &tensor) {
+  return tensor.extent == KGEN_PER_TOKEN || tensor.extent == KGEN_TABLE;
+}
+
+uint64_t scalarSlot(const kgen_tensor &tensor, const void *args) {
+  switch (tensor.type) {
+  case KGEN_I64:
+    return readAt<int64_t>(args, tensor.offset);
+  case KGEN_I32:
+    return int64_t{readAt<int32_t>(args, tensor.offset)};
+  case KGEN_I8:
+    return int64_t{readAt<int8_t>(args, tensor.offset)};
+  case KGEN_U8:
+    return readAt<uint8_t>(args, tensor.offset);
+  case KGEN_BOOL:
+    return readAt<uint8_t>(args, tensor.offset) != 0;
+  default:
+    return roundToType(readAt<uint32_t>(args, tensor.offset), tensor.type);
+  }
+}
+
+kgen_status checkWeight(const kgen_kernel &kernel, const kgen_variant &variant, int32_t index,
+                        const void *args) {
+  const kgen_tensor &tensor = kernel.tensors[index];
+  auto packed = readAt<kgen_packed>(args, tensor.offset);
+  if (!packed.data || packed.layout == 0)
+    return kgen_fail(KGEN_ERROR_WEIGHT, "%s: the weight '%s' is not packed: call %s_pack_%s",
+                     kernel.symbol, tensor.name, kernel.symbol, tensor.name);
+  if (packed.layout != findPacking(variant, index)->layout) {
+    for (const kgen_variant &other : items(kernel.variants, kernel.variant_count))
+      if (findPacking(other, index)->layout == packed.layout)
+        return kgen_fail(
+            KGEN_ERROR_WEIGHT,
+            "%s: the weight '%s' was packed for %s (%s), but this call runs on %s (%s)",
+            kernel.symbol, tensor.name, kgen_target_name(other.target), other.name,
+            kgen_target_name(variant.target), variant.name);
+    return kgen_fail(KGEN_ERROR_WEIGHT,
+                     "%s: the weight '%s' was packed for another kernel, weight or build",
+                     kernel.symbol, tensor.name);
+  }
+  if (reinterpret_cast<uintptr_t>(packed.data) % KGEN_BUFFER_ALIGNMENT != 0)
+    return kgen_fail(KGEN_ERROR_WEIGHT, "%s: the packed weight '%s' is not aligned to %d bytes",
+                     kernel.symbol, tensor.name, KGEN_BUFFER_ALIGNMENT);
+  return KGEN_OK;
+}
+
+kgen_status checkStride(const kgen_kernel &kernel, const kgen_tensor &tensor, int64_t tokens,
+                        int64_t stride) {
+  if (isWritten(tensor) && stride < tensor.elements)
+    return kgen_fail(KGEN_ERROR_ARGUMENT,
+                     "%s: the stride of the output '%s' is %" PRId64
+                     ", shorter than its row of %" PRId64 " elements",
+                     kernel.symbol, tensor.name, stride, tensor.elements);
+  if (stride < 0)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the stride of '%s' is negative: %" PRId64,
+                     kernel.symbol, tensor.name, stride);
+  int64_t span = 0;
+  if (__builtin_mul_overflow(tokens - 1, stride, &span) || span > INT64_MAX / 16)
+    return kgen_fail(KGEN_ERROR_ARGUMENT,
+                     "%s: %" PRId64 " rows of '%s' at a stride of %" PRId64
+                     " exceed the address space",
+                     kernel.symbol, tokens, tensor.name, stride);
+  return KGEN_OK;
+}
+
+kgen_status checkArray(const kgen_kernel &kernel, const kgen_tensor &tensor, int64_t tokens,
+                       const void *args) {
+  auto address = readAt<uintptr_t>(args, tensor.offset);
+  int64_t second = hasSecondSlot(tensor) ? readAt<int64_t>(args, tensor.offset + secondField) : 0;
+  bool isTable = tensor.extent == KGEN_TABLE;
+  if (address == 0 && !(isTable && second == 0))
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: '%s' is a null pointer", kernel.symbol, tensor.name);
+  if (address & (sizeOf(tensor.type) - 1))
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: '%s' is not aligned to its %s elements",
+                     kernel.symbol, tensor.name, kgen_type_name(tensor.type));
+  if (isTable && second < 0)
+    return kgen_fail(KGEN_ERROR_ARGUMENT,
+                     "%s: the height of '%s' is %" PRId64 ": set it to the number of rows",
+                     kernel.symbol, tensor.name, second);
+  return tensor.extent == KGEN_PER_TOKEN ? checkStride(kernel, tensor, tokens, second) : KGEN_OK;
+}
+
+/// Interleaved views are legal, so only equal addresses prove an overlap.
+kgen_status checkAddressIsUnique(const kgen_kernel &kernel, const void *args, size_t offset,
+                                 const char *name) {
+  auto address = readAt<uintptr_t>(args, offset);
+  for (const kgen_tensor &other : items(kernel.tensors, kernel.tensor_count))
+    if (other.extent != KGEN_SCALAR && other.offset != offset &&
+        readAt<uintptr_t>(args, other.offset) == address)
+      return kgen_fail(KGEN_ERROR_ARGUMENT,
+                       "%s: '%s' is written, and may not overlap '%s', which has the same address",
+                       kernel.symbol, name, other.name);
+  return KGEN_OK;
+}
+
+/// The first tensor that is less aligned than the plan needs, or -1.
+int32_t firstMisaligned(const kgen_kernel &kernel, const kgen_plan &plan, const void *args) {
+  for (int32_t i = 0; plan.alignments && i < kernel.tensor_count; ++i) {
+    const kgen_tensor &tensor = kernel.tensors[i];
+    if (tensor.extent == KGEN_SCALAR || plan.alignments[i] <= 1)
+      continue;
+    auto bits = readAt<uint64_t>(args, tensor.offset);
+    if (tensor.extent == KGEN_PER_TOKEN)
+      bits |= readAt<uint64_t>(args, tensor.offset + secondField) * sizeOf(tensor.type);
+    if (bits & (plan.alignments[i] - 1))
+      return i;
+  }
+  return -1;
+}
+
+const kgen_plan *choosePlan(const kgen_kernel &kernel, const kgen_variant &variant, int64_t tokens,
+                            const void *args) {
+  for (const kgen_plan &plan : items(variant.plans, variant.plan_count - 1))
+    if (tokens <= plan.max_tokens && firstMisaligned(kernel, plan, args) < 0)
+      return &plan;
+  return &variant.plans[variant.plan_count - 1];
+}
+
+kgen_status checkForcedPlan(const kgen_kernel &kernel, const kgen_variant &variant,
+                            const kgen_plan *plan, const void *args) {
+  if (plan < variant.plans || plan >= variant.plans + variant.plan_count)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the plan is not one of the %s variant's",
+                     kernel.symbol, variant.name);
+  if (int32_t index = firstMisaligned(kernel, *plan, args); index >= 0)
+    return kgen_fail(KGEN_ERROR_ARGUMENT,
+                     "%s: the plan '%s' needs '%s' and its stride aligned to %" PRId64 " bytes",
+                     kernel.symbol, plan->schedule, kernel.tensors[index].name,
+                     plan->alignments[index]);
+  return KGEN_OK;
+}
+
+kgen_status checkWorkspace(const kgen_kernel &kernel, const void *args, size_t needed) {
+  auto address = readAt<uintptr_t>(args, kernel.workspace_offset);
+  auto bytes = readAt<size_t>(args, kernel.workspace_offset + secondField);
+  if (address == 0)
+    return kgen_fail(KGEN_ERROR_WORKSPACE,
+                     "%s: the workspace is null, and %zu bytes are needed: see %s_workspace_size",
+                     kernel.symbol, needed, kernel.symbol);
+  if (bytes < needed)
+    return kgen_fail(KGEN_ERROR_WORKSPACE,
+                     "%s: the workspace is too small: workspace_bytes is %zu, and %zu are needed",
+                     kernel.symbol, bytes, needed);
+  if (address % KGEN_BUFFER_ALIGNMENT != 0)
+    return kgen_fail(KGEN_ERROR_WORKSPACE, "%s: the workspace is not aligned to %d bytes",
+                     kernel.symbol, KGEN_BUFFER_ALIGNMENT);
+  return checkAddressIsUnique(kernel, args, kernel.workspace_offset, "workspace");
+}
+
+kgen_status checkTensors(const kgen_kernel &kernel, const kgen_variant &variant, int64_t tokens,
+                         const void *args) {
+  for (int32_t i = 0; i < kernel.tensor_count; ++i) {
+    const kgen_tensor &tensor = kernel.tensors[i];
+    if (tensor.extent != KGEN_SCALAR)
+      KGEN_TRY(tensor.role == KGEN_WEIGHT ? checkWeight(kernel, variant, i, args)
+                                          : checkArray(kernel, tensor, tokens, args));
+    if (isWritten(tensor))
+      KGEN_TRY(checkAddressIsUnique(kernel, args, tensor.offset, tensor.name));
+  }
+  return KGEN_OK;
+}
+
+void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, uint64_t *slots,
+               kgen_slot_kind *kinds) {
+  auto add = [&](uint64_t value, kgen_slot_kind kind) {
+    *slots++ = value;
+    if (kinds)
+      *kinds++ = kind;
+  };
+  add(readAt<uint64_t>(args, 0), KGEN_SLOT_I64);
+  for (const kgen_tensor &tensor : items(kernel.tensors, kernel.tensor_count)) {
+    if (tensor.extent == KGEN_SCALAR)
+      add(scalarSlot(tensor, args), isFloat(tensor.type) ? KGEN_SLOT_F32 : KGEN_SLOT_I64);
+    else
+      add(readAt<uint64_t>(args, tensor.offset), KGEN_SLOT_POINTER);
+    if (hasSecondSlot(tensor))
+      add(readAt<uint64_t>(args, tensor.offset + secondField), KGEN_SLOT_I64);
+  }
+  add(usesWorkspace ? readAt<uint64_t>(args, kernel.workspace_offset) : 0, KGEN_SLOT_POINTER);
+}
+
+} // namespace
+
+namespace kgen::runtime {
+inline namespace KGEN_ABI_NAMESPACE {
+
+uint32_t roundToType(uint32_t bits, kgen_type type) {
+  constexpr uint32_t infinity = 0x7f800000, leadingBit = 0x00800000;
+  struct Format {
+    int fractionBits;
+    int leastExponent; ///< Of a normal number, with f32's bias.
+    uint32_t largest;
+    uint32_t overflow;
+  };
+  constexpr Format formats[] = {{23, 1, infinity, infinity},
+                                {10, 113, 0x477fe000, infinity},
+                                {7, 1, 0x7f7f0000, infinity},
+                                {3, 121, 0x43e00000, 0x43e00000}};
+  const Format &format = formats[type];
+  uint32_t sign = bits & 0x80000000, magnitude = bits ^ sign;
+  if (type == KGEN_F32 || magnitude > infinity)
+    return bits;
+  int exponent = magnitude < leadingBit ? 1 : static_cast<int>(magnitude >> 23);
+  int dropped = 23 - format.fractionBits +
+                (exponent < format.leastExponent ? format.leastExponent - exponent : 0);
+  if (dropped > 24)
+    return sign;
+  uint32_t base = static_cast<uint32_t>(exponent - 1) << 23, significand = magnitude - base;
+  significand += (1u << (dropped - 1)) - 1 + (significand >> dropped & 1);
+  significand = significand >> dropped << dropped;
+  magnitude = significand == 0 ? 0 : base + significand;
+  return sign | (magnitude > format.largest ? format.overflow : magnitude);
+}
+
+kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant) {
+  if (!kernel)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
+  if (variant < kernel->variants || variant >= kernel->variants + kernel->variant_count)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the variant is null, or another kernel's",
+                     kernel->symbol);
+  return KGEN_OK;
+}
+
+} // namespace KGEN_ABI_NAMESPACE
+} // namespace kgen::runtime
+
+KGEN_WEAK void kgen_args_init(const kgen_kernel *kernel, void *args) {
+  if (!kernel || !args)
+    return; // The run that follows reports it.
+  std::memset(args, 0, kernel->args_size);
+  for (const kgen_tensor &tensor : items(kernel->tensors, kernel->tensor_count))
+    if (tensor.extent == KGEN_PER_TOKEN)
+      writeAt(args, tensor.offset + secondField, tensor.elements);
+    else if (tensor.extent == KGEN_TABLE) // A height of 0 would make every lookup miss in silence.
+      writeAt(args, tensor.offset + secondField, int64_t{-1});
+}
+
+KGEN_WEAK size_t kgen_slot_count(const kgen_kernel *kernel) {
+  if (!kernel)
+    return 0;
+  size_t count = 2; // The token count and the workspace.
+  for (const kgen_tensor &tensor : items(kernel->tensors, kernel->tensor_count))
+    count += hasSecondSlot(tensor) ? 2 : 1;
+  return count;
+}
+
+KGEN_WEAK kgen_status kgen_bind(const kgen_kernel *kernel, const kgen_variant *variant,
+                                const void *args, uint64_t *slots, kgen_slot_kind *kinds,
+                                const kgen_plan **plan) {
+  KGEN_TRY(checkVariant(kernel, variant));
+  if (!args || !slots || !plan)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `%s` is a null pointer", kernel->symbol,
+                     !args    ? "args"
+                     : !slots ? "slots"
+                              : "plan");
+  auto tokens = readAt<int64_t>(args, 0);
+  if (tokens < 0)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `tokens` is negative: %" PRId64, kernel->symbol,
+                     tokens);
+  if (tokens == 0) {
+    *plan = nullptr;
+    return KGEN_OK;
+  }
+  KGEN_TRY(checkTensors(*kernel, *variant, tokens, args));
+
+  // Without a forced plan, ask for all that the size query gave, even if this plan uses less: a
+  // short workspace should not wait for another alignment or another device to show itself.
+  size_t workspace = 0;
+  if (*plan) {
+    KGEN_TRY(checkForcedPlan(*kernel, *variant, *plan, args));
+    workspace = kgen_plan_workspace_size(*plan, tokens);
+  } else {
+    *plan = choosePlan(*kernel, *variant, tokens, args);
+    workspace = workspaceSize(*kernel, variant->target, tokens);
+  }
+  if (workspace != 0)
+    KGEN_TRY(checkWorkspace(*kernel, args, workspace));
+  fillSlots(*kernel, args, workspace != 0, slots, kinds);
+  return KGEN_OK;
+}
+
+KGEN_WEAK kgen_status kgen_bind_pack(const kgen_kernel *kernel, int32_t tensor,
+                                     const kgen_variant *variant, const void *source, void *buffer,
+                                     size_t buffer_bytes, const kgen_packing **packing) {
+  KGEN_TRY(checkVariant(kernel, variant));
+  size_t needed = 0;
+  KGEN_TRY(kgen_packed_size(kernel, tensor, variant->target, &needed));
+  const kgen_tensor &weight = kernel->tensors[tensor];
+  auto refuse = [&](const char *why) {
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: cannot pack '%s': %s", kernel->symbol, weight.name,
+                     why);
+  };
+  auto from = reinterpret_cast<uintptr_t>(source), to = reinterpret_cast<uintptr_t>(buffer);
+  if (!source || !buffer || !packing)
+    return refuse(!source   ? "the source is null"
+                  : !buffer ? "the buffer is null"
+                            : "`packing` is null");
+  if (from & (sizeOf(weight.type) - 1))
+    return refuse("the source is not aligned to its elements");
+  if (to % KGEN_BUFFER_ALIGNMENT != 0)
+    return refuse("the buffer is not aligned to " KGEN_STRING(KGEN_BUFFER_ALIGNMENT) " bytes");
+  if (buffer_bytes < needed)
+    return kgen_fail(KGEN_ERROR_ARGUMENT,
+                     "%s: cannot pack '%s': the buffer has %zu bytes, and %zu are needed",
+                     kernel->symbol, weight.name, buffer_bytes, needed);
+  if (from < to + needed && to < from + weight.elements * sizeOf(weight.type))
+    return refuse("the source overlaps the buffer");
+  *packing = findPacking(*variant, tensor);
+  return KGEN_OK;
+}

@@ -1,0 +1,84 @@
+// What the runtime's source files share. They are also compiled as one file, so their local names
+// must differ, and whatever they export is weak: see KGEN_WEAK.
+#pragma once
+
+#include "runtime/include/kgen/kernel.h"
+
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+
+#define KGEN_TRY(call)                                                                             \
+  do {                                                                                             \
+    if (kgen_status failure = (call))                                                              \
+      return failure;                                                                              \
+  } while (false)
+
+/// An array that lives until the function returns. Launches must not use the heap.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type
+#define KGEN_STACK_ARRAY(type, count) static_cast<type *>(__builtin_alloca(sizeof(type) * (count)))
+
+namespace kgen::runtime {
+inline namespace KGEN_ABI_NAMESPACE {
+
+/// Lets a range-based `for` walk a descriptor's array.
+template <class T>
+struct Items {
+  T *first;
+  int32_t count;
+  T *begin() const { return first; }
+  T *end() const { return first + count; }
+};
+template <class T>
+Items<T> items(T *first, int32_t count) {
+  return {first, count};
+}
+
+template <class T>
+T readAt(const void *base, size_t offset) {
+  T value;
+  std::memcpy(&value, static_cast<const char *>(base) + offset, sizeof value);
+  return value;
+}
+
+template <class T>
+void writeAt(void *base, size_t offset, const T &value) {
+  std::memcpy(static_cast<char *>(base) + offset, &value, sizeof value);
+}
+
+/// A copy of kgen_last_error(), to quote in a later message.
+struct SavedError {
+  char text[768] = {};
+  void save() { std::snprintf(text, sizeof text, "%.*s", int{sizeof text - 1}, kgen_last_error()); }
+};
+
+inline bool isHost(kgen_target target) { return target == KGEN_CPU || target == KGEN_REF; }
+inline bool isFloat(kgen_type type) { return type <= KGEN_F8E4M3; }
+inline bool isWritten(const kgen_tensor &tensor) { return tensor.role >= KGEN_OUT; }
+
+inline size_t sizeOf(kgen_type type) {
+  constexpr unsigned char sizes[] = {4, 2, 2, 1, 8, 4, 1, 1, 1};
+  return sizes[type];
+}
+
+/// The arguments of an entry.
+struct Slots {
+  const uint64_t *values;
+  const kgen_slot_kind *kinds;
+  size_t count;
+};
+
+/// The f32 pattern of the nearest value of a float `type`. Integer arithmetic only, so that neither
+/// -ffast-math nor the rounding mode can change it.
+KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type);
+
+/// Fails with a message that says how to build it.
+KGEN_WEAK kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target);
+/// Fails unless the variant is one of the kernel's.
+KGEN_WEAK kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant);
+/// SIZE_MAX if it overflows.
+KGEN_WEAK size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens);
+KGEN_WEAK const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor);
+
+} // namespace KGEN_ABI_NAMESPACE
+} // namespace kgen::runtime

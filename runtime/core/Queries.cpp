@@ -1,0 +1,186 @@
+// Questions that a kernel's descriptor answers with no device at hand.
+#include "runtime/core/Internal.h"
+
+#include <cstdio>
+
+using namespace kgen::runtime;
+
+namespace {
+
+bool serves(const kgen_variant &variant, kgen_target target) {
+  return target == KGEN_AUTO || variant.target == target;
+}
+
+kgen_status checkBuiltFor(const kgen_kernel *kernel, kgen_target target) {
+  if (!kernel)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
+  for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count))
+    if (serves(variant, target))
+      return KGEN_OK;
+  return notBuiltFor(*kernel, target);
+}
+
+struct ShapeText {
+  char text[128];
+
+  ShapeText(kgen_type type, int32_t rank, const int64_t *shape) {
+    int length = std::snprintf(text, sizeof text, "%s[", kgen_type_name(type));
+    for (int32_t axis = 0; axis < rank && axis < 4; ++axis)
+      length += std::snprintf(text + length, sizeof text - length, axis ? ", %" PRId64 : "%" PRId64,
+                              shape[axis]);
+    std::snprintf(text + length, sizeof text - length, "]");
+  }
+};
+
+kgen_status checkHasTensor(const kgen_kernel &kernel, const kgen_tensor_query &query) {
+  if (!query.name || query.rank < 0 || query.rank > 4)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: a query needs a name, and a rank from 0 to 4",
+                     kernel.symbol);
+  for (const kgen_tensor &tensor : items(kernel.tensors, kernel.tensor_count)) {
+    if (std::strcmp(tensor.name, query.name) != 0)
+      continue;
+    bool same = tensor.type == query.type && tensor.rank == query.rank;
+    for (int32_t axis = 0; same && axis < tensor.rank; ++axis)
+      same = tensor.shape[axis] == query.shape[axis];
+    if (same)
+      return KGEN_OK;
+    return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s: '%s' was built as %s, not %s", kernel.symbol,
+                     tensor.name, ShapeText(tensor.type, tensor.rank, tensor.shape).text,
+                     ShapeText(query.type, query.rank, query.shape).text);
+  }
+  return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no tensor '%s'", kernel.symbol, query.name);
+}
+
+} // namespace
+
+namespace kgen::runtime {
+inline namespace KGEN_ABI_NAMESPACE {
+
+kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target) {
+  return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s was not built for %s: add it to `kgen build -t`",
+                   kernel.symbol, kgen_target_name(target));
+}
+
+size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens) {
+  size_t most = 0;
+  for (const kgen_variant &variant : items(kernel.variants, kernel.variant_count)) {
+    if (!serves(variant, target))
+      continue;
+    for (const kgen_plan &plan : items(variant.plans, variant.plan_count)) {
+      if (plan.workspace_bytes_per_token != 0) {
+        size_t bytes =
+            kgen_plan_workspace_size(&plan, tokens < plan.max_tokens ? tokens : plan.max_tokens);
+        most = bytes > most ? bytes : most;
+      }
+      if (tokens <= plan.max_tokens && !plan.alignments)
+        break;
+    }
+  }
+  return most;
+}
+
+const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor) {
+  for (const kgen_packing &packing : items(variant.packings, variant.packing_count))
+    if (packing.tensor == tensor)
+      return &packing;
+  return nullptr;
+}
+
+} // namespace KGEN_ABI_NAMESPACE
+} // namespace kgen::runtime
+
+KGEN_WEAK const char *kgen_target_name(kgen_target target) {
+  static const char *const names[] = {"auto", "xpu", "cpu", "cuda", "ref"};
+  return static_cast<unsigned>(target) <= KGEN_REF ? names[target] : "unknown";
+}
+
+KGEN_WEAK const char *kgen_type_name(kgen_type type) {
+  static const char *const names[] = {"f32", "f16", "bf16", "f8e4m3", "i64",
+                                      "i32", "i8",  "u8",   "bool"};
+  return static_cast<unsigned>(type) <= KGEN_BOOL ? names[type] : "unknown";
+}
+
+KGEN_WEAK size_t kgen_type_size(kgen_type type) {
+  return static_cast<unsigned>(type) <= KGEN_BOOL ? sizeOf(type) : 0;
+}
+
+KGEN_WEAK size_t kgen_plan_workspace_size(const kgen_plan *plan, int64_t tokens) {
+  if (!plan || tokens <= 0 || plan->workspace_bytes_per_token == 0)
+    return 0;
+  auto multiple = static_cast<size_t>(plan->workspace_token_multiple);
+  size_t rounded = (static_cast<size_t>(tokens) + multiple - 1) / multiple * multiple;
+  size_t bytes = 0;
+  return __builtin_mul_overflow(rounded, plan->workspace_bytes_per_token, &bytes) ? SIZE_MAX
+                                                                                  : bytes;
+}
+
+KGEN_WEAK int64_t kgen_group_count(const kgen_launch *launch, int64_t tokens) {
+  int64_t groups = 0;
+  if (!launch || tokens <= 0)
+    return 0;
+  for (const kgen_grid_part &part : items(launch->parts, launch->part_count)) {
+    int64_t more = 0;
+    if (__builtin_mul_overflow((tokens - 1) / part.tokens_per_tile + 1, part.groups_per_tile,
+                               &more) ||
+        __builtin_add_overflow(groups, more, &groups))
+      return INT64_MAX;
+  }
+  return groups;
+}
+
+KGEN_WEAK kgen_status kgen_workspace_size(const kgen_kernel *kernel, kgen_target target,
+                                          int64_t tokens, size_t *bytes) {
+  KGEN_TRY(checkBuiltFor(kernel, target));
+  if (!bytes)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `bytes` is null", kernel->symbol);
+  *bytes = workspaceSize(*kernel, target, tokens);
+  if (tokens < 0 || *bytes == SIZE_MAX)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: %" PRId64 " is not a possible number of tokens",
+                     kernel->symbol, tokens);
+  return KGEN_OK;
+}
+
+KGEN_WEAK kgen_status kgen_packed_size(const kgen_kernel *kernel, int32_t tensor,
+                                       kgen_target target, size_t *bytes) {
+  KGEN_TRY(checkBuiltFor(kernel, target));
+  if (!bytes)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `bytes` is null", kernel->symbol);
+  *bytes = 0;
+  for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count)) {
+    const kgen_packing *packing = findPacking(variant, tensor);
+    if (!packing)
+      return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: tensor %d is not a weight", kernel->symbol,
+                       tensor);
+    if (serves(variant, target) && packing->bytes > *bytes)
+      *bytes = packing->bytes;
+  }
+  return KGEN_OK;
+}
+
+KGEN_WEAK kgen_status kgen_accepts(const kgen_kernel *kernel, kgen_target target,
+                                   const kgen_tensor_query *tensors, size_t tensor_count) {
+  KGEN_TRY(checkBuiltFor(kernel, target));
+  if (!tensors && tensor_count != 0)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `tensors` is null", kernel->symbol);
+  for (size_t i = 0; i < tensor_count; ++i)
+    KGEN_TRY(checkHasTensor(*kernel, tensors[i]));
+  return KGEN_OK;
+}
+
+KGEN_WEAK const kgen_kernel *kgen_find(const kgen_kernel *const *kernels, size_t kernel_count,
+                                       kgen_target target, const kgen_tensor_query *tensors,
+                                       size_t tensor_count) {
+  for (size_t i = 0; kernels && i < kernel_count; ++i)
+    if (kgen_accepts(kernels[i], target, tensors, tensor_count) == KGEN_OK)
+      return kernels[i];
+  return nullptr;
+}
+
+KGEN_WEAK const kgen_variant *kgen_find_variant(const kgen_kernel *kernel, kgen_target target,
+                                                const char *name) {
+  if (kernel && name)
+    for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count))
+      if (serves(variant, target) && std::strcmp(variant.name, name) == 0)
+        return &variant;
+  return nullptr;
+}

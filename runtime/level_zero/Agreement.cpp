@@ -1,0 +1,228 @@
+// The check that a matrix variant must pass on a device before it is used there.
+#include "runtime/level_zero/Session.h"
+
+#ifdef KGEN_HAS_LEVEL_ZERO
+using namespace kgen::runtime;
+
+namespace {
+
+/// Two whole matrix tiles and part of a third.
+constexpr int64_t trialTokens = 19;
+constexpr int64_t trialTableHeight = 4;
+
+struct FloatFormat {
+  int fractionBits;
+  int bias;
+  int signBit;
+};
+
+FloatFormat formatOf(kgen_type type) {
+  constexpr FloatFormat formats[] = {{23, 127, 31}, {10, 15, 15}, {7, 127, 15}, {3, 7, 7}};
+  return formats[type];
+}
+
+uint64_t elementBits(const char *data, kgen_type type, size_t index) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, data + index * sizeOf(type), sizeOf(type));
+  return bits;
+}
+
+/// Infinities and NaNs come out as large numbers, which -ffast-math cannot assume away.
+double floatValue(uint64_t bits, kgen_type type) {
+  FloatFormat format = formatOf(type);
+  uint64_t magnitude = bits & ((uint64_t{1} << format.signBit) - 1);
+  if (magnitude == 0)
+    return 0;
+  uint64_t wide =
+      (magnitude << (52 - format.fractionBits)) + (static_cast<uint64_t>(1023 - format.bias) << 52);
+  wide |= bits >> format.signBit << 63;
+  return readAt<double>(&wide, 0);
+}
+
+/// Floats of two significant bits, whose sums of products are exact in any order. Both variants
+/// then break ties alike. Weights shrink with their width, so that results do not saturate.
+void fillTrialValues(char *data, const kgen_tensor &tensor, size_t count, uint64_t seed) {
+  int shrink = 0;
+  if (tensor.role == KGEN_WEIGHT && tensor.rank > 0)
+    while (int64_t{4} << (2 * shrink) <= tensor.shape[tensor.rank - 1] &&
+           shrink < (tensor.type == KGEN_F8E4M3 ? 5 : 12))
+      ++shrink;
+  for (size_t i = 0; i < count; ++i) {
+    seed = seed * 6364136223846793005 + 1442695040888963407;
+    uint64_t random = seed >> 60, bits = random & (tensor.type == KGEN_BOOL ? 1 : 3);
+    if (isFloat(tensor.type)) {
+      FloatFormat format = formatOf(tensor.type);
+      uint64_t exponent = format.bias - shrink - (random >> 1 & 1);
+      bits = (random >> 2 & 1) << format.signBit | exponent << format.fractionBits |
+             (random & 1) << (format.fractionBits - 1);
+    }
+    std::memcpy(data + i * sizeOf(tensor.type), &bits, sizeOf(tensor.type));
+  }
+}
+
+bool valuesAgree(const char *got, const char *want, kgen_type type, size_t count) {
+  if (!isFloat(type))
+    return std::memcmp(got, want, count * sizeOf(type)) == 0;
+  double mean = 0;
+  for (size_t i = 0; i < count; ++i)
+    mean += __builtin_fabs(floatValue(elementBits(want, type, i), type)) / double(count);
+  // Two units in the last place, but never closer than f32 arithmetic promises.
+  double tolerance = 2.0 / double(1 << formatOf(type).fractionBits) + 1e-3;
+  for (size_t i = 0; i < count; ++i) {
+    double a = floatValue(elementBits(got, type, i), type);
+    double b = floatValue(elementBits(want, type, i), type);
+    if (__builtin_fabs(a - b) > tolerance * (__builtin_fabs(b) + mean))
+      return false;
+  }
+  return true;
+}
+
+/// A call's worth of memory that the host and the device can both reach.
+class Trial {
+public:
+  Trial(const XpuContext &xpu, const kgen_kernel &tried) : session(xpu), kernel(tried) {}
+  ~Trial() {
+    for (void *allocation : items(allocations.get(), allocationCount))
+      session.xpu.api.zeMemFree(session.xpu.context, allocation);
+  }
+  Trial(const Trial &) = delete;
+  Trial &operator=(const Trial &) = delete;
+
+  kgen_status prepare(Device &device, const kgen_variant &candidate, const kgen_variant &trusted) {
+    arrays = makeArray<Array>(kernel.tensor_count);
+    allocations = makeArray<void *>(2 * kernel.tensor_count + 1);
+    args = makeArray<char>(kernel.args_size);
+    if (!arrays || !allocations || !args)
+      return outOfMemory();
+    KGEN_TRY(session.open());
+    queue = {device.handle(), session.list, nullptr, 0};
+    writeAt(args.get(), 0, trialTokens);
+    for (int32_t i = 0; i < kernel.tensor_count; ++i)
+      KGEN_TRY(prepareTensor(i, trusted));
+
+    size_t bytes = workspaceSize(kernel, KGEN_XPU, trialTokens) + 1;
+    for (const kgen_plan &plan : items(candidate.plans, candidate.plan_count))
+      if (size_t needed = kgen_plan_workspace_size(&plan, trialTokens); needed > bytes)
+        bytes = needed;
+    char *workspace = nullptr;
+    KGEN_TRY(allocate(bytes, workspace));
+    writeAt(args.get(), kernel.workspace_offset, workspace);
+    writeAt(args.get(), kernel.workspace_offset + sizeof workspace, bytes);
+    return session.finish();
+  }
+
+  kgen_status run(Module &module, const kgen_plan *plan) {
+    for (int32_t i = 0; i < kernel.tensor_count; ++i)
+      if (isWritten(kernel.tensors[i]))
+        fillTrialValues(arrays[i].data, kernel.tensors[i], arrays[i].count, i);
+    KGEN_TRY(runOn(kernel, module.variant, &module, args.get(), queue, &plan));
+    return session.finish();
+  }
+
+  void keepOutputs() {
+    for (int32_t i = 0; i < kernel.tensor_count; ++i)
+      if (arrays[i].kept)
+        std::memcpy(arrays[i].kept, arrays[i].data,
+                    arrays[i].count * sizeOf(kernel.tensors[i].type));
+  }
+
+  /// The first output that is not as kept, or null.
+  const kgen_tensor *firstChangedOutput() const {
+    for (int32_t i = 0; i < kernel.tensor_count; ++i) {
+      const kgen_tensor &tensor = kernel.tensors[i];
+      const Array &array = arrays[i];
+      size_t rows = array.kept ? (tensor.extent == KGEN_PER_TOKEN ? trialTokens : 1) : 0;
+      for (size_t row = 0; row < rows; ++row) {
+        size_t offset = row * (array.count / rows) * sizeOf(tensor.type);
+        if (!valuesAgree(array.data + offset, array.kept + offset, tensor.type, tensor.elements))
+          return &tensor;
+      }
+    }
+    return nullptr;
+  }
+
+private:
+  struct Array {
+    char *data;
+    char *kept; ///< Only for outputs.
+    size_t count;
+  };
+
+  kgen_status allocate(size_t bytes, char *&data) {
+    ze_host_mem_alloc_desc_t info = {ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, nullptr, 0};
+    KGEN_ZE_TRY(session.xpu.api, zeMemAllocHost, session.xpu.context, &info, bytes, 256,
+                &allocations[allocationCount]);
+    data = static_cast<char *>(allocations[allocationCount++]);
+    return KGEN_OK;
+  }
+
+  kgen_status prepareTensor(int32_t index, const kgen_variant &trusted) {
+    const kgen_tensor &tensor = kernel.tensors[index];
+    if (tensor.extent == KGEN_SCALAR) {
+      if (isFloat(tensor.type))
+        writeAt(args.get(), tensor.offset, 1.0f);
+      else
+        writeAt(args.get(), tensor.offset, uint8_t{1});
+      return KGEN_OK;
+    }
+    Array &array = arrays[index];
+    array.count = tensor.elements;
+    if (tensor.extent == KGEN_PER_TOKEN) {
+      int64_t stride = (tensor.elements + 63) / 64 * 64; // Aligned enough for every plan.
+      writeAt(args.get(), tensor.offset + sizeof(void *), stride);
+      array.count = trialTokens * stride;
+    } else if (tensor.extent == KGEN_TABLE) {
+      writeAt(args.get(), tensor.offset + sizeof(void *), trialTableHeight);
+      array.count *= trialTableHeight;
+    }
+    KGEN_TRY(allocate(array.count * sizeOf(tensor.type), array.data));
+    fillTrialValues(array.data, tensor, array.count, index);
+    writeAt(args.get(), tensor.offset, array.data);
+    if (isWritten(tensor))
+      return allocate(array.count * sizeOf(tensor.type), array.kept);
+    if (tensor.role != KGEN_WEIGHT)
+      return KGEN_OK;
+    size_t bytes = 0;
+    char *buffer = nullptr;
+    kgen_packed packed = {};
+    KGEN_TRY(kgen_packed_size(&kernel, index, KGEN_XPU, &bytes));
+    KGEN_TRY(allocate(bytes, buffer));
+    KGEN_TRY(
+        kgen_pack_variant(&kernel, index, &trusted, array.data, buffer, bytes, &packed, &queue));
+    writeAt(args.get(), tensor.offset, packed);
+    return KGEN_OK;
+  }
+
+  XpuSession session;
+  const kgen_kernel &kernel;
+  kgen_queue queue = {};
+  std::unique_ptr<char[]> args;
+  std::unique_ptr<Array[]> arrays;
+  std::unique_ptr<void *[]> allocations;
+  int32_t allocationCount = 0;
+};
+
+} // namespace
+
+namespace kgen::runtime {
+inline namespace KGEN_ABI_NAMESPACE {
+
+kgen_status checkAgreement(const XpuContext &xpu, Device &device, const kgen_kernel &kernel,
+                           Module &candidate, Module &trusted) {
+  Trial trial(xpu, kernel);
+  KGEN_TRY(trial.prepare(device, candidate.variant, trusted.variant));
+  KGEN_TRY(trial.run(trusted, nullptr));
+  trial.keepOutputs();
+  for (const kgen_plan &plan : items(candidate.variant.plans, candidate.variant.plan_count)) {
+    KGEN_TRY(trial.run(candidate, &plan));
+    if (const kgen_tensor *tensor = trial.firstChangedOutput())
+      return kgen_fail(KGEN_ERROR_UNAVAILABLE,
+                       "on this device its plan '%s' disagrees with the %s variant about '%s'",
+                       plan.schedule, trusted.variant.name, tensor->name);
+  }
+  return KGEN_OK;
+}
+
+} // namespace KGEN_ABI_NAMESPACE
+} // namespace kgen::runtime
+#endif

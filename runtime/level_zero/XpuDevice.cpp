@@ -1,0 +1,194 @@
+// Loading SPIR-V and launching it, in the caller's context and on the caller's command list.
+#include "runtime/level_zero/Session.h"
+
+using namespace kgen::runtime;
+
+#ifdef KGEN_HAS_LEVEL_ZERO
+namespace {
+
+class XpuModule final : public Module {
+public:
+  XpuModule(const XpuContext &owner, const kgen_variant &built) : Module(built), xpu(owner) {}
+  ~XpuModule() override { unload(); }
+
+  /// Leaves nothing behind if it fails, so that another binary can be tried.
+  kgen_status load(const kgen_binary &binary) {
+    entries = makeArray<Entry>(variant.entry_count);
+    if (!entries)
+      return outOfMemory();
+    kgen_status status = createModule(binary);
+    if (status == KGEN_OK)
+      status = createKernels();
+    if (status != KGEN_OK)
+      unload();
+    return status;
+  }
+
+  void *handle() const override { return module; }
+
+  kgen_status enqueue(int32_t index, uint32_t groups, bool, Slots slots,
+                      const kgen_queue &queue) override {
+    auto *list = static_cast<ze_command_list_handle_t>(queue.stream);
+    Entry &entry = entries[index];
+    {
+      std::lock_guard lock(entry.mutex); // The kernel holds its arguments until the append.
+      for (uint32_t i = 0; i < slots.count; ++i)
+        KGEN_ZE_TRY(xpu.api, zeKernelSetArgumentValue, entry.kernel, i,
+                    slots.kinds[i] == KGEN_SLOT_F32 ? 4 : 8, &slots.values[i]);
+      ze_group_count_t grid = {groups, 1, 1};
+      KGEN_ZE_TRY(xpu.api, zeCommandListAppendLaunchKernel, list, entry.kernel, &grid, nullptr, 0,
+                  nullptr);
+    }
+    if (!(queue.flags & KGEN_QUEUE_IN_ORDER))
+      KGEN_ZE_TRY(xpu.api, zeCommandListAppendBarrier, list, nullptr, 0, nullptr);
+    return KGEN_OK;
+  }
+
+private:
+  struct Entry {
+    ze_kernel_handle_t kernel = nullptr;
+    std::mutex mutex;
+  };
+
+  kgen_status createModule(const kgen_binary &binary) {
+    ze_module_desc_t info = {};
+    info.stype = ZE_STRUCTURE_TYPE_MODULE_DESC;
+    info.format = binary.device ? ZE_MODULE_FORMAT_NATIVE : ZE_MODULE_FORMAT_IL_SPIRV;
+    info.inputSize = binary.size;
+    info.pInputModule = static_cast<const uint8_t *>(binary.data);
+    info.pBuildFlags = KGEN_XPU_BUILD_OPTIONS;
+    ze_module_build_log_handle_t log = nullptr;
+    kgen_status status = checkLevelZero(
+        xpu.api.zeModuleCreate(xpu.context, xpu.device, &info, &module, &log), "zeModuleCreate");
+    if (status != KGEN_OK)
+      module = nullptr;
+    if (!log)
+      return status;
+    size_t size = 0;
+    if (status != KGEN_OK && xpu.api.zeModuleBuildLogGetString(log, &size, nullptr) == 0 &&
+        size > 1)
+      if (auto text = makeArray<char>(size + 1);
+          text && xpu.api.zeModuleBuildLogGetString(log, &size, text.get()) == 0)
+        kgen_fail(status, "%s: %.500s", kgen_last_error(), text.get());
+    xpu.api.zeModuleBuildLogDestroy(log);
+    return status;
+  }
+
+  kgen_status createKernels() {
+    for (int32_t i = 0; i < variant.entry_count; ++i) {
+      ze_kernel_desc_t info = {ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, variant.entries[i].name};
+      KGEN_ZE_TRY(xpu.api, zeKernelCreate, module, &info, &entries[i].kernel);
+      KGEN_ZE_TRY(xpu.api, zeKernelSetGroupSize, entries[i].kernel, variant.entries[i].group_size,
+                  1, 1);
+    }
+    return KGEN_OK;
+  }
+
+  void unload() {
+    for (Entry &entry : items(entries.get(), entries ? variant.entry_count : 0))
+      if (entry.kernel)
+        xpu.api.zeKernelDestroy(entry.kernel);
+    entries.reset();
+    if (module)
+      xpu.api.zeModuleDestroy(module);
+    module = nullptr;
+  }
+
+  const XpuContext xpu;
+  ze_module_handle_t module = nullptr;
+  std::unique_ptr<Entry[]> entries;
+};
+
+class XpuDevice final : public Device {
+public:
+  XpuDevice(const XpuContext &given, const ze_device_properties_t &described)
+      : Device(KGEN_XPU), xpu(given), properties(described) {}
+
+  /// Alchemist's compiler deletes a 16-lane DPAS and reports success, so it is never tried there.
+  kgen_status checkHardware(const kgen_variant &variant) const override {
+    uint32_t family = properties.deviceId & 0xfff0;
+    bool alchemist = family == 0x4f80 || (family >= 0x5690 && family <= 0x56c0);
+    if (variant.requirement != KGEN_NEEDS_DPAS ||
+        (!alchemist && properties.physicalEUSimdWidth >= 16))
+      return KGEN_OK;
+    return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no 16-lane matrix units", properties.name);
+  }
+
+  kgen_status build(const kgen_kernel &kernel, const kgen_variant &variant,
+                    std::unique_ptr<Module> &module) override {
+    auto *made = new (std::nothrow) XpuModule(xpu, variant);
+    module.reset(made);
+    if (!made)
+      return outOfMemory();
+    KGEN_TRY(loadBestBinary(kernel, *made));
+    if (variant.requirement != KGEN_NEEDS_DPAS)
+      return KGEN_OK;
+    const kgen_variant *portable = kgen_find_variant(&kernel, KGEN_XPU, "portable");
+    if (!portable)
+      return kgen_fail(KGEN_ERROR_UNAVAILABLE, "there is no portable variant to check it against");
+    KGEN_TRY(loadVariant(kernel, *portable));
+    return checkAgreement(xpu, *this, kernel, *made, *find(portable));
+  }
+
+  bool isHostMemory(const void *address, const kgen_queue &) const override {
+    ze_memory_allocation_properties_t allocation = {};
+    allocation.stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES;
+    return xpu.api.zeMemGetAllocProperties(xpu.context, address, &allocation, nullptr) == 0 &&
+           allocation.type == ZE_MEMORY_TYPE_UNKNOWN;
+  }
+
+private:
+  /// The driver knows which native binary is its own, and refuses the others.
+  static kgen_status loadBestBinary(const kgen_kernel &kernel, XpuModule &module) {
+    const kgen_variant &variant = module.variant;
+    for (const kgen_binary &native : items(variant.natives, variant.native_count))
+      if (module.load(native) == KGEN_OK)
+        return KGEN_OK;
+    SavedError refusal;
+    refusal.save();
+    KGEN_TRY(module.load(variant.code));
+    if (variant.native_count > 0)
+      kgen_notify("%s: the driver refused the native %s binary (%s); falling back to its SPIR-V",
+                  kernel.symbol, variant.name, refusal.text);
+    return KGEN_OK;
+  }
+
+  const XpuContext xpu;
+  const ze_device_properties_t properties;
+};
+
+kgen_status openXpuDevice(void *context, void *device, kgen_device **result) {
+  const LevelZero *loader = levelZero();
+  if (!loader)
+    return KGEN_ERROR_UNAVAILABLE;
+  if (!context || !device)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "kgen_xpu_open: the Level Zero %s is null",
+                     context ? "device" : "context");
+  XpuContext xpu = {*loader, static_cast<ze_context_handle_t>(context),
+                    static_cast<ze_device_handle_t>(device)};
+  ze_device_properties_t properties = {};
+  properties.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES;
+  KGEN_ZE_TRY(*loader, zeDeviceGetProperties, xpu.device, &properties);
+  auto *made = new (std::nothrow) XpuDevice(xpu, properties);
+  if (!made)
+    return outOfMemory();
+  *result = made->handle();
+  return KGEN_OK;
+}
+
+} // namespace
+#endif
+
+KGEN_WEAK kgen_status kgen_xpu_open([[maybe_unused]] void *ze_context,
+                                    [[maybe_unused]] void *ze_device, kgen_device **device) {
+  if (!device)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "kgen_xpu_open: `device` is null");
+  *device = nullptr;
+#ifdef KGEN_HAS_LEVEL_ZERO
+  return openXpuDevice(ze_context, ze_device, device);
+#else
+  return kgen_fail(KGEN_ERROR_UNAVAILABLE,
+                   "the kgen runtime was compiled without Level Zero: level_zero/ze_api.h was not "
+                   "found, or KGEN_NO_XPU was defined");
+#endif
+}
