@@ -192,7 +192,7 @@ void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, 
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-uint32_t roundToType(uint32_t bits, kgen_type type) {
+KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type) {
   constexpr uint32_t infinity = 0x7f800000, leadingBit = 0x00800000;
   struct Format {
     int fractionBits;
@@ -220,7 +220,7 @@ uint32_t roundToType(uint32_t bits, kgen_type type) {
   return sign | (magnitude > format.largest ? format.overflow : magnitude);
 }
 
-kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant) {
+KGEN_WEAK kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant) {
   if (!kernel)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
   if (variant < kernel->variants || variant >= kernel->variants + kernel->variant_count)

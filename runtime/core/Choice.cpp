@@ -138,7 +138,8 @@ kgen_status chooseOnDevice(const kgen_kernel &kernel, const Device &device,
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target, kgen_device *device) {
+KGEN_WEAK kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target,
+                                  kgen_device *device) {
   const char *name = kgen_target_name(target);
   if (isHost(target) && device)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: %s runs on host memory, but a device was given",

@@ -3,7 +3,8 @@
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-kgen_status Device::insert(const void *key, Module *module, std::unique_ptr<Module> owned) {
+KGEN_WEAK kgen_status Device::insert(const void *key, Module *module,
+                                     std::unique_ptr<Module> owned) {
   std::atomic<Entry *> &bucket = buckets[bucketOf(key)];
   auto *entry = new (std::nothrow) Entry{key, module, std::move(owned), bucket.load()};
   if (!entry)
@@ -12,7 +13,7 @@ kgen_status Device::insert(const void *key, Module *module, std::unique_ptr<Modu
   return KGEN_OK;
 }
 
-kgen_status Device::loadVariant(const kgen_kernel &kernel, const kgen_variant &variant) {
+KGEN_WEAK kgen_status Device::loadVariant(const kgen_kernel &kernel, const kgen_variant &variant) {
   std::lock_guard lock(loading);
   if (find(&variant))
     return KGEN_OK;
@@ -27,7 +28,7 @@ kgen_status Device::loadVariant(const kgen_kernel &kernel, const kgen_variant &v
   return insert(&variant, built, std::move(module));
 }
 
-kgen_status Device::load(const kgen_kernel &kernel, const char *forcedVariant) {
+KGEN_WEAK kgen_status Device::load(const kgen_kernel &kernel, const char *forcedVariant) {
   std::lock_guard lock(loading);
   if (find(&kernel))
     return KGEN_OK;
@@ -51,7 +52,7 @@ kgen_status Device::load(const kgen_kernel &kernel, const char *forcedVariant) {
   return status != KGEN_OK ? status : notBuiltFor(kernel, target);
 }
 
-void Device::unloadAll() {
+KGEN_WEAK void Device::unloadAll() {
   for (std::atomic<Entry *> &bucket : buckets)
     for (Entry *entry = bucket.exchange(nullptr); entry;) {
       Entry *next = entry->next;

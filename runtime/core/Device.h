@@ -54,11 +54,11 @@ public:
         return entry->module;
     return nullptr;
   }
-  KGEN_WEAK kgen_status loadVariant(const kgen_kernel &kernel, const kgen_variant &variant);
+  kgen_status loadVariant(const kgen_kernel &kernel, const kgen_variant &variant);
   /// Chooses the kernel's module: the variant of that name, or for null the best that loads.
-  KGEN_WEAK kgen_status load(const kgen_kernel &kernel, const char *forcedVariant);
+  kgen_status load(const kgen_kernel &kernel, const char *forcedVariant);
   /// Modules use their device, so this comes before the destructor.
-  KGEN_WEAK void unloadAll();
+  void unloadAll();
 
   const kgen_target target;
 
@@ -71,7 +71,7 @@ private:
   };
   static constexpr size_t bucketCount = 127;
   static size_t bucketOf(const void *key) { return reinterpret_cast<uintptr_t>(key) % bucketCount; }
-  KGEN_WEAK kgen_status insert(const void *key, Module *module, std::unique_ptr<Module> owned);
+  kgen_status insert(const void *key, Module *module, std::unique_ptr<Module> owned);
 
   std::recursive_mutex loading;
   std::atomic<Entry *> buckets[bucketCount] = {};
@@ -86,12 +86,11 @@ std::unique_ptr<T[]> makeArray(size_t count) {
 }
 
 /// Fails unless `device` is of the target: null for cpu and ref.
-KGEN_WEAK kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target,
-                                  kgen_device *device);
+kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target, kgen_device *device);
 
 /// Checks the arguments and runs them. `module` is null on the host, and *plan is as in kgen_bind.
-KGEN_WEAK kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
-                            const void *args, const kgen_queue &queue, const kgen_plan **plan);
+kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
+                  const void *args, const kgen_queue &queue, const kgen_plan **plan);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

@@ -70,15 +70,15 @@ struct Slots {
 
 /// The f32 pattern of the nearest value of a float `type`. Integer arithmetic only, so that neither
 /// -ffast-math nor the rounding mode can change it.
-KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type);
+uint32_t roundToType(uint32_t bits, kgen_type type);
 
 /// Fails with a message that says how to build it.
-KGEN_WEAK kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target);
+kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target);
 /// Fails unless the variant is one of the kernel's.
-KGEN_WEAK kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant);
+kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant);
 /// SIZE_MAX if it overflows.
-KGEN_WEAK size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens);
-KGEN_WEAK const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor);
+size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens);
+const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

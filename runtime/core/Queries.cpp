@@ -56,12 +56,12 @@ kgen_status checkHasTensor(const kgen_kernel &kernel, const kgen_tensor_query &q
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target) {
+KGEN_WEAK kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target) {
   return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s was not built for %s: add it to `kgen build -t`",
                    kernel.symbol, kgen_target_name(target));
 }
 
-size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens) {
+KGEN_WEAK size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens) {
   size_t most = 0;
   for (const kgen_variant &variant : items(kernel.variants, kernel.variant_count)) {
     if (!serves(variant, target))
@@ -79,7 +79,7 @@ size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t toke
   return most;
 }
 
-const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor) {
+KGEN_WEAK const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor) {
   for (const kgen_packing &packing : items(variant.packings, variant.packing_count))
     if (packing.tensor == tensor)
       return &packing;

@@ -79,8 +79,8 @@ kgen_status followMemory(const kgen_kernel &kernel, const void *args, kgen_queue
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
-                  const void *args, const kgen_queue &queue, const kgen_plan **plan) {
+KGEN_WEAK kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
+                            const void *args, const kgen_queue &queue, const kgen_plan **plan) {
   size_t count = kgen_slot_count(&kernel);
   auto *values = KGEN_STACK_ARRAY(uint64_t, count);
   auto *kinds = KGEN_STACK_ARRAY(kgen_slot_kind, count);

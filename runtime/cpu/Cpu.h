@@ -7,15 +7,15 @@ namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
 /// Whether this CPU and its operating system meet a KGEN_NEEDS_* requirement.
-KGEN_WEAK bool cpuMeets(int32_t requirement);
+bool cpuMeets(int32_t requirement);
 
 /// The same for a variant, with a message.
-KGEN_WEAK kgen_status checkCpuRuns(const kgen_kernel &kernel, const kgen_variant &variant);
+kgen_status checkCpuRuns(const kgen_kernel &kernel, const kgen_variant &variant);
 
 /// Runs every group, in the default floating-point mode. Uses `threads`, which may be null, only
 /// if the time that one core would take says that it pays.
-KGEN_WEAK void runOnHost(kgen_host_function function, const uint64_t *slots, int64_t groups,
-                         int64_t nanoseconds, const kgen_threads *threads);
+void runOnHost(kgen_host_function function, const uint64_t *slots, int64_t groups,
+               int64_t nanoseconds, const kgen_threads *threads);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

@@ -96,8 +96,8 @@ int64_t taskCount(int64_t groups, int64_t nanoseconds, const kgen_threads *threa
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-void runOnHost(kgen_host_function function, const uint64_t *slots, int64_t groups,
-               int64_t nanoseconds, const kgen_threads *threads) {
+KGEN_WEAK void runOnHost(kgen_host_function function, const uint64_t *slots, int64_t groups,
+                         int64_t nanoseconds, const kgen_threads *threads) {
   HostJob job = {function, slots, groups, taskCount(groups, nanoseconds, threads)};
   if (job.tasks > 1) {
     threads->parallel_for(threads->user, job.tasks, HostJob::runTask, &job);

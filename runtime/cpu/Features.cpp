@@ -54,7 +54,7 @@ bool mayUseTiles() {
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-bool cpuMeets(int32_t requirement) {
+KGEN_WEAK bool cpuMeets(int32_t requirement) {
 #if defined(__x86_64__)
   static const int32_t level = x86Level();
   return requirement <= level && (requirement != KGEN_NEEDS_AMX_BF16 || mayUseTiles());
@@ -65,7 +65,7 @@ bool cpuMeets(int32_t requirement) {
 #endif
 }
 
-kgen_status checkCpuRuns(const kgen_kernel &kernel, const kgen_variant &variant) {
+KGEN_WEAK kgen_status checkCpuRuns(const kgen_kernel &kernel, const kgen_variant &variant) {
   if (cpuMeets(variant.requirement))
     return KGEN_OK;
   return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s: this CPU cannot run the %s variant%s",

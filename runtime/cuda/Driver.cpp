@@ -39,9 +39,9 @@ bool openCuda([[maybe_unused]] Cuda &driver) {
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-const Cuda *cuda() { return openOnce(openCuda); }
+KGEN_WEAK const Cuda *cuda() { return openOnce(openCuda); }
 
-kgen_status checkCuda(CudaResult result, const char *call) {
+KGEN_WEAK kgen_status checkCuda(CudaResult result, const char *call) {
   if (result == 0)
     return KGEN_OK;
   // After any of these, the context is of no more use.

@@ -72,10 +72,10 @@ struct Cuda {
 };
 
 /// The initialised driver. On failure, null and a message.
-KGEN_WEAK const Cuda *cuda();
+const Cuda *cuda();
 
 /// KGEN_OK, or a failure whose message names `call` and the result.
-KGEN_WEAK kgen_status checkCuda(CudaResult result, const char *call);
+kgen_status checkCuda(CudaResult result, const char *call);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

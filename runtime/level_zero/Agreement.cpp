@@ -207,8 +207,9 @@ private:
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-kgen_status checkAgreement(const XpuContext &xpu, Device &device, const kgen_kernel &kernel,
-                           Module &candidate, Module &trusted) {
+KGEN_WEAK kgen_status checkAgreement(const XpuContext &xpu, Device &device,
+                                     const kgen_kernel &kernel, Module &candidate,
+                                     Module &trusted) {
   Trial trial(xpu, kernel);
   KGEN_TRY(trial.prepare(device, candidate.variant, trusted.variant));
   KGEN_TRY(trial.run(trusted, nullptr));

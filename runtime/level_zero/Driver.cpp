@@ -46,9 +46,9 @@ const char *levelZeroErrorName(ze_result_t result) {
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-const LevelZero *levelZero() { return openOnce(openLevelZero); }
+KGEN_WEAK const LevelZero *levelZero() { return openOnce(openLevelZero); }
 
-kgen_status checkLevelZero(ze_result_t result, const char *call) {
+KGEN_WEAK kgen_status checkLevelZero(ze_result_t result, const char *call) {
   if (result == ZE_RESULT_SUCCESS)
     return KGEN_OK;
   bool exhausted = result == ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY ||

@@ -62,10 +62,10 @@ struct LevelZero {
 };
 
 /// The loader that the process already has, or else the system's. On failure, null and a message.
-KGEN_WEAK const LevelZero *levelZero();
+const LevelZero *levelZero();
 
 /// KGEN_OK, or a failure whose message names `call` and the result.
-KGEN_WEAK kgen_status checkLevelZero(ze_result_t result, const char *call);
+kgen_status checkLevelZero(ze_result_t result, const char *call);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

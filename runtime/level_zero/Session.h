@@ -78,8 +78,8 @@ private:
 
 /// Runs each plan of `candidate` on made-up inputs, and fails unless it agrees with `trusted`,
 /// which is loaded on `device` and reads the same packed weights.
-KGEN_WEAK kgen_status checkAgreement(const XpuContext &xpu, Device &device,
-                                     const kgen_kernel &kernel, Module &candidate, Module &trusted);
+kgen_status checkAgreement(const XpuContext &xpu, Device &device, const kgen_kernel &kernel,
+                           Module &candidate, Module &trusted);
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime
