@@ -12,6 +12,8 @@ if(KGEN_SYCL_ROOT)
   target_include_directories(kgen_sycl_runtime INTERFACE ${KGEN_SYCL_ROOT}/include)
   target_compile_definitions(kgen_sycl_runtime INTERFACE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
   target_link_libraries(kgen_sycl_runtime INTERFACE ${KGEN_SYCL_ROOT}/lib/libsycl.so)
+  set(KGEN_SYCL_CPU_ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu
+      LD_LIBRARY_PATH=${KGEN_SYCL_ROOT}/lib OCL_ICD_FILENAMES=${KGEN_SYCL_ROOT}/lib/libintelocl.so)
 endif()
 
 # kgen_skipped_test(NAME REASON [LABEL...]) stands for a test that cannot be built here.

@@ -16,4 +16,5 @@ target_include_directories(kgen_runtime PUBLIC include ${CMAKE_CURRENT_SOURCE_DI
 target_compile_options(kgen_runtime PRIVATE -O2)
 target_link_libraries(kgen_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+add_subdirectory(bridge)
 add_subdirectory(sim)

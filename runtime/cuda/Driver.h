@@ -57,6 +57,7 @@ struct CudaLaunchConfig {
     unsigned, unsigned, void *, void **, void **)                                                  \
   X(cuLaunchHostFunc, "cuLaunchHostFunc", void *, void (*)(void *), void *)                        \
   X(cuStreamIsCapturing, "cuStreamIsCapturing", void *, int *)                                     \
+  X(cuStreamQuery, "cuStreamQuery", void *)                                                        \
   X(cuThreadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode", int *)                 \
   X(cuPointerGetAttribute, "cuPointerGetAttribute", void *, int, uint64_t)
 

@@ -16,6 +16,7 @@
   X(zeDeviceGetCommandQueueGroupProperties)                                                        \
   X(zeContextCreate)                                                                               \
   X(zeContextDestroy)                                                                              \
+  X(zeContextGetStatus)                                                                            \
   X(zeMemAllocDevice)                                                                              \
   X(zeMemAllocHost)                                                                                \
   X(zeMemFree)                                                                                     \

@@ -1,6 +1,5 @@
 # The simulator: a Level Zero driver that runs SPIR-V on Intel's CPU OpenCL runtime.
 
-find_package(Threads REQUIRED)
 find_path(KGEN_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_ddi.h)
 find_path(KGEN_OPENCL_INCLUDE_DIR CL/cl.h)
 if(NOT KGEN_LEVEL_ZERO_INCLUDE_DIR OR NOT KGEN_OPENCL_INCLUDE_DIR)
@@ -12,6 +11,7 @@ function(kgen_add_simulator name)
   set(sources Device.cpp Driver.cpp Engine.cpp Events.cpp Lists.cpp Locate.cpp Memory.cpp
               Modules.cpp OpenCl.cpp Spirv.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  find_package(Threads REQUIRED)
   add_library(${name} MODULE ${sources})
   target_compile_features(${name} PRIVATE cxx_std_20)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../..)

@@ -30,7 +30,7 @@ std::shared_ptr<Object> findHandle(const void *handle) {
 }
 
 void retire(Object &object, const char *kind) {
-  if (object.pendingUses > 0)
+  if (object.inUse())
     throw Refusal{ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
                   std::string("this ") + kind +
                       " is still in use; synchronise before releasing it"};

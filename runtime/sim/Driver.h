@@ -53,6 +53,9 @@ struct Unlocked {
 
 struct Object {
   virtual ~Object() = default;
+  /// A lost device uses nothing.
+  bool inUse() const;
+
   int pendingUses = 0; ///< By commands that were submitted and have not finished.
   bool destroyed = false;
 };

@@ -18,6 +18,7 @@ struct Device {
   std::condition_variable_any wakeHosts;
   int lingeringEngines = 0;
   int waitingHosts = 0;
+  int64_t pendingCommands = 0;
   Clock::time_point lastHostWait;
   bool lost = false;
 };
@@ -51,6 +52,8 @@ Choice choose(const std::deque<Command> &commands) {
 
 } // namespace
 
+bool Object::inUse() const { return pendingUses > 0 && !device().lost; }
+
 Command barrier() {
   Command command;
   command.followsEarlier = command.blocksLater = true;
@@ -75,6 +78,7 @@ void Engine::submit(Command command) {
   if (commands.empty() || !commands.front().blocksLater)
     device().wakeEngines.notify_all();
   commands.push_back(std::move(command));
+  ++device().pendingCommands;
   lastSubmission = Clock::now();
 }
 
@@ -91,15 +95,18 @@ void Engine::finish(size_t index, uint64_t startedAt) {
   for (const auto &object : command.uses)
     --object->pendingUses;
   commands.erase(commands.begin() + static_cast<ptrdiff_t>(index));
+  --device().pendingCommands;
   if (commands.empty())
     device().wakeHosts.notify_all();
 }
 
 void Engine::run() {
   std::unique_lock lock(driverMutex());
-  while (!stopping) {
+  while (true) {
     while (device().lost && !commands.empty())
       finish(0, 0);
+    if (stopping)
+      return;
     Choice choice = choose(commands);
     if (!choice.index) {
       device().wakeEngines.wait(lock);
@@ -155,6 +162,9 @@ void signalEvent(Event &event) {
 }
 
 void setDeviceLost(bool lost) {
+  // The device comes back only after every queue has dropped its commands.
+  device().wakeHosts.wait(driverMutex(),
+                          [&] { return lost || device().pendingCommands == 0 || !device().lost; });
   device().lost = lost;
   wakeAll();
 }

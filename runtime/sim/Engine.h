@@ -18,7 +18,14 @@ struct Event : Object {
   bool signalled = false;
   uint64_t startedAt = 0;
   uint64_t finishedAt = 0;
+  /// A counter-based event is never reset. It stands for the latest command that was to signal it.
+  std::shared_ptr<Event> latest;
 };
+
+/// What a wait that starts now waits for.
+std::shared_ptr<Event> eventToAwait(ze_event_handle_t handle);
+/// What a command that is appended now signals.
+std::shared_ptr<Event> eventToSignal(ze_event_handle_t handle);
 
 struct Command {
   std::function<void()> work; ///< Runs unlocked. A Refusal from it loses the device.

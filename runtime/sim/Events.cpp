@@ -3,9 +3,13 @@
 namespace kgen::sim {
 namespace {
 
+// Newer than the oldest headers that we build with.
+constexpr int counterBasedPoolType = 0x20014;
+
 struct EventPool : Object {
   static constexpr const char *kind = "event pool";
   bool hostVisible = false;
+  bool counterBased = false;
   std::vector<std::weak_ptr<Event>> events;
 
   bool holds(size_t index) const {
@@ -20,6 +24,9 @@ void createPool(ze_context_handle_t context, const ze_event_pool_desc_t *descrip
   require(deref(description).count > 0, ZE_RESULT_ERROR_INVALID_SIZE, "an event pool is empty");
   auto pool = std::make_shared<EventPool>();
   pool->hostVisible = description->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+  for (const auto *next = static_cast<const ze_base_desc_t *>(description->pNext); next;
+       next = static_cast<const ze_base_desc_t *>(next->pNext))
+    pool->counterBased |= static_cast<int>(next->stype) == counterBasedPoolType;
   pool->events.resize(description->count);
   publish(pool, handle);
 }
@@ -40,6 +47,10 @@ void createEvent(ze_event_pool_handle_t poolHandle, const ze_event_desc_t *descr
           "an event's index is taken, or outside its pool");
   auto event = std::make_shared<Event>();
   event->hostVisible = pool->hostVisible;
+  if (pool->counterBased) {
+    event->latest = std::make_shared<Event>();
+    event->latest->signalled = true;
+  }
   pool->events[index] = event;
   publish(event, handle);
 }
@@ -48,13 +59,13 @@ void hostSignal(ze_event_handle_t handle) { signalEvent(*lookUp<Event>(handle));
 
 void hostReset(ze_event_handle_t handle) {
   auto event = lookUp<Event>(handle);
-  require(!event->signalled || event->pendingUses == 0, ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
+  require(!event->signalled || !event->inUse(), ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
           "the host resets an event before the device has passed the commands that use it");
   event->signalled = false;
 }
 
 ze_result_t hostSynchronize(ze_event_handle_t handle, uint64_t timeout) {
-  auto event = lookUp<Event>(handle);
+  auto event = eventToAwait(handle);
   require(event->hostVisible, ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT,
           "the host waits for an event whose pool lacks ZE_EVENT_POOL_FLAG_HOST_VISIBLE");
   return hostWait(timeout, [&] { return event->signalled; });
@@ -63,12 +74,22 @@ ze_result_t hostSynchronize(ze_event_handle_t handle, uint64_t timeout) {
 ze_result_t queryStatus(ze_event_handle_t handle) { return hostSynchronize(handle, 0); }
 
 ze_result_t queryTimestamp(ze_event_handle_t handle, ze_kernel_timestamp_result_t *result) {
-  auto event = lookUp<Event>(handle);
+  auto event = eventToAwait(handle);
   deref(result).global = result->context = {event->startedAt, event->finishedAt};
   return event->signalled ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
 }
 
 } // namespace
+
+std::shared_ptr<Event> eventToAwait(ze_event_handle_t handle) {
+  auto event = lookUp<Event>(handle);
+  return event->latest ? event->latest : event;
+}
+
+std::shared_ptr<Event> eventToSignal(ze_event_handle_t handle) {
+  auto event = lookUp<Event>(handle);
+  return event->latest ? event->latest = std::make_shared<Event>() : event;
+}
 
 KGEN_SIM_TABLE(EventPool, event_pool) {
   table.pfnCreate = entry<createPool>;

@@ -100,9 +100,9 @@ ze_result_t append(ze_command_list_handle_t handle, Command command, ze_event_ha
   require(!list->closed, ZE_RESULT_ERROR_INVALID_ARGUMENT, "a closed command list is appended to");
   require(waitCount == 0 || waits, ZE_RESULT_ERROR_INVALID_SIZE, "a list of events is null");
   for (ze_event_handle_t event : std::span(waits, waitCount))
-    command.uses.push_back(command.waits.emplace_back(lookUp<Event>(event)));
+    command.uses.push_back(command.waits.emplace_back(eventToAwait(event)));
   if (signal)
-    command.uses.push_back(command.signal = lookUp<Event>(signal));
+    command.uses.push_back(command.signal = eventToSignal(signal));
   if (list->inOrder)
     command.followsEarlier = command.blocksLater = true;
 

@@ -158,6 +158,7 @@ int cuStreamCreate(int **stream, unsigned) { return create(stream); }
 int cuStreamDestroy_v2(int *stream) { return destroy(stream); }
 int cuStreamSynchronize(void *) { return mockCuda.capturing ? notWhileCapturing : 0; }
 int cuStreamIsCapturing(void *, int *status) { return *status = mockCuda.capturing, 0; }
+int cuStreamQuery(void *) { return 0; }
 int cuThreadExchangeStreamCaptureMode(int *mode) { return std::swap(*mode, captureMode), 0; }
 int cuStreamBeginCapture_v2(void *, int) { return captured.clear(), mockCuda.capturing = true, 0; }
 int cuStreamEndCapture(void *, Graph **graph) {
