@@ -64,6 +64,12 @@ newer_ocloc() {
   mkdir -p "$tools" && scripts/install-ocloc.sh "$tools"
 }
 
+cuda_assembler() {
+  type -P ptxas >/dev/null || [ -x "$tools/ptxas" ] && return
+  pip_packages ptxas &&
+    ln -sfr "$venv"/lib/python*/site-packages/nvidia/cuda_nvcc/bin/ptxas "$tools/ptxas"
+}
+
 # optional WHAT COMMAND... goes on if COMMAND fails.
 optional() {
   local what=$1
@@ -82,6 +88,7 @@ setup_everything() {
   optional "the cross compiler, qemu or Intel's GPU driver" apt_packages test
   optional "Intel's SYCL runtime" pip_packages sycl
   optional "PyTorch" pip_packages torch
+  optional "ptxas" cuda_assembler
   optional "the newer Level Zero loader" newer_level_zero_loader
   optional "ocloc" newer_ocloc
 }
