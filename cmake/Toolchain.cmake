@@ -2,8 +2,7 @@
 
 find_program(KGEN_CCACHE ccache)
 if(KGEN_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
-      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${KGEN_CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_LIST_DIR}/cached-compile ${PROJECT_SOURCE_DIR})
 endif()
 
 find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
@@ -27,7 +26,14 @@ endif()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp CONTENT "")
 add_library(kgen_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp)
 target_link_libraries(kgen_precompiled PRIVATE kgen_mlir)
-target_precompile_headers(kgen_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/support/Precompiled.h)
+set_property(TARGET kgen_precompiled PROPERTY CXX_COMPILER_LAUNCHER "")
+target_precompile_headers(kgen_precompiled PRIVATE <support/Precompiled.h>)
+# The precompiled header holds this folder's path. ccache hashes this file in its place, and so
+# shares objects between checkouts.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/Precompiled.h)
+file(SHA256 ${PROJECT_SOURCE_DIR}/support/Precompiled.h precompiled_hash)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/kgen_precompiled.dir/cmake_pch.hxx.pch.sum
+     CONTENT "${precompiled_hash} ${LLVM_PACKAGE_VERSION} ${fmt_VERSION}")
 
 # kgen_compiler_library(NAME SOURCES file... [LINK library...] [DEPENDS target...])
 function(kgen_compiler_library name)
