@@ -1,0 +1,196 @@
+#include "dialects/plan/Transforms/Schedule.h"
+
+#include "support/Error.h"
+
+using namespace mlir;
+
+namespace kgen::plan {
+namespace {
+
+/// What the pieces of a kernel are like, taken together.
+struct Traits {
+  Traits(const Partition &partition, const Machine &machine) {
+    for (const auto &launch : partition.launches)
+      for (const Piece &piece : launch)
+        add(piece, machine);
+  }
+
+  void add(const Piece &piece, const Machine &machine) {
+    const Workload &work = piece.workload;
+    if (piece.contraction) {
+      gemm = true;
+      computedOperand |= piece.stores.size() > 1;
+      if (machine.isGpu())
+        outputTiles = std::max(outputTiles, plan::outputTiles(piece.contraction, machine));
+    } else if (isWide(piece, machine)) {
+      bool isCollective = work.largestCollective > machine.narrowLimit || work.updatesInPlace;
+      (isCollective ? collectiveSweep : sharedSweep) =
+          std::max({collectiveSweep, sharedSweep, work.largestCollective, work.longestStoredRow});
+    } else {
+      narrow = std::max({narrow, work.largest(), work.largestSerial});
+      selects |= work.selects;
+    }
+  }
+
+  bool gemm = false;
+  bool computedOperand = false;
+  bool selects = false;
+  int64_t outputTiles = 1;
+  int64_t narrow = 0;          ///< Elements in the largest narrow domain.
+  int64_t sharedSweep = 0;     ///< In the longest sweep that several groups can share.
+  int64_t collectiveSweep = 0; ///< In the longest that one group must do alone.
+};
+
+struct Knob {
+  StringLiteral name;
+  int64_t Schedule::*field;
+  std::vector<int64_t> choices;
+  bool matters;
+};
+
+std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
+  std::vector<int64_t> powers;
+  for (int64_t power = least; power <= most; power *= 2)
+    powers.push_back(power);
+  return powers;
+}
+
+std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
+  bool gemm = !traits || traits->gemm;
+  if (machine.isReadable())
+    return {};
+  if (!machine.isGpu())
+    return {{"tokens", &Schedule::tokens, {1, 2, 4, 8}, gemm},
+            {"chain", &Schedule::chain, {0, 16, 32, 64}, gemm}};
+  bool narrow = !traits || traits->narrow > 0;
+  bool shared = !traits || traits->sharedSweep > 0;
+  bool wide = shared || traits->collectiveSweep > 0;
+  auto groups = powersOfTwo(32, machine.largestGroup);
+  return {{"lanes", &Schedule::lanes, powersOfTwo(1, machine.subgroup), narrow},
+          {"sweep", &Schedule::sweep, groups, wide},
+          {"steps", &Schedule::steps, {1, 2, 4, 8}, shared},
+          {"group", &Schedule::group, groups, !wide},
+          {"tokens", &Schedule::tokens, {1, 2, 4}, gemm},
+          {"outputs", &Schedule::outputs, {1, 2, 3, 4, 6, 8}, gemm},
+          {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm}};
+}
+
+int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
+  return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);
+}
+
+/// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
+/// each lane takes more elements and the serial part of a stage serves several tokens at once.
+Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Machine &machine) {
+  // The thresholds were measured with 132 compute units, and scale with the device.
+  int64_t load = std::min<int64_t>(tokens, 1 << 20) * 132 / machine.computeUnits;
+  Schedule schedule;
+  schedule.maxTokens = tokens;
+  int64_t elementsPerLane = traits.selects || traits.gemm ? machine.registers / 4 : run;
+  schedule.lanes = load <= 2048
+                       ? machine.subgroup
+                       : powerOfTwoWithin(traits.narrow / elementsPerLane, 1, machine.subgroup);
+  if (traits.collectiveSweep > 0) {
+    int64_t steps = load <= 256 ? 1 : 4;
+    schedule.sweep =
+        powerOfTwoWithin(traits.collectiveSweep / (run * steps), 64, machine.largestGroup);
+  } else {
+    schedule.sweep = 64;
+    schedule.steps = load > 256 && traits.gemm ? 8 : 1;
+  }
+  if (traits.gemm) {
+    int64_t mostTiles = machine.tile.rows == 8 ? 6 : 4;
+    bool splitsOutputs = load <= 16 && !traits.computedOperand;
+    schedule.outputs = splitsOutputs ? 1 : mostTiles;
+    schedule.tokens = load > 256 && machine.tile.tokens == 8 ? 2 : 1;
+    schedule.stack = load > 2048 ? 4 : 0;
+  }
+  return schedule;
+}
+
+void dropRepeats(std::vector<Schedule> &schedules, const Partition &partition,
+                 const Machine &machine) {
+  std::set<std::string> seen;
+  llvm::erase_if(schedules, [&](const Schedule &schedule) {
+    return !seen.insert(schedule.print(partition, machine)).second;
+  });
+}
+
+} // namespace
+
+bool isWide(const Piece &piece, const Machine &machine) {
+  return piece.workload.largest() > machine.narrowLimit;
+}
+
+Schedule Schedule::parse(StringRef text, const Machine &machine) {
+  Schedule schedule;
+  schedule.lanes = machine.subgroup;
+  std::vector<Knob> knobs = knobsOf(machine, nullptr);
+  if (text == "default")
+    return schedule;
+  for (StringRef setting : llvm::split(text, ',')) {
+    auto [name, number] = setting.split('=');
+    auto knob = llvm::find_if(knobs, [&](const Knob &k) { return k.name == name; });
+    int64_t value = 0;
+    if (knob == knobs.end() || number.getAsInteger(10, value) ||
+        !llvm::is_contained(knob->choices, value))
+      throw InputError(fmt::format("the schedule '{}' does not suit this target: '{}' is not one "
+                                   "of its settings",
+                                   text.str(), setting.str()));
+    schedule.*knob->field = value;
+  }
+  return schedule;
+}
+
+std::string Schedule::print(const Partition &partition, const Machine &machine) const {
+  Traits traits(partition, machine);
+  std::vector<std::string> settings;
+  for (const Knob &knob : knobsOf(machine, &traits))
+    if (knob.matters)
+      settings.push_back(fmt::format("{}={}", knob.name.str(), this->*knob.field));
+  return settings.empty() ? "default" : llvm::join(settings, ",");
+}
+
+std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine &machine) {
+  Traits traits(partition, machine);
+  if (!machine.isGpu()) {
+    if (!traits.gemm)
+      return {Schedule()};
+    return {{.tokens = 1, .maxTokens = 2},
+            {.tokens = 4, .maxTokens = 20},
+            {.tokens = 8, .maxTokens = 511},
+            {.tokens = 8, .chain = 32}};
+  }
+  std::vector<Schedule> schedules;
+  int64_t run = naturalRun(partition.kernel, machine);
+  for (int64_t load : {16, 256, 2048, 0}) {
+    int64_t tokens = load ? load * machine.computeUnits / 132 : Schedule().maxTokens;
+    Schedule next = gpuSchedule(tokens, run, traits, machine);
+    if (!schedules.empty() &&
+        schedules.back().print(partition, machine) == next.print(partition, machine))
+      schedules.pop_back();
+    schedules.push_back(next);
+  }
+  return schedules;
+}
+
+std::vector<Schedule> candidateSchedules(const Partition &partition, const Machine &machine) {
+  Traits traits(partition, machine);
+  const std::vector<Schedule> defaults = defaultSchedules(partition, machine);
+  std::vector<Schedule> candidates = defaults;
+  for (const Schedule &centre : defaults) {
+    for (const Knob &knob : knobsOf(machine, &traits)) {
+      auto current = llvm::find(knob.choices, centre.*knob.field);
+      for (auto choice = knob.choices.begin(); choice != knob.choices.end(); ++choice) {
+        if (knob.matters && std::abs(choice - current) == 1) {
+          candidates.push_back(centre);
+          candidates.back().*knob.field = *choice;
+        }
+      }
+    }
+  }
+  dropRepeats(candidates, partition, machine);
+  return candidates;
+}
+
+} // namespace kgen::plan

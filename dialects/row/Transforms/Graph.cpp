@@ -1,0 +1,135 @@
+#include "dialects/row/Transforms/Graph.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+
+namespace kgen::row {
+
+AroundAxis::AroundAxis(ArrayRef<int64_t> shape, int64_t axis)
+    : outer(llvm::product_of(shape.take_front(axis))), length(shape[axis]),
+      inner(llvm::product_of(shape.drop_front(axis + 1))) {}
+
+Shape denseStrides(ArrayRef<int64_t> shape) {
+  Shape strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis > 1; --axis)
+    strides[axis - 2] = strides[axis - 1] * shape[axis - 1];
+  return strides;
+}
+
+bool isReshape(ViewOp view) {
+  if (view.getOffset() != 0 || sizeOf(view) != sizeOf(view.getInput()))
+    return false;
+  for (auto [length, stride, dense] :
+       llvm::zip(shapeOf(view), view.getStrides(), denseStrides(shapeOf(view))))
+    if (length != 1 && stride != dense)
+      return false;
+  return true;
+}
+
+Value skipReshapes(Value value) {
+  for (ViewOp view; (view = value.getDefiningOp<ViewOp>()) && isReshape(view);)
+    value = view.getInput();
+  return value;
+}
+
+Value skipViews(Value value) {
+  while (auto view = value.getDefiningOp<ViewOp>())
+    value = view.getInput();
+  return value;
+}
+
+MapOp definingMap(Value value, Fn fn) {
+  auto map = value.getDefiningOp<MapOp>();
+  return map && map.getFn() == fn ? map : nullptr;
+}
+
+SmallVector<Value> inputsOf(Operation *op) {
+  SmallVector<Value> inputs(op->getOperands());
+  visitUsedValuesDefinedAbove(op->getRegions(),
+                              [&](OpOperand *use) { inputs.push_back(use->get()); });
+  return inputs;
+}
+
+llvm::SetVector<Operation *> coneOf(ArrayRef<Value> roots, function_ref<bool(Value)> stop) {
+  llvm::SetVector<Operation *> cone;
+  SmallVector<Value> pending(roots);
+  while (!pending.empty()) {
+    Value value = pending.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (op && !(stop && stop(value)) && cone.insert(op))
+      pending.append(inputsOf(op));
+  }
+  return cone;
+}
+
+void removeRedundancy(KernelOp kernel) {
+  // Names would keep equal ops apart, so they travel in the locations meanwhile.
+  kernel.walk([](Operation *op) {
+    if (auto name = dyn_cast_or_null<StringAttr>(op->removeAttr(nameAttribute)))
+      op->setLoc(FusedLocWith<StringAttr>::get(op->getContext(), {op->getLoc()}, name));
+  });
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  (void)runRegionDCE(rewriter, kernel->getRegions());
+  kernel.walk([](Operation *op) {
+    if (auto named = dyn_cast<FusedLocWith<StringAttr>>(op->getLoc())) {
+      op->setAttr(nameAttribute, named.getMetadata());
+      op->setLoc(named.getLocations().front());
+    }
+  });
+}
+
+Value GraphBuilder::view(Value input, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
+                         int64_t offset) {
+  return ViewOp::create(*this, typeOf(input).clone(shape), skipReshapes(input), offset, strides);
+}
+
+Value GraphBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
+  return shapeOf(input) == shape ? input : view(input, shape, denseStrides(shape));
+}
+
+Value GraphBuilder::positions(ArrayRef<int64_t> shape, int64_t axis) {
+  Shape strides(shape.size(), 0);
+  strides[axis] = 1;
+  return view(IotaOp::create(*this, RankedTensorType::get({shape[axis]}, getI64Type())), shape,
+              strides);
+}
+
+Value GraphBuilder::full(ArrayRef<int64_t> shape, Type kind, double value) {
+  Attribute element = kind.isF32() ? Attribute(getF64FloatAttr(value))
+                                   : getI64IntegerAttr(static_cast<int64_t>(value));
+  return ConstantOp::create(*this, RankedTensorType::get(shape, kind), element);
+}
+
+Value GraphBuilder::map(Fn fn, ValueRange inputs) {
+  RankedTensorType type = typeOf(inputs.back());
+  bool compares = fn >= Fn::Lt && fn <= Fn::Ne;
+  return MapOp::create(*this, compares ? type.clone(getI1Type()) : type, fn, inputs);
+}
+
+Value GraphBuilder::reduce(Combiner combiner, Value input, int64_t axis) {
+  Shape shape(shapeOf(input));
+  shape.erase(shape.begin() + axis);
+  return ReduceOp::create(*this, typeOf(input).clone(shape), combiner, input, axis);
+}
+
+Value GraphBuilder::concat(Value first, Value second, int64_t axis) {
+  Shape shape(shapeOf(first));
+  shape[axis] += shapeOf(second)[axis];
+  return ConcatOp::create(*this, typeOf(first).clone(shape), ValueRange{first, second}, axis);
+}
+
+void GraphBuilder::replaceWith(Value value) {
+  Operation *named = skipReshapes(value).getDefiningOp();
+  if (Attribute name = old->getAttr(nameAttribute); name && named && !named->hasAttr(nameAttribute))
+    named->setAttr(nameAttribute, name);
+  old->getResult(0).replaceAllUsesWith(reshape(value, shapeOf(old->getResult(0))));
+  old->erase();
+}
+
+} // namespace kgen::row

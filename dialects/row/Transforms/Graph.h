@@ -1,0 +1,61 @@
+// Building and querying graphs of row ops.
+#pragma once
+
+#include "dialects/row/IR/Row.h"
+
+namespace kgen::row {
+
+using Shape = llvm::SmallVector<int64_t, 4>;
+
+/// A shape as seen from one axis: what precedes it, its length, and what follows.
+struct AroundAxis {
+  AroundAxis(llvm::ArrayRef<int64_t> shape, int64_t axis);
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+};
+
+Shape denseStrides(llvm::ArrayRef<int64_t> shape);
+
+/// Whether the view keeps every element at its row-major position.
+bool isReshape(ViewOp view);
+
+mlir::Value skipReshapes(mlir::Value value);
+mlir::Value skipViews(mlir::Value value);
+
+/// The op that computes `value`, if it applies `fn`.
+MapOp definingMap(mlir::Value value, Fn fn);
+
+/// The values that `op` reads, including those its body takes from outside.
+llvm::SmallVector<mlir::Value> inputsOf(mlir::Operation *op);
+
+/// The ops that `roots` depend on. The walk does not pass a value for which `stop` holds.
+llvm::SetVector<mlir::Operation *> coneOf(llvm::ArrayRef<mlir::Value> roots,
+                                          llvm::function_ref<bool(mlir::Value)> stop = nullptr);
+
+/// Merges equal ops and erases unused ones.
+void removeRedundancy(KernelOp kernel);
+
+/// Builds ops in front of the one that they will replace.
+class GraphBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  explicit GraphBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op), old(op) {}
+
+  mlir::Value view(mlir::Value input, llvm::ArrayRef<int64_t> shape,
+                   llvm::ArrayRef<int64_t> strides, int64_t offset = 0);
+  mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
+  /// Each element's position along `axis`.
+  mlir::Value positions(llvm::ArrayRef<int64_t> shape, int64_t axis);
+  mlir::Value full(llvm::ArrayRef<int64_t> shape, mlir::Type kind, double value);
+  mlir::Value map(Fn fn, mlir::ValueRange inputs);
+  mlir::Value reduce(Combiner combiner, mlir::Value input, int64_t axis);
+  mlir::Value concat(mlir::Value first, mlir::Value second, int64_t axis);
+
+  /// Erases the old op, and passes its uses and its name to `value`, reshaped to fit.
+  void replaceWith(mlir::Value value);
+
+private:
+  mlir::Operation *old;
+};
+
+} // namespace kgen::row
