@@ -1,1 +1,4 @@
 add_subdirectory(row/IR)
+add_subdirectory(row/Transforms)
+add_subdirectory(plan)
+add_subdirectory(lane)

@@ -1,0 +1,29 @@
+// The lane dialect: the one form that every target is generated from. Lane.td documents each op.
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/lane/IR/LaneDialect.h.inc"
+#include "dialects/lane/IR/LaneEnums.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/lane/IR/LaneOps.h.inc"
+
+namespace kgen::lane {
+
+/// On an entry: the threads of one group. Functions without it are helpers.
+inline constexpr llvm::StringLiteral threadsAttribute = "lane.threads";
+/// On an entry: it may start before the launch ahead of it ends, or let the next one do so.
+inline constexpr llvm::StringLiteral waitsAttribute = "lane.waits";
+inline constexpr llvm::StringLiteral releasesAttribute = "lane.releases";
+/// On a pointer argument: what it points to, and whether the kernel only ever reads it.
+inline constexpr llvm::StringLiteral elementAttribute = "lane.element";
+inline constexpr llvm::StringLiteral constantAttribute = "lane.constant";
+
+inline int64_t bytesOf(mlir::Type type) { return type.getIntOrFloatBitWidth() / 8; }
+
+} // namespace kgen::lane

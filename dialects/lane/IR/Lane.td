@@ -1,0 +1,114 @@
+#ifndef KGEN_LANE_TD
+#define KGEN_LANE_TD
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Lane_Dialect : Dialect {
+  let name = "lane";
+  let cppNamespace = "::kgen::lane";
+  let summary = "What one lane does, beside `scf`, `arith` and `math`";
+  let description = [{
+    Values are scalars. All lanes of a subgroup take every branch and loop together, and every
+    load is in bounds, so only stores have masks. That lets a CPU run a subgroup as one vector.
+  }];
+}
+
+def Lane_Approximation : I32EnumAttr<"Approximation", "a function good to a few ulps", [
+    I32EnumAttrCase<"Exp2", 0, "exp2">,
+    I32EnumAttrCase<"Reciprocal", 1, "reciprocal">,
+    // May flush a subnormal operand or result.
+    I32EnumAttrCase<"CoarseReciprocal", 2, "coarse_reciprocal">,
+    I32EnumAttrCase<"Rsqrt", 3, "rsqrt">,
+    // Clamps to [0, 1], and makes 0 of NaN.
+    I32EnumAttrCase<"Saturate", 4, "saturate">]> {
+  let cppNamespace = "::kgen::lane";
+}
+
+def Lane_Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">, "pointer">;
+def Lane_Offset : AnyTypeOf<[I32, I64]>;
+def Lane_Word : AnyTypeOf<[I32, F32]>;
+def Lane_Element : AnyTypeOf<[I8, I16, I32, I64, F32]>;
+def Lane_Number : ConfinedAttr<I64Attr, [IntNonNegative]> { let returnType = "int64_t"; }
+
+class Lane_Op<string mnemonic, dag ins_, dag outs_, list<Trait> traits = [Pure]>
+    : Op<Lane_Dialect, mnemonic, traits> {
+  let arguments = ins_;
+  let results = outs_;
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Lane_ThreadOp : Lane_Op<"thread", (ins), (outs I32:$result)> {
+  let summary = "This lane's place in its group. A subgroup's lanes are consecutive.";
+}
+
+def Lane_GroupOp : Lane_Op<"group", (ins), (outs I32:$result)> {
+  let summary = "This group's place in the grid";
+}
+
+def Lane_ScratchOp : Lane_Op<"scratch", (ins TypeAttr:$element, Lane_Number:$count),
+    (outs Lane_Pointer:$result), [MemoryEffects<[MemAlloc]>]> {
+  let summary = "An array that the group shares, aligned for any load";
+}
+
+def Lane_AdvanceOp : Lane_Op<"advance", (ins Lane_Pointer:$pointer, I64:$count, Lane_Number:$scale,
+    TypeAttr:$element), (outs Lane_Pointer:$result)> {
+  let summary = "A pointer to `element`, `count * scale` bytes further on";
+}
+
+def Lane_LoadOp : Lane_Op<"load", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    Lane_Number:$displacement, Lane_Number:$scale), (outs Variadic<Lane_Element>:$values),
+    [MemoryEffects<[MemRead]>]> {
+  let summary = "Consecutive values, from `(offset + displacement) * scale` bytes on";
+  let description = [{ On a GPU, the address must be a multiple of their total size. }];
+  let hasVerifier = 1;
+}
+
+def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$offset, I1:$mask,
+    Variadic<Lane_Element>:$values, Lane_Number:$displacement, Lane_Number:$scale), (outs),
+    [MemoryEffects<[MemWrite]>]> {
+  let summary = "The reverse of a load, where `mask` holds";
+  let description = [{ Of the lanes that share an address, only the first may have its mask set. }];
+  let hasVerifier = 1;
+}
+
+def Lane_ShuffleOp : Lane_Op<"shuffle", (ins Lane_Word:$value, I32:$source),
+    (outs Lane_Word:$result), [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "The value that lane `source` of the subgroup holds";
+}
+
+def Lane_ButterflyOp : Lane_Op<"butterfly", (ins Lane_Word:$value, Lane_Number:$distance),
+    (outs Lane_Word:$result), [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "The value of the lane whose number differs in the bit `distance`";
+}
+
+def Lane_ExtremeOp : Lane_Op<"extreme", (ins I32:$value, BoolAttr:$largest), (outs I32:$result)> {
+  let summary = "The subgroup's largest or smallest signed value";
+}
+
+def Lane_AnyOp : Lane_Op<"any", (ins I1:$value), (outs I1:$result)> {
+  let summary = "Whether the value holds in any lane of the subgroup";
+}
+
+def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group), (outs), []> {
+  let summary = "Makes earlier stores visible to the subgroup, or to the whole group";
+}
+
+def Lane_MatrixOp : Lane_Op<"matrix", (ins Variadic<I32>:$weights, Variadic<I32>:$terms,
+    Variadic<F32>:$sums), (outs Variadic<F32>:$results), [Pure, AttrSizedOperandSegments]> {
+  let summary = "One matrix instruction on pairs of bf16, laid out as the machine's tile says";
+  let hasVerifier = 1;
+}
+
+def Lane_ApproximateOp : Lane_Op<"approximate", (ins F32:$value, Lane_Approximation:$function),
+    (outs F32:$result)> {
+  let summary = "A function that the hardware has";
+}
+
+def Lane_RoundPairOp : Lane_Op<"round_pair", (ins F32:$low, F32:$high, TypeAttr:$format),
+    (outs I32:$result)> {
+  let summary = "Two floats rounded to a shorter format, side by side in the low bits";
+}
+
+#endif

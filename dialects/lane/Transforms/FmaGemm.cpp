@@ -1,0 +1,131 @@
+// A group widens one chunk of a few tokens into local memory, then multiplies it with the weights
+// in blocks of accumulators. Outputs lie across the lanes, so no sum crosses lanes until the end.
+// Packed weights are vectors, ordered [slice][block][term][vector].
+#include "dialects/lane/Transforms/Gemm.h"
+#include "dialects/lane/Transforms/Team.h"
+#include "dialects/plan/Transforms/Workload.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+namespace {
+
+/// A lane loads both bf16 of a word. They land in two vectors, and the weights follow that order.
+int64_t runOf(plan::SplitAttr split) { return split.getOperandTerms() == 1 ? 2 : 1; }
+
+class FmaGemm {
+public:
+  FmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp gemm, const Placement &place)
+      : b(b), arguments(arguments), gemm(gemm), op(gemm.getContraction()), split(op.getSplit()),
+        tile(op, b.machine), ranges(gemm), place(place), width(b.machine.subgroup),
+        lane(b.threadField(1, width)), terms(split.getBands() * split.getChunk()),
+        pitch(terms + 16) {} // The padding keeps the tokens' rows out of one set of the cache.
+
+  void run() {
+    int64_t size = gemm.getTokenTiles() * pitch;
+    Array operands{b.scratch(b.getF32Type(), size, "operands"), row::Storage::F32, size};
+    b.loop(gemm.getTokenTiles(), {}, [&](const Index &t) { widenChunk(t, operands); });
+    operands = operands.refilled(b);
+    b.loop(tile.blocks, {}, [&](const Index &block) { multiply(block, operands); });
+  }
+
+private:
+  Token tokenAt(const Index &t) {
+    return {b, arguments.tokens(), place.tile, gemm.getTokenTiles(), t};
+  }
+
+  Value sumOfLanes(Value value, int64_t lanes) {
+    return foldLanes(b, value, lanes, [&](Value x, Value y) { return b.add(x, y); });
+  }
+
+  void storeSum(const Token &token, const Index &column, Value sum, Value mask) {
+    arguments.arrayOf(OperandSweep::resultOf(gemm), token.number)
+        .write(b, place.part * row::shapeOf(op).back() + column, sum, b.both(token.isLive, mask));
+  }
+
+  void widenChunk(const Index &t, const Array &operands) {
+    Token token = tokenAt(t);
+    Evaluator e(b, arguments, ranges, token.number);
+    OperandSweep sweep(e, gemm, token.isLive);
+    int64_t run = runOf(split);
+    int64_t riders = std::ssize(op.getRiders());
+    Values sums(split.getBands() * riders, b.f32(0));
+    sums = b.loop(split.getChunk() / (run * width), {}, sums, [&](const Index &step, Values all) {
+      Index column = place.part * split.getChunk() + step * (run * width) + lane * run;
+      for (int64_t band = 0; band < split.getBands(); ++band) {
+        Values values =
+            sweep.take(band, column, run, MutableArrayRef(all).slice(band * riders, riders));
+        for (int64_t i = 0; i < run; ++i)
+          operands.write(b, t * pitch + band * split.getChunk() + (step * run + i) * width + lane,
+                         values[i], nullptr);
+      }
+      return all;
+    });
+    for (int64_t r = 0; r < riders; ++r) {
+      for (int64_t band = 1; band < split.getBands(); ++band)
+        sums[r] = b.add(sums[r], sums[band * riders + r]);
+      storeSum(token, op.getOutputs() + r, sumOfLanes(sums[r], width), b.isZero(lane));
+    }
+  }
+
+  void multiply(const Index &block, const Array &operands) {
+    Array weights = arguments.fragmentsOf(op);
+    int64_t steps = terms / tile.depth;
+    Index within = b.threadField(1, tile.depth);
+    Values sums(gemm.getTokenTiles() * tile.vectors, b.f32(0));
+    sums = b.loop(steps, {1, 2}, sums, [&](const Index &step, Values all) {
+      Index first = ((place.part * tile.blocks + block) * steps + step) * tile.vectors;
+      for (int64_t i = 0; i < std::ssize(all); ++i)
+        all[i] =
+            b.fma(weights.read(b, (first + i % tile.vectors) * width + lane),
+                  operands.read(b, step * tile.depth + within + i / tile.vectors * pitch), all[i]);
+      return all;
+    });
+    for (int64_t i = 0; i < std::ssize(sums); ++i) {
+      Index output = (block * tile.vectors + i % tile.vectors) * tile.outputs +
+                     b.threadField(tile.depth, tile.outputs);
+      storeSum(tokenAt(i / tile.vectors), output, sumOfLanes(sums[i], tile.depth),
+               b.both(b.clamp(output, op.getOutputs()).isValid, b.isZero(within)));
+    }
+  }
+
+  Builder &b;
+  const Arguments &arguments;
+  plan::GemmOp gemm;
+  plan::ContractionOp op;
+  plan::SplitAttr split;
+  plan::FmaTile tile;
+  row::IntegerRanges ranges;
+  Placement place;
+  int64_t width;
+  Index lane;
+  int64_t terms;
+  int64_t pitch;
+};
+
+} // namespace
+
+void lowerFmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const Placement &place) {
+  FmaGemm(b, arguments, op, place).run();
+}
+
+void packForFma(Evaluator &e, plan::ContractionOp op, const Array &fragments, const Clamped &unit) {
+  Builder &b = e.b;
+  plan::SplitAttr split = op.getSplit();
+  plan::FmaTile tile(op, b.machine);
+  int64_t width = b.machine.subgroup;
+  int64_t run = runOf(split);
+  auto [ofStep, vector] = b.divide(b.divide(unit.index, width).first, tile.vectors);
+  auto [ofBlock, step] = b.divide(ofStep, split.getBands() * split.getChunk() / tile.depth);
+  auto [slice, block] = b.divide(ofBlock, tile.blocks);
+  auto [band, position] =
+      b.divide(step * tile.depth + b.threadField(1, tile.depth), split.getChunk());
+  auto [ofLane, lane] = b.divide(position, width);
+  auto [loadStep, i] = b.divide(ofLane, run);
+  Index output =
+      (block * tile.vectors + vector) * tile.outputs + b.threadField(tile.depth, tile.outputs);
+  Index column = slice * split.getChunk() + (loadStep * width + lane) * run + i;
+  fragments.write(b, unit.index, paddedWeight(e, op, output, band, column), unit.isValid);
+}
+
+} // namespace kgen::lane

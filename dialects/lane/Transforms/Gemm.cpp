@@ -1,0 +1,54 @@
+#include "dialects/lane/Transforms/Gemm.h"
+
+#include "dialects/row/Transforms/Graph.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+
+row::TensorAttr OperandSweep::resultOf(plan::GemmOp gemm) {
+  return cast<row::StoreOp>(*gemm.getContraction()->user_begin()).getTensor();
+}
+
+Values OperandSweep::take(int64_t band, const Index &column, int64_t count,
+                          MutableArrayRef<Value> riders) {
+  Builder &b = e.b;
+  int64_t length = op.getBandLength();
+  // A band that ends in the middle of a run is taken an element at a time.
+  int64_t together = length % count == 0 ? count : 1;
+  Values operands;
+  for (int64_t offset = 0; offset < count; offset += together) {
+    Clamped place = b.clamp(column + offset, length);
+    Index first = place.index + band * length;
+    for (Value x : e.run(op.getOperand(), first, together))
+      operands.push_back(b.select(place.isValid, x, 0.0));
+
+    for (auto [rider, sum] : llvm::zip(op.getRiders(), riders)) {
+      row::MapOp product = row::definingMap(row::skipReshapes(rider), row::Fn::Mul);
+      Value total = sum;
+      for (int64_t i = 0; i < together; ++i)
+        total = product ? b.fma(e.at(product.getInputs()[0], first + i),
+                                e.at(product.getInputs()[1], first + i), total)
+                        : b.add(total, e.at(rider, first + i));
+      sum = b.select(place.isValid, total, sum);
+    }
+    for (auto store : gemm.getRegion().getOps<row::StoreOp>())
+      if (store.getValue() != op.getResult())
+        e.arrayOf(store.getTensor())
+            .write(b, first, e.run(store.getValue(), first, together),
+                   b.both(storeMask, place.isValid));
+  }
+  return operands;
+}
+
+Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,
+                   const Index &column) {
+  Builder &b = e.b;
+  Clamped row = b.clamp(output, op.getOutputs());
+  Clamped place = b.clamp(column, op.getBandLength());
+  Index position =
+      row.index * row::sizeOf(op.getOperand()) + band * op.getBandLength() + place.index;
+  return b.select(b.both(row.isValid, place.isValid), e.at(op.getWeights(), position), 0.0);
+}
+
+} // namespace kgen::lane

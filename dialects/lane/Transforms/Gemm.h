@@ -1,0 +1,43 @@
+// Contractions across tokens: with matrix units on a GPU, with blocks of FMAs on a CPU.
+#pragma once
+
+#include "dialects/lane/Transforms/Stage.h"
+
+namespace kgen::lane {
+
+void lowerMatrixGemm(Builder &b, const Arguments &arguments, plan::GemmOp op,
+                     const Placement &place);
+void lowerFmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const Placement &place);
+
+/// Writes one word of each lane's, or on a GPU four, of the weights as the GEMM will read them.
+/// `unit` counts lanes from the start of the fragments.
+void packForMatrix(Evaluator &e, plan::ContractionOp op, const Array &fragments,
+                   const Clamped &unit);
+void packForFma(Evaluator &e, plan::ContractionOp op, const Array &fragments, const Clamped &unit);
+
+/// What both GEMMs do to a run of a token's operand.
+class OperandSweep {
+public:
+  OperandSweep(Evaluator &e, plan::GemmOp gemm, Value storeMask)
+      : e(e), gemm(gemm), op(gemm.getContraction()), storeMask(storeMask) {}
+
+  /// The operand from `column` of `band` on, or 0 past the band's end. Also adds the same run of
+  /// each rider to its sum, and stores the outputs that ride along.
+  Values take(int64_t band, const Index &column, int64_t count,
+              llvm::MutableArrayRef<Value> riders);
+
+  /// Where the partial sums go.
+  static row::TensorAttr resultOf(plan::GemmOp gemm);
+
+private:
+  Evaluator &e;
+  plan::GemmOp gemm;
+  plan::ContractionOp op;
+  Value storeMask;
+};
+
+/// The weight for `output` at `column` of `band`, or 0 where either is padding.
+Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,
+                   const Index &column);
+
+} // namespace kgen::lane

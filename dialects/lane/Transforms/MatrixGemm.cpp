@@ -1,0 +1,238 @@
+// Packed weights are fragments of 16 bytes a lane, ordered [tile][step][band][instruction][lane].
+// Weights of two terms put the high terms in the lower half of a tile's rows, and the low terms of
+// the same outputs in the upper half.
+#include "dialects/lane/Transforms/Gemm.h"
+#include "dialects/lane/Transforms/Rounding.h"
+#include "dialects/lane/Transforms/Team.h"
+#include "dialects/plan/Transforms/Workload.h"
+
+using namespace mlir;
+using kgen::row::Storage;
+
+namespace kgen::lane {
+namespace {
+
+constexpr int64_t fragmentWords = 4;
+
+Index coordinate(Builder &b, const plan::LaneMap &map, size_t reg) {
+  return b.threadField(map.divisor, map.modulus) * map.scale + map.offsets[reg];
+}
+
+/// Words of two bf16 each: the rounded values, or what that rounding lost.
+Value termOf(Builder &b, Value first, Value second, bool isLow) {
+  Value high = pack(b, Storage::BF16, {first, second});
+  if (!isLow)
+    return high;
+  return pack(b, Storage::BF16,
+              {b.sub(first, unpack(b, Storage::BF16, high, 0)),
+               b.sub(second, unpack(b, Storage::BF16, high, 1))});
+}
+
+class MatrixGemm {
+public:
+  MatrixGemm(Builder &b, const Arguments &arguments, plan::GemmOp gemm, const Placement &place)
+      : b(b), arguments(arguments), gemm(gemm), op(gemm.getContraction()), split(op.getSplit()),
+        tile(b.machine.tile), ranges(gemm), place(place), fragments(arguments.fragmentsOf(op)),
+        lanesPerToken(b.machine.subgroup / tile.tokens),
+        sumsPerTile(std::ssize(tile.sumRow.offsets)), riders(std::ssize(op.getRiders())) {
+    int64_t width = b.machine.subgroup;
+    subgroup = b.threadField(width, gemm.getParentOp().getThreads() / width);
+    std::tie(block, slice) = b.divide(place.part, split.getSlices());
+    for (int64_t t = 0; t < gemm.getTokenTiles(); ++t) {
+      Token token = tokenAt(t, b.threadField(lanesPerToken, tile.tokens));
+      sweeps.emplace_back(evaluators.emplace_back(b, arguments, ranges, token.number), gemm,
+                          b.both(token.isLive, b.isZero(block)));
+    }
+  }
+
+  void run() {
+    Index firstChunk = slice * split.getChunks();
+    if (gemm.getSharing() > 1) {
+      addSharedChunks(sumChunk(firstChunk + subgroup));
+    } else {
+      Values sums(gemm.getTokenTiles() * sumsPerToken(), b.f32(-0.0));
+      sums = b.loop(split.getChunks(), {}, sums, [&](const Index &chunk, Values totals) {
+        for (auto [total, part] : llvm::zip(totals, sumChunk(firstChunk + chunk)))
+          total = b.add(total, part);
+        return totals;
+      });
+      for (int64_t t = 0; t < gemm.getTokenTiles(); ++t)
+        storeSums(t, ArrayRef(sums).slice(t * sumsPerToken(), sumsPerToken()));
+    }
+    b.flushStores();
+  }
+
+private:
+  /// For each token tile, once the two terms of the weights are added: outputs, then riders.
+  int64_t sumsPerToken() {
+    return gemm.getOutputTiles() * sumsPerTile / split.getWeightTerms() + riders;
+  }
+
+  Token tokenAt(const Index &tokenTile, const Index &within) {
+    Index stacked = gemm.getSharing() > 1 ? Index() : subgroup * gemm.getTokenTiles();
+    return {b, arguments.tokens(), place.tile, plan::gridOf(gemm, b.machine).tokensPerTile,
+            (stacked + tokenTile) * tile.tokens + within};
+  }
+
+  Values loadFragment(int64_t outputTile, const Index &step, int64_t band, int64_t instruction) {
+    Index which =
+        b.clamp(block * gemm.getOutputTiles() + outputTile, plan::outputTiles(op, b.machine)).index;
+    int64_t steps = op.getPaddedDepth() / split.getBands() / b.machine.matrixStep();
+    Index number =
+        ((which * steps + step) * split.getBands() + band) * (tile.run / tile.depthPerLane);
+    Index first =
+        ((number + instruction) * b.machine.subgroup + b.threadField(1, b.machine.subgroup)) *
+        fragmentWords;
+    Values words;
+    for (int64_t word = 0; word < fragmentWords; ++word)
+      words.push_back(fragments.read(b, first + word));
+    return words;
+  }
+
+  void multiply(ArrayRef<Value> operands, const Index &step, int64_t band,
+                MutableArrayRef<Value> sums) {
+    SmallVector<Type> types(sumsPerTile, b.getF32Type());
+    for (int64_t term = split.getOperandTerms() - 1; term >= 0; --term) {
+      for (int64_t first = 0; first < tile.run; first += tile.depthPerLane) {
+        Values words;
+        for (int64_t i = first; i < first + tile.depthPerLane; i += 2)
+          words.push_back(termOf(b, operands[i], operands[i + 1], term == 1));
+        for (int64_t o = 0; o < gemm.getOutputTiles(); ++o) {
+          MutableArrayRef<Value> own = sums.slice(o * sumsPerTile, sumsPerTile);
+          Values weights = loadFragment(o, step, band, first / tile.depthPerLane);
+          llvm::copy(MatrixOp::create(b, types, weights, words, own).getResults(), own.begin());
+        }
+      }
+    }
+  }
+
+  Values sumChunk(const Index &chunk) {
+    int64_t width = b.machine.matrixStep();
+    int64_t steps = split.getChunk() / width;
+    int64_t each = gemm.getOutputTiles() * sumsPerTile + riders;
+    int64_t written = std::max<int64_t>(8 / (split.getBands() * gemm.getTokenTiles()), 1);
+    Values sums(gemm.getTokenTiles() * each, b.f32(0));
+    sums = b.loop(
+        steps, {written, std::min<int64_t>(written, 4)}, sums, [&](const Index &i, Values all) {
+          Index step = chunk * steps + i;
+          Index column = step * width + b.threadField(1, lanesPerToken) * tile.run;
+          for (int64_t band = 0; band < split.getBands(); ++band) {
+            for (auto [t, sweep] : llvm::enumerate(sweeps)) {
+              auto own = MutableArrayRef(all).slice(t * each, each);
+              multiply(sweep.take(band, column, tile.run, own.take_back(riders)), step, band, own);
+            }
+          }
+          return all;
+        });
+
+    Values joined;
+    int64_t half = sumsPerTile / 2;
+    for (int64_t i = 0; i < std::ssize(sums); ++i) {
+      if (split.getWeightTerms() == 1 || i % each >= each - riders)
+        joined.push_back(sums[i]);
+      else if (i % each % sumsPerTile < half)
+        joined.push_back(b.add(sums[i], sums[i + half]));
+    }
+    return joined;
+  }
+
+  /// Each subgroup has summed one chunk. One for each token tile now adds them, in order.
+  void addSharedChunks(const Values &own) {
+    int64_t width = b.machine.subgroup;
+    int64_t size = split.getChunks() * std::ssize(own) * width;
+    Array shared{b.scratch(b.getF32Type(), size, "chunk_sums"), Storage::F32, size};
+    auto position = [&](const Index &chunk, const Index &sum) {
+      return (chunk * std::ssize(own) + sum) * width + b.threadField(1, width);
+    };
+    for (int64_t i = 0; i < std::ssize(own); ++i)
+      shared.write(b, position(subgroup, i), own[i], nullptr);
+    b.flushStores();
+    BarrierOp::create(b, true);
+
+    Deal{gemm.getTokenTiles(), subgroup, gemm.getSharing()}.forEach(b, {}, [&](const Clamped &t) {
+      b.branch(t.isValid, [&] {
+        Array filled = shared.refilled(b);
+        Values totals(sumsPerToken(), b.f32(-0.0));
+        for (int64_t i = 0; i < sumsPerToken(); ++i)
+          for (int64_t chunk = 0; chunk < split.getChunks(); ++chunk)
+            totals[i] =
+                b.add(totals[i], filled.read(b, position(chunk, t.index * sumsPerToken() + i)));
+        storeSums(t.index, totals);
+      });
+    });
+  }
+
+  void storeSums(const Index &tokenTile, ArrayRef<Value> sums) {
+    Index first = slice * row::shapeOf(op).back();
+    auto write = [&](const Token &token, const Index &column, Value sum, Value mask) {
+      arguments.arrayOf(OperandSweep::resultOf(gemm), token.number)
+          .write(b, first + column, sum, b.both(token.isLive, mask));
+    };
+    int64_t perTile = sumsPerTile / split.getWeightTerms();
+    for (int64_t i = 0; i < sumsPerToken() - riders; ++i) {
+      Index outputTile = block * gemm.getOutputTiles() + i / perTile;
+      Clamped output = b.clamp(outputTile * plan::outputsPerTile(op, b.machine) +
+                                   coordinate(b, tile.sumRow, i % perTile),
+                               op.getOutputs());
+      write(tokenAt(tokenTile, coordinate(b, tile.sumToken, i % perTile)), output.index, sums[i],
+            output.isValid);
+    }
+    for (int64_t r = 0; r < riders; ++r)
+      write(tokenAt(tokenTile, b.threadField(lanesPerToken, tile.tokens)), op.getOutputs() + r,
+            foldLanes(b, sums.take_back(riders)[r], lanesPerToken,
+                      [&](Value x, Value y) { return b.add(x, y); }),
+            b.both(b.isZero(block), b.isZero(b.threadField(1, lanesPerToken))));
+  }
+
+  Builder &b;
+  const Arguments &arguments;
+  plan::GemmOp gemm;
+  plan::ContractionOp op;
+  plan::SplitAttr split;
+  const plan::MatrixTile &tile;
+  row::IntegerRanges ranges;
+  Placement place;
+  Array fragments;
+  int64_t lanesPerToken;
+  int64_t sumsPerTile;
+  int64_t riders;
+  Index subgroup;
+  Index block;
+  Index slice;
+  std::deque<Evaluator> evaluators;
+  std::vector<OperandSweep> sweeps;
+};
+
+} // namespace
+
+void lowerMatrixGemm(Builder &b, const Arguments &arguments, plan::GemmOp op,
+                     const Placement &place) {
+  MatrixGemm(b, arguments, op, place).run();
+}
+
+void packForMatrix(Evaluator &e, plan::ContractionOp op, const Array &fragments,
+                   const Clamped &unit) {
+  Builder &b = e.b;
+  const plan::MatrixTile &tile = b.machine.tile;
+  plan::SplitAttr split = op.getSplit();
+  int64_t outputs = plan::outputsPerTile(op, b.machine);
+  Index fragment = b.divide(unit.index, b.machine.subgroup).first;
+  auto [ofBand, instruction] = b.divide(fragment, tile.run / tile.depthPerLane);
+  auto [ofStep, band] = b.divide(ofBand, split.getBands());
+  auto [outputTile, step] =
+      b.divide(ofStep, op.getPaddedDepth() / split.getBands() / b.machine.matrixStep());
+
+  auto weight = [&](size_t reg) {
+    Index row = coordinate(b, tile.weightRow, reg);
+    Index column = step * b.machine.matrixStep() + instruction * tile.depthPerLane +
+                   coordinate(b, tile.weightDepth, reg);
+    return paddedWeight(e, op, outputTile * outputs + b.divide(row, outputs).second, band, column);
+  };
+  Values words;
+  for (size_t reg = 0; reg < 2 * fragmentWords; reg += 2)
+    words.push_back(
+        termOf(b, weight(reg), weight(reg + 1), tile.weightRow.offsets[reg] >= outputs));
+  fragments.write(b, unit.index * fragmentWords, words, unit.isValid);
+}
+
+} // namespace kgen::lane
