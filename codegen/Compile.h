@@ -38,6 +38,7 @@ CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options);
 std::string printStage(row::KernelOp kernel, const CompileOptions &options, llvm::StringRef stage);
 
 /// Every schedule worth timing. They all give the same bits.
-std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target);
+std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
+                                            const CompileOptions &options = {});
 
 } // namespace kgen

@@ -1,0 +1,253 @@
+// The route from a row kernel to each variant's code.
+#include "codegen/Compile.h"
+
+#include "codegen/Backend.h"
+#include "codegen/ChildProcess.h"
+#include "codegen/Describe.h"
+#include "codegen/llvm/Translate.h"
+#include "dialects/lane/Transforms/Entries.h"
+#include "dialects/plan/Transforms/Passes.h"
+#include "dialects/row/Transforms/Normalize.h"
+#include "support/Error.h"
+
+#include "llvm/Support/xxhash.h"
+
+using namespace mlir;
+
+namespace kgen {
+namespace {
+
+std::string textOf(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().useLocalScope().assumeVerified());
+  return text + "\n";
+}
+
+void check(Operation *op, StringRef level) {
+  std::string problems;
+  ScopedDiagnosticHandler collect(op->getContext(), [&](Diagnostic &d) { problems += d.str(); });
+  if (failed(verify(op)))
+    bug(fmt::format("the {} level is malformed: {}", level.str(), problems));
+}
+
+std::vector<Backend> backendsOf(Target target, KernelFeatures features, CpuArchitecture cpu) {
+  switch (target) {
+  case Target::Xpu:
+    return xpuBackends(features);
+  case Target::Cuda:
+    return cudaBackends(features);
+  case Target::Cpu:
+    return cpuBackends(cpu);
+  case Target::Ref:
+    return refBackends();
+  }
+  bug("an unknown target");
+}
+
+/// One variant of a kernel, at each level.
+class Lowering {
+public:
+  Lowering(row::KernelOp source, Target target, Backend chosen, const CompileOptions &options)
+      : backend(std::move(chosen)), options(options), kernel(cast<row::KernelOp>(source->clone())),
+        plans(ModuleOp::create(source.getLoc())), lanes(ModuleOp::create(source.getLoc())),
+        variant{target, backend.variant, {}, {}, {}},
+        prefix((options.symbol.empty() ? source.getKernelName().str() : options.symbol) + "_" +
+               backend.variant) {
+    plan::Machine &machine = backend.machine;
+    machine.narrowLimit = options.narrowLimit.value_or(machine.narrowLimit);
+
+    row::normalize(*kernel);
+    // Before the stores are separated: rounding an output must not count as looking at a quotient.
+    plan::chooseDivisions(*kernel, machine);
+    row::separateStores(*kernel);
+    plan::findContractions(*kernel, machine);
+    if (!machine.isReadable())
+      remarkOnPlainProducts(*kernel, remarks);
+    row::expandMatmuls(*kernel);
+    plan::fixArithmetic(*kernel, machine);
+    check(*kernel, "row");
+    partition.emplace(*kernel, machine);
+  }
+
+  void buildPlans() {
+    for (const plan::Schedule &schedule : schedules())
+      plan::buildPlan(*plans, *partition, schedule, backend.machine);
+    check(*plans, "plan");
+    if (!backend.machine.isReadable())
+      remarkOnPlainStages(*plans, backend.machine, remarks);
+  }
+
+  void lowerToLanes() {
+    for (auto schedule : plans->getOps<plan::ScheduleOp>()) {
+      if (addPlan(schedule, true))
+        addPlan(schedule, false);
+    }
+    for (auto [index, tensor] : llvm::enumerate(kernel->getDeclarations()))
+      if (tensor.getRole() == row::Role::Weight)
+        addPacking(index, tensor);
+    check(*lanes, "lane");
+  }
+
+  Backend backend;
+  const CompileOptions &options;
+  OwningOpRef<row::KernelOp> kernel;
+  std::optional<plan::Partition> partition;
+  OwningOpRef<ModuleOp> plans;
+  OwningOpRef<ModuleOp> lanes;
+  Variant variant;
+  std::vector<Remark> remarks;
+
+private:
+  std::vector<plan::Schedule> schedules() {
+    auto chosen = options.schedules.find(variant.target);
+    if (chosen == options.schedules.end() || chosen->second.empty())
+      return plan::defaultSchedules(*partition, backend.machine);
+    std::vector<plan::Schedule> parsed;
+    for (const ScheduleChoice &choice : chosen->second) {
+      parsed.push_back(plan::Schedule::parse(choice.schedule, backend.machine));
+      parsed.back().maxTokens =
+          &choice == &chosen->second.back() ? anyTokenCount : choice.maxTokens;
+    }
+    return parsed;
+  }
+
+  /// Plans often share a launch. The first function with some body serves them all.
+  func::FuncOp keepIfNew(func::FuncOp function) {
+    std::string name = function.getName().str();
+    function.setName("entry");
+    auto [known, isNew] = entries.try_emplace(textOf(function), function);
+    function.setName(name);
+    if (!isNew)
+      function.erase();
+    return known->second;
+  }
+
+  /// Returns whether the plan needs any tensor aligned beyond its elements.
+  bool addPlan(plan::ScheduleOp schedule, bool isAligned) {
+    const plan::Machine &machine = backend.machine;
+    SmallVector<row::TensorAttr> tensors = kernel->getDeclarations();
+    Plan described = describePlan(schedule, tensors, machine);
+    std::vector<int64_t> natural = described.alignments;
+    for (auto [launch, summary] :
+         llvm::zip(schedule.getRegion().getOps<plan::LaunchOp>(), described.launches)) {
+      func::FuncOp function =
+          lane::lowerLaunch(*lanes, fmt::format("{}_{}", prefix, entries.size()), *kernel, launch,
+                            machine, isAligned);
+      lane::tidy(function, machine);
+      summary.overlapsPrevious = backend.overlapsLaunches && launch->getPrevNode();
+      if (summary.overlapsPrevious)
+        function->setAttr(lane::waitsAttribute, UnitAttr::get(function.getContext()));
+      if (backend.overlapsLaunches && launch->getNextNode())
+        function->setAttr(lane::releasesAttribute, UnitAttr::get(function.getContext()));
+      function = keepIfNew(function);
+      describeEntry(function, tensors, machine, summary, described.alignments);
+    }
+    variant.plans.push_back(described);
+    return described.alignments != natural;
+  }
+
+  void addPacking(size_t index, row::TensorAttr weight) {
+    lane::PackEntry entry = lane::lowerPack(*lanes, "pack", *kernel, weight, backend.machine);
+    lane::tidy(entry.function, backend.machine);
+    // Whatever decides where a weight goes shows in the code that puts it there.
+    uint64_t layout = llvm::xxh3_64bits(
+        fmt::format("{} {} {} {} {}", KGEN_VERSION, kernel->getKernelName().str(), index,
+                    static_cast<int>(variant.target), textOf(entry.function)));
+    entry.function.setName(fmt::format("{}_pack_{}", prefix, index));
+    variant.packings.push_back({index, entry.function.getName().str(), entry.groups, entry.threads,
+                                plan::PackedLayout(*kernel, weight, backend.machine).bytes,
+                                layout | 1});
+  }
+
+  std::string prefix;
+  llvm::StringMap<func::FuncOp> entries;
+};
+
+KernelFeatures featuresOf(row::KernelOp kernel, Target target, const CompileOptions &options) {
+  KernelFeatures features;
+  kernel.walk([&](Operation *op) {
+    auto round = dyn_cast<row::RoundOp>(op);
+    auto store = dyn_cast<row::StoreOp>(op);
+    features.roundsToF8 |= (round && round.getStorage() == row::Storage::F8E4M3) ||
+                           (store && store.getTensor().getStorage() == row::Storage::F8E4M3);
+    features.contracts |= isa<row::MatmulOp>(op);
+  });
+  if (features.contracts && (target == Target::Xpu || target == Target::Cuda)) {
+    Lowering trial(kernel, target, backendsOf(target, {}, options.cpu).back(), options);
+    features.contracts = !trial.kernel->getRegion().getOps<plan::ContractionOp>().empty();
+  }
+  return features;
+}
+
+void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
+                    function_ref<void(Lowering &)> visit) {
+  loadDialects(*kernel.getContext());
+  for (Target target : options.targets) {
+    for (Backend &backend : backendsOf(target, featuresOf(kernel, target, options), options.cpu)) {
+      if (!options.variants.empty() && !llvm::is_contained(options.variants, backend.variant))
+        continue;
+      Lowering lowering(kernel, target, std::move(backend), options);
+      visit(lowering);
+    }
+  }
+}
+
+} // namespace
+
+void loadDialects(MLIRContext &context) {
+  if (context.getLoadedDialect<lane::LaneDialect>())
+    return;
+  context.disableMultithreading(); // A forked child would wait for threads that it does not have.
+  context.loadDialect<row::RowDialect, plan::PlanDialect, lane::LaneDialect, arith::ArithDialect,
+                      func::FuncDialect, math::MathDialect, scf::SCFDialect>();
+  loadLlvmDialects(context);
+}
+
+CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) {
+  CompiledKernel compiled = describeKernel(kernel, options.symbol);
+  ChildProcesses children;
+  forEachVariant(kernel, options, [&](Lowering &lowering) {
+    lowering.buildPlans();
+    lowering.lowerToLanes();
+    children.start([&] { return lowering.backend.generate(*lowering.lanes, CodeForm::Final); });
+    compiled.variants.push_back(std::move(lowering.variant));
+    for (Remark &remark : lowering.remarks)
+      if (llvm::none_of(compiled.remarks,
+                        [&](const Remark &r) { return r.location == remark.location; }))
+        compiled.remarks.push_back(std::move(remark));
+  });
+  for (auto [variant, code] : llvm::zip(compiled.variants, children.finish()))
+    variant.code = std::move(code);
+  return compiled;
+}
+
+std::string printStage(row::KernelOp kernel, const CompileOptions &options, StringRef stage) {
+  if (!llvm::is_contained({"row", "plan", "lane", "llvm"}, stage))
+    throw UsageError(fmt::format("'{}' is not a stage: use row, plan, lane or llvm", stage.str()));
+  if (stage == "row")
+    return textOf(kernel);
+  std::string text;
+  forEachVariant(kernel, options, [&](Lowering &lowering) {
+    text += fmt::format("{} variant {}\n", stage == "llvm" ? ";" : "//", lowering.variant.name);
+    lowering.buildPlans();
+    if (stage != "plan")
+      lowering.lowerToLanes();
+    text += stage == "llvm" ? lowering.backend.generate(*lowering.lanes, CodeForm::LlvmText)
+                            : textOf(stage == "plan" ? *lowering.plans : *lowering.lanes);
+  });
+  return text;
+}
+
+std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
+                                            const CompileOptions &options) {
+  loadDialects(*kernel.getContext());
+  Lowering lowering(kernel, target, backendsOf(target, {}, options.cpu).front(), options);
+  const plan::Machine &machine = lowering.backend.machine;
+  std::vector<std::string> names;
+  for (const plan::Schedule &schedule : plan::candidateSchedules(*lowering.partition, machine))
+    names.push_back(schedule.print(*lowering.partition, machine));
+  return names;
+}
+
+} // namespace kgen

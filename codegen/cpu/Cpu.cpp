@@ -1,0 +1,71 @@
+// Object code for each level of x86-64, and for AArch64.
+#include "codegen/Backend.h"
+#include "codegen/cpu/Vectorize.h"
+#include "codegen/llvm/Translate.h"
+
+using namespace mlir;
+
+namespace kgen {
+namespace {
+
+struct InstructionSet {
+  const char *variant;
+  const char *triple;
+  const char *processor;
+  const char *features;
+  int64_t lanes;
+  int64_t registers;
+  bool isModern; ///< It has FMA, rounding and f16 conversions.
+};
+
+// Current cores run a gather or a scatter slower than the loads and stores that it stands for.
+constexpr const char *x86 = "x86_64-unknown-linux-gnu";
+constexpr const char *noGathers = "+prefer-no-gather,+prefer-no-scatter";
+constexpr std::array x86Sets{InstructionSet{"avx512", x86, "x86-64-v4", noGathers, 16, 32, true},
+                             InstructionSet{"avx2", x86, "x86-64-v3", noGathers, 8, 16, true},
+                             InstructionSet{"baseline", x86, "x86-64", "", 4, 16, false}};
+constexpr InstructionSet neon{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32, true};
+
+std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm form) {
+  cpu::vectorize(module, set.lanes);
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
+  translated->setPICLevel(llvm::PICLevel::BigPIC);
+  for (llvm::Function &function : *translated) {
+    if (function.isDeclaration())
+      continue;
+    if (!function.hasLocalLinkage())
+      function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+    function.setDoesNotThrow();
+    function.addFnAttr("prefer-vector-width", std::to_string(32 * set.lanes));
+    function.addFnAttr("probe-stack", "inline-asm");
+  }
+  auto machine = createTargetMachine(set.triple, set.processor, set.features);
+  optimize(*translated, machine.get(),
+           "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+           "loop-mssa(loop-rotate,licm),loop(indvars),adce,simplifycfg)");
+  return form == CodeForm::LlvmText
+             ? textOf(*translated)
+             : emitFile(*translated, *machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+Backend backendOf(const InstructionSet &set) {
+  plan::Machine machine;
+  machine.kind = plan::Machine::Kind::Simd;
+  machine.subgroup = machine.largestGroup = set.lanes;
+  machine.localBytes = int64_t{128} * 1024;
+  machine.registers = set.registers;
+  machine.hasFma = machine.hasHalf = set.isModern;
+  return {set.variant, machine, false,
+          [set](ModuleOp module, CodeForm form) { return generateObject(module, set, form); }};
+}
+
+} // namespace
+
+std::vector<Backend> cpuBackends(CpuArchitecture architecture) {
+  if (architecture == CpuArchitecture::AArch64)
+    return {backendOf(neon)};
+  return {backendOf(x86Sets[0]), backendOf(x86Sets[1]), backendOf(x86Sets[2])};
+}
+
+} // namespace kgen

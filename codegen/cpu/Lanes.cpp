@@ -1,0 +1,211 @@
+#include "codegen/cpu/Lanes.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace kgen::cpu {
+
+Value LaneBuilder::spread(Value value) {
+  if (isVarying(value))
+    return value;
+  VectorType type = vectorOf(value.getType());
+  if (Attribute constant; matchPattern(value, m_Constant(&constant)))
+    return arith::ConstantOp::create(*this, DenseElementsAttr::get(type, constant));
+  return vector::BroadcastOp::create(*this, type, value);
+}
+
+Value LaneBuilder::extract(Value value, int64_t lane) {
+  return isVarying(value) ? createOrFold<vector::ExtractOp>(value, lane) : value;
+}
+
+Value LaneBuilder::shuffle(Value first, Value second, ArrayRef<int64_t> sources) {
+  return LLVM::ShuffleVectorOp::create(*this, first, second, SmallVector<int32_t>(sources));
+}
+
+std::optional<Numbers> LaneBuilder::numbersOf(Value value) const {
+  if (APInt number; matchPattern(value, m_ConstantInt(&number)))
+    return Numbers(width, number.getSExtValue());
+  DenseIntElementsAttr each;
+  if (!matchPattern(value, m_Constant(&each)))
+    return std::nullopt;
+  return llvm::map_to_vector<16>(each, [](const APInt &number) { return number.getSExtValue(); });
+}
+
+std::optional<Staggered> LaneBuilder::staggered(Value value) {
+  if (std::optional<Numbers> numbers = numbersOf(value))
+    return Staggered{nullptr, *numbers};
+  if (!isVarying(value))
+    return Staggered{value, Numbers(width, 0)};
+  if (auto broadcast = value.getDefiningOp<vector::BroadcastOp>())
+    return staggered(broadcast.getSource());
+  // Only an index's own additions are sure not to wrap.
+  auto sum = value.getDefiningOp<arith::AddIOp>();
+  if (!sum || sum.getOverflowFlags() == arith::IntegerOverflowFlags::none)
+    return std::nullopt;
+  std::optional<Staggered> left = staggered(sum.getLhs());
+  std::optional<Staggered> right = left ? staggered(sum.getRhs()) : std::nullopt;
+  if (!left || !right)
+    return std::nullopt;
+  for (auto [offset, more] : llvm::zip(left->offsets, right->offsets))
+    offset += more;
+  if (left->shared && right->shared)
+    left->shared =
+        arith::AddIOp::create(*this, left->shared, right->shared, sum.getOverflowFlags());
+  else if (right->shared)
+    left->shared = right->shared;
+  return left;
+}
+
+Value LaneBuilder::advance(Value pointer, Value count, int64_t scale) {
+  if (!count || matchPattern(count, m_Zero()))
+    return pointer;
+  Type type =
+      isVarying(count) && !isVarying(pointer) ? vectorOf(pointer.getType()) : pointer.getType();
+  // Offsets are never negative. A gather wants them short, and a loop wants them long.
+  if (count.getType().isInteger(32))
+    count = arith::ExtUIOp::create(*this, getI64Type(), count);
+  return LLVM::GEPOp::create(*this, type, getIntegerType(8 * scale), pointer, count);
+}
+
+Value LaneBuilder::pointerAt(const Address &address, Value pointer, Value offset, int64_t further) {
+  Value bytes =
+      arith::ConstantIntOp::create(*this, address.displacement * address.scale + further, 64);
+  if (offset && isVarying(offset) && !isVarying(pointer))
+    return advance(advance(pointer, bytes, 1), offset, address.scale);
+  return advance(advance(pointer, offset, address.scale), bytes, 1);
+}
+
+Value LaneBuilder::pointersOf(const Address &address, int64_t further) {
+  return pointerAt(address, address.pointer, address.offset, further);
+}
+
+Value LaneBuilder::lanePointer(const Address &address, int64_t lane) {
+  return pointerAt(address, extract(address.pointer, lane), extract(address.offset, lane));
+}
+
+Value LaneBuilder::concatenate(Values parts) {
+  for (; parts.size() > 1; parts.truncate(parts.size() / 2)) {
+    int64_t length = cast<VectorType>(parts.front().getType()).getNumElements();
+    for (size_t i = 0; i < parts.size() / 2; ++i)
+      parts[i] = shuffle(parts[2 * i], parts[2 * i + 1], llvm::to_vector(llvm::seq(2 * length)));
+  }
+  return parts.front();
+}
+
+/// One load covers all that the lanes want. Nothing if they are too far apart for that.
+Values LaneBuilder::loadSpan(const Address &address, const Staggered &offset, Type type,
+                             int64_t count) {
+  int64_t bytes = lane::bytesOf(type);
+  int64_t first = *llvm::min_element(offset.offsets);
+  Numbers sources;
+  for (int64_t each : offset.offsets)
+    sources.push_back((each - first) * address.scale / bytes);
+  int64_t span = *llvm::max_element(sources) + count;
+  if (span > 4 * width)
+    return {};
+  Value start = pointerAt(address, address.pointer, offset.shared, first * address.scale);
+  Values values;
+  if (span == count) {
+    for (int64_t i = 0; i < count; ++i)
+      values.push_back(LLVM::LoadOp::create(
+          *this, type, advance(start, arith::ConstantIntOp::create(*this, i, 64), bytes), 1));
+    return values;
+  }
+  Value all = LLVM::LoadOp::create(*this, VectorType::get(span, type), start, 1);
+  for (int64_t i = 0; i < count; ++i)
+    values.push_back(
+        shuffle(all, all, llvm::map_to_vector(sources, [&](int64_t s) { return s + i; })));
+  return values;
+}
+
+/// Each lane's values arrive side by side, and are transposed within blocks of that many lanes.
+Values LaneBuilder::loadAndTranspose(const Address &address, Type type, int64_t count) {
+  Values rows;
+  for (int64_t row = 0; row < count; ++row) {
+    Values blocks;
+    for (int64_t lane = row; lane < width; lane += count)
+      blocks.push_back(
+          LLVM::LoadOp::create(*this, VectorType::get(count, type), lanePointer(address, lane), 1));
+    rows.push_back(concatenate(blocks));
+  }
+  for (int64_t round = 1; round < count; round *= 2) {
+    Values next;
+    for (int64_t parity : {0, 1}) {
+      Numbers sources;
+      for (int64_t lane = 0; lane < width; ++lane) {
+        int64_t place = 2 * (lane % count) + parity;
+        sources.push_back(lane / count * count + place % count + place / count * width);
+      }
+      for (int64_t row = 0; row < count; row += 2)
+        next.push_back(shuffle(rows[row], rows[row + 1], sources));
+    }
+    rows = next;
+  }
+  return rows;
+}
+
+Values LaneBuilder::load(const Address &address, Type type, int64_t count) {
+  if (!isVarying(address.pointer))
+    if (std::optional<Staggered> offset = staggered(address.offset))
+      if (Values values = loadSpan(address, *offset, type, count); !values.empty())
+        return values;
+  if (count > 1)
+    return loadAndTranspose(address, type, count);
+  Value all = spread(arith::ConstantIntOp::create(*this, 1, 1));
+  return {LLVM::masked_gather::create(*this, vectorOf(type), pointersOf(address, 0), all,
+                                      ValueRange(), 1)};
+}
+
+void LaneBuilder::guard(Value mask) {
+  if (!matchPattern(mask, m_One()))
+    setInsertionPoint(scf::IfOp::create(*this, mask).thenYield());
+}
+
+/// Stores at once what the lanes hold, if that leaves no gap.
+bool LaneBuilder::storeSpan(const Address &address, const Staggered &offset, const Values &values,
+                            Value mask) {
+  Type type = getElementTypeOrSelf(values.front());
+  std::optional<Numbers> known = numbersOf(mask);
+  int64_t first = *llvm::min_element(offset.offsets);
+  std::map<int64_t, int64_t> sourceAt;
+  for (int64_t lane = 0; lane < width; ++lane)
+    for (int64_t i = 0; i < std::ssize(values) && (!known || (*known)[lane] != 0); ++i)
+      sourceAt.try_emplace((offset.offsets[lane] - first) * address.scale / lane::bytesOf(type) + i,
+                           i * width + lane);
+  if (sourceAt.empty() || sourceAt.rbegin()->first + 1 != std::ssize(sourceAt))
+    return sourceAt.empty();
+
+  Numbers sources(llvm::make_second_range(sourceAt).begin(),
+                  llvm::make_second_range(sourceAt).end());
+  Value start = pointerAt(address, address.pointer, offset.shared, first * address.scale);
+  Value all =
+      concatenate(llvm::map_to_vector<4>(values, [&](Value value) { return spread(value); }));
+  Value data = shuffle(all, all, sources);
+  for (int64_t &source : sources)
+    source %= width;
+  if (known || !isVarying(mask) || llvm::all_equal(sources)) {
+    if (!known)
+      guard(extract(mask, sources.front()));
+    LLVM::StoreOp::create(*this, data, start, 1);
+  } else {
+    LLVM::MaskedStoreOp::create(*this, data, start, shuffle(mask, mask, sources), 1);
+  }
+  return true;
+}
+
+void LaneBuilder::store(const Address &address, const Values &values, Value mask) {
+  InsertionGuard restore(*this);
+  if (!isVarying(address.pointer))
+    if (std::optional<Staggered> offset = staggered(address.offset))
+      if (storeSpan(address, *offset, values, mask))
+        return;
+  for (auto [i, value] : llvm::enumerate(values)) {
+    auto further = static_cast<int64_t>(i) * lane::bytesOf(getElementTypeOrSelf(value));
+    LLVM::masked_scatter::create(*this, spread(value), pointersOf(address, further), spread(mask),
+                                 1);
+  }
+}
+
+} // namespace kgen::cpu

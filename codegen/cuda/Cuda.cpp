@@ -1,0 +1,165 @@
+// PTX for Ampere and later.
+#include "codegen/Backend.h"
+#include "codegen/llvm/GpuLowering.h"
+#include "codegen/llvm/Translate.h"
+
+using namespace mlir;
+
+namespace kgen {
+namespace {
+
+constexpr int64_t warp = 32;
+
+plan::Machine ampere() {
+  return {.kind = plan::Machine::Kind::Gpu,
+          .subgroup = warp,
+          .largestGroup = 512,
+          .localBytes = int64_t{36} * 1024, // The rest of 48 KiB is for exchanges.
+          .registers = 128,
+          .computeUnits = 132,
+          // mma.m16n8k16: four lanes hold a row of weights, or a token.
+          .tile = {.rows = 16,
+                   .tokens = 8,
+                   .depthPerLane = 4,
+                   .run = 8,
+                   .weightRow = {4, 8, 1, {0, 0, 8, 8, 0, 0, 8, 8}},
+                   .weightDepth = {1, 4, 8, {0, 1, 0, 1, 2, 3, 2, 3}},
+                   .sumRow = {4, 8, 1, {0, 0, 8, 8}},
+                   .sumToken = {1, 4, 2, {0, 1, 0, 1}}},
+          .globalSpace = 1,
+          .localSpace = 3,
+          .hasApproximations = true,
+          .hasHalf = true,
+          .hasPairRounding = true,
+          .hasNanMaximum = true};
+}
+
+class CudaLowering : public GpuLowering {
+public:
+  explicit CudaLowering(ModuleOp module) : GpuLowering(module) {}
+
+private:
+  Values call(const Twine &name, TypeRange results, ValueRange operands) {
+    auto op =
+        LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr("llvm.nvvm." + name), operands,
+                                      LLVM::FastmathFlagsAttr::get(b.getContext(), {}));
+    return {op->result_begin(), op->result_end()};
+  }
+
+  Values shuffle(StringRef mode, Value value, Value lane) {
+    return call("shfl.sync." + mode + (value.getType().isF32() ? ".f32" : ".i32"), value.getType(),
+                {i32(-1), value, lane, i32(warp - 1)});
+  }
+
+  Values approximate(lane::ApproximateOp op) {
+    auto apply = [&](StringRef name, Value x) { return call(name, x.getType(), x); };
+    Value x = op.getValue();
+    switch (op.getFunction()) {
+    case lane::Approximation::Exp2:
+      return apply("ex2.approx.ftz", x);
+    case lane::Approximation::CoarseReciprocal:
+      return apply("rcp.approx.ftz.f", x);
+    case lane::Approximation::Rsqrt:
+      return apply("rsqrt.approx.f", x);
+    case lane::Approximation::Saturate:
+      return apply("saturate.f", x);
+    case lane::Approximation::Reciprocal:
+      break;
+    }
+    return call("div.full", x.getType(), {arith::ConstantOp::create(b, b.getF32FloatAttr(1)), x});
+  }
+
+  Values roundPair(lane::RoundPairOp op) {
+    SmallVector<Value> pair{op.getHigh(), op.getLow()};
+    Type format = op.getFormat();
+    if (format.getIntOrFloatBitWidth() == 8)
+      return {arith::ExtUIOp::create(b, b.getI32Type(),
+                                     call("ff.to.e4m3x2.rn", b.getI16Type(), pair)[0])};
+    Value rounded =
+        call(format.isF16() ? "ff2f16x2.rn" : "ff2bf16x2.rn", VectorType::get(2, format), pair)[0];
+    return {LLVM::BitcastOp::create(b, b.getI32Type(), rounded)};
+  }
+
+  Values matrix(lane::MatrixOp op) {
+    Type sums =
+        LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(op.getResultTypes()));
+    Value result = call("mma.m16n8k16.row.col.bf16", sums, op->getOperands())[0];
+    Values values;
+    for (int64_t i = 0; i < op.getNumResults(); ++i)
+      values.push_back(LLVM::ExtractValueOp::create(b, result, i));
+    return values;
+  }
+
+  std::optional<Values> lowerPrimitive(Operation *any) override {
+    Type word = b.getI32Type();
+    return TypeSwitch<Operation *, std::optional<Values>>(any)
+        .Case([&](lane::ThreadOp) { return call("read.ptx.sreg.tid.x", word, {}); })
+        .Case([&](lane::GroupOp) { return call("read.ptx.sreg.ctaid.x", word, {}); })
+        .Case([&](lane::ShuffleOp op) { return shuffle("idx", op.getValue(), op.getSource()); })
+        .Case([&](lane::ButterflyOp op) {
+          return shuffle("bfly", op.getValue(), i32(op.getDistance()));
+        })
+        .Case([&](lane::ExtremeOp op) {
+          return call(op.getLargest() ? "redux.sync.max" : "redux.sync.min", word,
+                      {op.getValue(), i32(-1)});
+        })
+        .Case([&](lane::AnyOp op) {
+          return call("vote.any.sync", op.getType(), {i32(-1), op.getValue()});
+        })
+        .Case([&](lane::BarrierOp op) {
+          return op.getWholeGroup() ? call("barrier.cta.sync.aligned.all", {}, i32(0))
+                                    : call("bar.warp.sync", {}, i32(-1));
+        })
+        .Case([&](lane::ApproximateOp op) { return approximate(op); })
+        .Case([&](lane::RoundPairOp op) { return roundPair(op); })
+        .Case([&](lane::MatrixOp op) { return matrix(op); })
+        .Default([](Operation *) { return std::nullopt; });
+  }
+
+  void beginEntry(func::FuncOp entry) override {
+    if (entry->hasAttr(lane::waitsAttribute))
+      call("griddepcontrol.wait", {}, {});
+    if (entry->hasAttr(lane::releasesAttribute))
+      call("griddepcontrol.launch.dependents", {}, {});
+  }
+};
+
+std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) {
+  llvm::StringMap<int64_t> threads = CudaLowering(module).run();
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
+  for (const auto &[name, count] : threads) {
+    llvm::Function *entry = translated->getFunction(name);
+    entry->setCallingConv(llvm::CallingConv::PTX_Kernel);
+    entry->addFnAttr("nvvm.reqntid", std::to_string(count));
+    entry->setConvergent();
+    entry->setDoesNotThrow();
+  }
+  auto machine = createTargetMachine("nvptx64-nvidia-cuda", architecture,
+                                     architecture == "sm_80" ? "+ptx71" : "+ptx78");
+  optimize(*translated, machine.get(),
+           "function(nvvm-intr-range,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+           "loop-mssa(loop-rotate,licm),adce,simplifycfg)");
+  return form == CodeForm::LlvmText
+             ? textOf(*translated)
+             : emitFile(*translated, *machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+} // namespace
+
+std::vector<Backend> cudaBackends(KernelFeatures features) {
+  std::vector<Backend> backends;
+  if (features.contracts || features.roundsToF8) {
+    plan::Machine hopper = ampere();
+    hopper.hasF8Rounding = true;
+    backends.push_back({"sm90", hopper, true, [](ModuleOp module, CodeForm form) {
+                          return generatePtx(module, "sm_90", form);
+                        }});
+  }
+  backends.push_back({"sm80", ampere(), false, [](ModuleOp module, CodeForm form) {
+                        return generatePtx(module, "sm_80", form);
+                      }});
+  return backends;
+}
+
+} // namespace kgen

@@ -1,0 +1,240 @@
+// SPIR-V for Intel GPUs, through OpenCL's built-in functions.
+#include "codegen/Backend.h"
+#include "codegen/llvm/GpuLowering.h"
+#include "codegen/llvm/Translate.h"
+#include "support/Error.h"
+
+#include "llvm/IR/Constants.h"
+
+#include <spirv-tools/libspirv.hpp>
+
+using namespace mlir;
+
+namespace kgen {
+namespace {
+
+constexpr int64_t subgroup = 16;
+
+plan::Machine battlemage() {
+  const std::vector<int64_t> eachRow{0, 1, 2, 3, 4, 5, 6, 7};
+  const std::vector<int64_t> none(8, 0);
+  return {.kind = plan::Machine::Kind::Gpu,
+          .subgroup = subgroup,
+          .largestGroup = 256,
+          .localBytes = int64_t{24} * 1024,
+          .registers = 64,
+          .computeUnits = 20,
+          // DPAS 8x16x16: a lane holds one term of every row of weights, and all of one token.
+          .tile = {.rows = 8,
+                   .tokens = subgroup,
+                   .depthPerLane = 16,
+                   .run = 16,
+                   .weightRow = {1, 1, 0, eachRow},
+                   .weightDepth = {1, subgroup, 1, none},
+                   .sumRow = {1, 1, 0, eachRow},
+                   .sumToken = {1, subgroup, 1, none}},
+          .globalSpace = 1,
+          .localSpace = 3,
+          .hasApproximations = true,
+          .hasHalf = true};
+}
+
+class XpuLowering : public GpuLowering {
+public:
+  XpuLowering(ModuleOp module, bool hasMatrixUnits)
+      : GpuLowering(module), hasMatrixUnits(hasMatrixUnits) {}
+
+private:
+  /// `parameters` is their part of the mangled name.
+  Value call(StringRef name, StringRef parameters, Type result, ValueRange operands) {
+    std::string symbol = fmt::format("_Z{}{}{}", name.size(), name.str(), parameters.str());
+    LLVM::LLVMFuncOp &callee = builtins[symbol];
+    if (!callee) {
+      auto atTop = OpBuilder::atBlockBegin(module.getBody());
+      auto type = LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
+                                              llvm::to_vector(operands.getTypes()));
+      callee = LLVM::LLVMFuncOp::create(atTop, b.getLoc(), symbol, type);
+      callee.setCConv(LLVM::CConv::SPIR_FUNC);
+      callee.setConvergent(true);
+    }
+    auto op = LLVM::CallOp::create(b, callee, operands);
+    op.setCConv(LLVM::CConv::SPIR_FUNC);
+    return op.getResult();
+  }
+
+  Value f32(float number) { return arith::ConstantOp::create(b, b.getF32FloatAttr(number)); }
+
+  Value exchange(StringRef name, Value value, Value lane) {
+    return call(name, value.getType().isF32() ? "fj" : "ij", value.getType(), {value, lane});
+  }
+
+  Value thread() {
+    Value first =
+        arith::MulIOp::create(b, call("get_sub_group_id", "v", b.getI32Type(), {}), i32(subgroup));
+    return arith::AddIOp::create(b, first, call("get_sub_group_local_id", "v", b.getI32Type(), {}));
+  }
+
+  Value shuffle(lane::ShuffleOp op) {
+    bool isUniform = matchPattern(op.getSource(), m_Constant());
+    return exchange(isUniform ? "sub_group_broadcast" : "sub_group_shuffle", op.getValue(),
+                    op.getSource());
+  }
+
+  /// OpenCL promises nothing of its native_ functions, so these are the ones with an error bound.
+  Value approximate(lane::ApproximateOp op) {
+    Value x = op.getValue();
+    switch (op.getFunction()) {
+    case lane::Approximation::Exp2:
+      return math::Exp2Op::create(b, x);
+    case lane::Approximation::Rsqrt:
+      return call("rsqrt", "f", x.getType(), x);
+    case lane::Approximation::Saturate:
+      return arith::MinNumFOp::create(b, arith::MaxNumFOp::create(b, x, f32(0)), f32(1));
+    default:
+      return arith::DivFOp::create(b, f32(1), x);
+    }
+  }
+
+  /// The device's division may be 2.5 ulps out. One correction makes an exact quotient exact.
+  Value divide(arith::DivFOp op) {
+    Value rough = arith::DivFOp::create(b, op.getLhs(), op.getRhs());
+    Value excess =
+        math::FmaOp::create(b, arith::NegFOp::create(b, rough), op.getRhs(), op.getLhs());
+    Value fine = arith::AddFOp::create(b, rough, arith::DivFOp::create(b, excess, op.getRhs()));
+    Value improves =
+        arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess),
+                              math::AbsFOp::create(b, op.getLhs()));
+    return arith::SelectOp::create(b, improves, fine, rough);
+  }
+
+  Value halfOf(Value word, bool isHigh) {
+    Value bits = isHigh ? Value(arith::AndIOp::create(b, word, i32(-65536)))
+                        : arith::ShLIOp::create(b, word, i32(16));
+    return arith::BitcastOp::create(b, b.getF32Type(), bits);
+  }
+
+  /// The tile as SPV_INTEL_subgroup_matrix_multiply_accumulate defines it: row m of the weights
+  /// has its term k in element m of lane k. Reading a fixed lane costs an Intel GPU nothing.
+  Values emulateMatrix(lane::MatrixOp op) {
+    Values sums(op.getSums());
+    Values weights;
+    for (size_t m = 0; m < sums.size(); ++m)
+      weights.push_back(halfOf(op.getWeights()[m / 2], m % 2 == 1));
+    for (int64_t k = 0; k < subgroup; ++k) {
+      Value term = halfOf(op.getTerms()[k / 2], k % 2 == 1);
+      Value lane = i32(k);
+      for (auto [sum, weight] : llvm::zip(sums, weights))
+        sum = math::FmaOp::create(b, exchange("sub_group_broadcast", weight, lane), term, sum);
+    }
+    return sums;
+  }
+
+  Values matrix(lane::MatrixOp op) {
+    if (!hasMatrixUnits)
+      return emulateMatrix(op);
+    Value weights =
+        LLVM::BitcastOp::create(b, VectorType::get(8, b.getI16Type()), toVector(op.getWeights()));
+    Value sums = toVector(op.getSums());
+    return toScalars(call("intel_sub_group_bf16_bf16_matrix_mad_k16", "Dv8_sDv8_iDv8_f",
+                          sums.getType(), {weights, toVector(op.getTerms()), sums}));
+  }
+
+  Value lowerValue(Operation *any) {
+    Type word = b.getI32Type();
+    return TypeSwitch<Operation *, Value>(any)
+        .Case([&](lane::ThreadOp) { return thread(); })
+        .Case([&](lane::GroupOp) {
+          return arith::TruncIOp::create(b, word,
+                                         call("get_group_id", "j", b.getI64Type(), i32(0)));
+        })
+        .Case([&](lane::ShuffleOp op) { return shuffle(op); })
+        .Case([&](lane::ButterflyOp op) {
+          return exchange("sub_group_shuffle_xor", op.getValue(), i32(op.getDistance()));
+        })
+        .Case([&](lane::ExtremeOp op) {
+          return call(op.getLargest() ? "sub_group_reduce_max" : "sub_group_reduce_min", "i", word,
+                      op.getValue());
+        })
+        .Case([&](lane::AnyOp op) {
+          Value most = call("sub_group_reduce_max", "i", word,
+                            {arith::ExtUIOp::create(b, word, op.getValue())});
+          return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, most, i32(0));
+        })
+        .Case([&](lane::ApproximateOp op) { return approximate(op); })
+        .Case([&](arith::DivFOp op) { return divide(op); })
+        .Default([](Operation *) { return nullptr; });
+  }
+
+  std::optional<Values> lowerPrimitive(Operation *op) override {
+    if (auto tile = dyn_cast<lane::MatrixOp>(op))
+      return matrix(tile);
+    if (auto barrier = dyn_cast<lane::BarrierOp>(op)) {
+      constexpr int64_t localAndGlobalFence = 3;
+      call(barrier.getWholeGroup() ? "barrier" : "sub_group_barrier", "j", nullptr,
+           i32(localAndGlobalFence));
+      return Values();
+    }
+    if (Value value = lowerValue(op))
+      return Values{value};
+    return std::nullopt;
+  }
+
+  bool hasMatrixUnits;
+  llvm::StringMap<LLVM::LLVMFuncOp> builtins;
+};
+
+void validate(const std::string &blob) {
+  std::vector<uint32_t> words(blob.size() / 4);
+  std::memcpy(words.data(), blob.data(), blob.size());
+  std::string problems;
+  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_4);
+  tools.SetMessageConsumer([&](spv_message_level_t, const char *, const spv_position_t &,
+                               const char *message) { problems += message; });
+  if (!tools.Validate(words))
+    bug("the SPIR-V is invalid: " + problems);
+}
+
+std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
+  llvm::StringMap<int64_t> threads = XpuLowering(module, hasMatrixUnits).run();
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
+  auto numbers = [&](ArrayRef<int64_t> values) {
+    return llvm::MDNode::get(context,
+                             llvm::map_to_vector(values, [&](int64_t value) -> llvm::Metadata * {
+                               return llvm::ConstantAsMetadata::get(
+                                   llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value));
+                             }));
+  };
+  for (llvm::Function &entry : *translated) {
+    if (entry.isDeclaration())
+      continue;
+    entry.setCallingConv(llvm::CallingConv::SPIR_KERNEL);
+    entry.setConvergent();
+    entry.setMetadata("reqd_work_group_size", numbers({threads[entry.getName()], 1, 1}));
+    entry.setMetadata("intel_reqd_sub_group_size", numbers({subgroup}));
+  }
+  auto machine = createTargetMachine("spirv64v1.4-unknown-unknown", "", "");
+  // Intel's compiler optimises again, and instcombine makes types that SPIR-V lacks.
+  optimize(*translated, machine.get(), "function(early-cse,adce)");
+  if (form == CodeForm::LlvmText)
+    return textOf(*translated);
+  std::string blob = emitFile(*translated, *machine, llvm::CodeGenFileType::ObjectFile);
+  validate(blob);
+  return blob;
+}
+
+} // namespace
+
+std::vector<Backend> xpuBackends(KernelFeatures features) {
+  std::vector<Backend> backends;
+  if (features.contracts)
+    backends.push_back({"dpas", battlemage(), false, [](ModuleOp module, CodeForm form) {
+                          return generateSpirv(module, true, form);
+                        }});
+  backends.push_back({"portable", battlemage(), false, [](ModuleOp module, CodeForm form) {
+                        return generateSpirv(module, false, form);
+                      }});
+  return backends;
+}
+
+} // namespace kgen
