@@ -116,6 +116,7 @@ Value Builder::helper(StringRef name, ValueRange arguments,
     Builder inner(callee, machine);
     Value result = body(inner, entry->getArguments());
     func::ReturnOp::create(inner, result);
+    inner.thread.getDefiningOp()->erase();
     callee.setType(getFunctionType(arguments.getTypes(), result.getType()));
   }
   return func::CallOp::create(*this, callee, arguments).getResult(0);
