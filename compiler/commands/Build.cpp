@@ -86,6 +86,7 @@ Library buildLibrary(const Session &session, const Spec &spec, const BuildOption
   library.name = libraryName(options.prefix, path.string());
   library.specFile = path.filename();
   library.specHash = specHash(spec);
+  library.torch = options.torch;
   library.options = stampedOptions(spec, options);
   for (row::KernelOp kernel : spec.kernels()) {
     CompiledKernel compiled = session.compile(kernel, compileOptions(session, kernel, options));

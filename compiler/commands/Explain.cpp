@@ -129,7 +129,12 @@ json::Value toJson(const Launch &launch, const Inspection &inspection) {
         {"spill_bytes", entry->spillBytes},    {"scratch_bytes", entry->scratchBytes},
         {"instructions", entry->instructions}, {"matrix_instructions", entry->matrixInstructions},
         {"loads", histogram(entry->loads)},    {"block_loads", histogram(entry->blockLoads)}};
+  json::Array grid;
+  for (const GridPart &part : launch.grid)
+    grid.push_back(json::Object{{"tokens_per_tile", part.tokensPerTile},
+                                {"groups_per_tile", part.groupsPerTile}});
   return json::Object{{"entry", launch.entry},
+                      {"grid", std::move(grid)},
                       {"summary", launch.summary},
                       {"group_size", launch.groupSize},
                       {"compiled", std::move(compiled)}};

@@ -109,6 +109,9 @@ std::string describe(const Verdict &verdict, const TensorMap &outputs, const Ten
         fmt::format("{} near ties that f32 cannot decide, at tokens {}{}", verdict.nearTies.size(),
                     fmt::join(llvm::ArrayRef(verdict.nearTies).take_front(shownTies), ", "),
                     verdict.nearTies.size() > shownTies ? ", ..." : ""));
+  if (verdict.passed() && !verdict.beyondF32.empty())
+    notes.push_back(
+        fmt::format("{} tokens are beyond f32's range or precision", verdict.beyondF32.size()));
   for (const std::string &name : llvm::make_first_range(outputs))
     if (!expected.contains(name))
       notes.push_back(fmt::format("{} is not in the file, so it was not checked", name));

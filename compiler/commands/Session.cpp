@@ -76,16 +76,9 @@ CompileOptions Session::compileOptions(row::KernelOp kernel,
     options.variants = {scheduling.variant};
   for (const std::string &file : scheduling.tuningFiles)
     applyTuning(file, kernels(), kernel, options);
-  if (scheduling.schedule.empty())
-    return options;
-  for (Target target : targets) {
-    std::vector<std::string> known = candidateSchedules(kernel, target);
-    if (!llvm::is_contained(known, scheduling.schedule))
-      throw InputError(fmt::format("--schedule {}: on {}, {} has only {}", scheduling.schedule,
-                                   nameOf(target), kernel.getKernelName().str(),
-                                   fmt::join(known, ", ")));
-    options.schedules[target] = {{scheduling.schedule}};
-  }
+  if (!scheduling.schedule.empty())
+    for (Target target : targets)
+      options.schedules[target] = {{scheduling.schedule}};
   return options;
 }
 

@@ -135,9 +135,10 @@ void testVariant(row::KernelOp kernel, const CompiledKernel &compiled, const Var
 }
 
 /// Every schedule as a plan. The token counts that they serve do not matter: each is forced.
-std::vector<ScheduleChoice> everySchedule(row::KernelOp kernel, Target target) {
+std::vector<ScheduleChoice> everySchedule(row::KernelOp kernel, Target target,
+                                          const CompileOptions &options) {
   std::vector<ScheduleChoice> choices;
-  for (const std::string &schedule : candidateSchedules(kernel, target))
+  for (const std::string &schedule : candidateSchedules(kernel, target, options))
     choices.push_back({schedule, static_cast<int64_t>(choices.size()) + 1});
   choices.back().maxTokens = anyTokenCount;
   return choices;
@@ -162,7 +163,7 @@ void test(const TestOptions &options) {
       Target target = device.info().target;
       CompileOptions compileOptions = session.compileOptions(kernel, {target});
       if (options.allSchedules)
-        compileOptions.schedules[target] = everySchedule(kernel, target);
+        compileOptions.schedules[target] = everySchedule(kernel, target, compileOptions);
       CompiledKernel compiled = session.compile(kernel, compileOptions);
       for (const Variant &variant : compiled.variants)
         testVariant(kernel, compiled, variant, device, options, report);

@@ -151,7 +151,7 @@ void applyTuning(const std::string &path, llvm::ArrayRef<row::KernelOp> kernels,
     return;
   if (entry->fingerprint != fingerprintOf(kernel))
     throw stale(fmt::format("{} has changed since it was tuned", kernel.getKernelName().str()));
-  std::vector<std::string> known = candidateSchedules(kernel, target);
+  std::vector<std::string> known = candidateSchedules(kernel, target, options);
   for (const ScheduleChoice &choice : entry->schedules)
     if (!llvm::is_contained(known, choice.schedule))
       throw stale(fmt::format("there is no schedule '{}'", choice.schedule));
