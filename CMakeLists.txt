@@ -1,6 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
 project(kgen VERSION 0.1.0 LANGUAGES C CXX)
 
+# What find_package(kgen) would define, for a project that adds this one to its build.
+include(cmake/KgenAddLibrary.cmake)
+set(kgen_SPECS_DIR ${PROJECT_SOURCE_DIR}/specs CACHE INTERNAL "")
+set(KGEN_EXECUTABLE "" CACHE FILEPATH "A kgen to use instead of building one")
+if(KGEN_EXECUTABLE AND NOT PROJECT_IS_TOP_LEVEL)
+  add_executable(kgen::kgen IMPORTED GLOBAL)
+  set_target_properties(kgen::kgen PROPERTIES IMPORTED_LOCATION ${KGEN_EXECUTABLE})
+  return()
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -17,6 +27,9 @@ add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(tools)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)

@@ -1,0 +1,1 @@
+kgen_pytest(cli FILES . LABELS cli)

@@ -1,0 +1,39 @@
+import pytest
+
+GATE = """\
+import "steps.kgen"
+
+kernel gate(E = 16, K = 2, SCALE = 1.0) {
+  in  logits:  f32[T, E]
+  in  bias:    f32[E]
+  out weights: f32[T, K]
+  out ids:     i32[T, K]
+
+  ids     = topk(sigmoid(logits) + bias, K)
+  weights = share(logits[ids]) * SCALE
+}
+"""
+STEPS = "def share(x) {\n  return softmax(x)\n}\n"
+PAIR = """\
+kernel double(N = 4) {
+  inout x: f32[T, N]
+  x = x * 2
+}
+
+kernel total(N = 4) {
+  in  x: bf16[T, N]
+  out y: bf16[T]
+  y = sum(x)
+}
+"""
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """A working directory, with a space in its name and three small specs."""
+    folder = tmp_path / "my project"
+    folder.mkdir()
+    for name, text in {"gate": GATE, "steps": STEPS, "pair": PAIR}.items():
+        (folder / f"{name}.kgen").write_text(text)
+    monkeypatch.chdir(folder)
+    return folder

@@ -1,0 +1,2 @@
+kgen_pytest(packaging FILES test_packaging.py LABELS packaging
+            ENVIRONMENT CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER})

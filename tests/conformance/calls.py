@@ -1,0 +1,270 @@
+"""Calls a generated kernel through the C API, on buffers that betray any stray access."""
+
+import ctypes as c
+import struct
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import abi
+import numpy as np
+from devices import download, upload
+from tensor_files import FLOATS, STORAGE, Tensor, differences
+
+POISON = 0xFF  # NaN in every float type, and -1 in the signed ones.
+FENCE_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    role: str
+    type: str
+    extent: str
+    shape: tuple
+    offset: int
+
+    @property
+    def elements(self):
+        return int(np.prod(self.shape))
+
+    @property
+    def width(self):
+        return np.dtype(STORAGE[self.type]).itemsize
+
+    @property
+    def per_token(self):
+        return self.extent == "per_token"
+
+    @property
+    def written(self):
+        return self.role in ("out", "inout")
+
+
+def declarations(descriptor):
+    types = list(STORAGE)
+    return [
+        Declaration(
+            tensor.name.decode(),
+            abi.ROLES[tensor.role],
+            types[tensor.type],
+            abi.EXTENTS[tensor.extent],
+            tuple(tensor.shape[: tensor.rank]),
+            tensor.offset,
+        )
+        for tensor in descriptor.tensors[: descriptor.tensor_count]
+    ]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """In elements: what follows each row, and how far each tensor is from an aligned address."""
+
+    padding: int = 0
+    misalignment: int = 0
+    round_rows_to: int = 1
+
+    def stride(self, tensor):
+        return -(-(tensor.elements + self.padding) // self.round_rows_to) * self.round_rows_to
+
+    def suits(self, plan, tensors):
+        def aligned(tensor, alignment):
+            steps = [self.misalignment, self.stride(tensor) if tensor.per_token else 0]
+            return all(step * tensor.width % max(alignment, 1) == 0 for step in steps)
+
+        return not plan.alignments or all(
+            tensor.role == "weight" or aligned(tensor, plan.alignments[index])
+            for index, tensor in enumerate(tensors)
+        )
+
+
+DENSE = Layout()
+
+
+class Buffer:
+    """Poisoned device memory between fences. `image` is what it held before the call."""
+
+    def __init__(self, device, stack, size, fence, shift=0):
+        self.device = device
+        self.image = np.full(max(2 * fence + shift + size, 1), POISON, np.uint8)
+        self.start = fence + shift
+        self.size = size
+        self.base = device.allocate(self.image.size)
+        self.address = self.base + self.start
+        stack.callback(device.free, self.base)
+
+    def inside(self, image):
+        return image[self.start : self.start + self.size]
+
+    def upload(self):
+        upload(self.device, self.base, self.image)
+        return self
+
+    def download(self):
+        return download(self.device, self.base, self.image.size)
+
+
+class Kernel:
+    """One variant of a kernel, loaded on a device. `fence` is 0 under a memory checker."""
+
+    def __init__(self, library, variant, device, fence=FENCE_BYTES):
+        self.library = library
+        self.runtime = library.runtime
+        self.descriptor = library.descriptor
+        self.tensors = library.tensors
+        self.variant = variant
+        self.device = device
+        self.fence = fence
+        self.plans = variant.plans[: variant.plan_count]
+        self.runtime.load_variant(self.descriptor, variant, device.queue.device)
+
+    def layout_for(self, plan):
+        layouts = (DENSE, Layout(round_rows_to=64))
+        return next(layout for layout in layouts if layout.suits(plan, self.tensors))
+
+    def inputs(self, tokens, **values):
+        """Broadcasts each value to its tensor's shape. Tensors that are left out are 0."""
+        result = {}
+        for tensor in self.tensors:
+            if tensor.role != "out":
+                shape = (tokens, *tensor.shape) if tensor.per_token else tensor.shape
+                value = np.broadcast_to(values.pop(tensor.name, 0), shape)
+                result[tensor.name] = Tensor.of(tensor.type, value)
+        assert not values, f"the kernel has no {list(values)}"
+        return result
+
+    def run(self, inputs, tokens, **options):
+        with Call(self, inputs, tokens, **options) as call:
+            call.launch()
+            return call.outputs()
+
+    def values(self, tokens, **values):
+        """The outputs as NumPy arrays, for inputs as `inputs` takes them. Every plan runs."""
+        inputs = self.inputs(tokens, **values)
+        outputs = self.run(inputs, tokens)
+        for plan in self.plans if len(self.plans) > 1 else []:
+            forced = self.run(inputs, tokens, plan=plan, layout=self.layout_for(plan))
+            assert_same_bits(forced, outputs, plan.schedule.decode())
+        return {name: tensor.values for name, tensor in outputs.items()}
+
+
+class Call(ExitStack):
+    """An argument struct, and the memory that it points to."""
+
+    def __init__(self, kernel, inputs, tokens, layout=DENSE, plan=None, workspace_byte=POISON):
+        super().__init__()
+        self.kernel = kernel
+        self.tokens = tokens
+        self.layout = layout
+        self.plan = plan
+        self.buffers = {}
+        self.args = c.create_string_buffer(kernel.descriptor.args_size)
+        self.store(0, "q", tokens)
+        for index, tensor in enumerate(kernel.tensors):
+            self.bind(index, tensor, inputs.get(tensor.name))
+        self.workspace = self.allocate(self.workspace_size())
+        self.workspace.inside(self.workspace.image)[:] = workspace_byte
+        self.workspace.upload()
+        offset = kernel.descriptor.workspace_offset
+        self.store(offset, "QQ", self.workspace.address, self.workspace.size)
+
+    def store(self, offset, format, *values):
+        struct.pack_into(format, self.args, offset, *values)
+
+    def allocate(self, size, shift=0):
+        return Buffer(self.kernel.device, self, size, self.kernel.fence, shift)
+
+    def workspace_size(self):
+        runtime, target = self.kernel.runtime, self.kernel.variant.target
+        if self.plan:
+            size_of = runtime.function("plan_workspace_size", c.c_size_t)
+            return abi.call(size_of, self.plan, self.tokens)
+        return abi.out(runtime.workspace_size, self.kernel.descriptor, target, self.tokens)
+
+    def rows(self, tensor, image):
+        """The tensor's own elements within a copy of its buffer."""
+        data = self.buffers[tensor.name].inside(image).view(STORAGE[tensor.type])
+        if not tensor.per_token:
+            return data
+        strides = (self.layout.stride(tensor) * tensor.width, tensor.width)
+        return np.lib.stride_tricks.as_strided(data, (self.tokens, tensor.elements), strides)
+
+    def bind(self, index, tensor, value):
+        if tensor.extent == "scalar":
+            raw = value.values.astype(np.float32) if tensor.type in FLOATS else value.raw
+            self.store(tensor.offset, f"{raw.nbytes}s", raw.tobytes())
+            return
+        stride = self.layout.stride(tensor)
+        if tensor.per_token:  # The last row has no padding after it.
+            elements = (self.tokens - 1) * stride + tensor.elements if self.tokens else 0
+        else:
+            elements = value.raw.size if value else tensor.elements
+        buffer = self.allocate(elements * tensor.width, self.layout.misalignment * tensor.width)
+        self.buffers[tensor.name] = buffer
+        self.set(tensor, value)
+        self.store(tensor.offset, "Q", buffer.address)
+        if tensor.role == "weight":
+            self.pack(index, tensor, buffer)
+        elif tensor.extent != "shared":
+            self.store(tensor.offset + 8, "q", stride if tensor.per_token else len(value.raw))
+
+    def set(self, tensor, value):
+        buffer = self.buffers[tensor.name]
+        if tensor.role != "out":
+            rows = self.rows(tensor, buffer.image)
+            rows[...] = value.raw.reshape(rows.shape)
+        buffer.upload()
+
+    def pack(self, index, tensor, source):
+        kernel = self.kernel
+        size = abi.out(kernel.runtime.packed_size, kernel.descriptor, index, kernel.variant.target)
+        packed = self.allocate(size).upload()
+        field = c.addressof(self.args) + tensor.offset
+        arguments = (kernel.variant, source.address, packed.address, size, field)
+        kernel.runtime.pack_variant(kernel.descriptor, index, *arguments, kernel.device.queue)
+        kernel.device.finish()
+        self.check_fences(packed, f"the packed {tensor.name}")
+
+    def enqueue(self, threads=None):
+        kernel = self.kernel
+        queue = abi.Queue(kernel.device.queue.device, kernel.device.queue.stream, threads)
+        kernel.runtime.run_variant(kernel.descriptor, kernel.variant, self.plan, self.args, queue)
+
+    def launch(self, threads=None):
+        self.enqueue(threads)
+        self.kernel.device.finish()
+
+    @staticmethod
+    def check_fences(buffer, name):
+        image = buffer.download()
+        buffer.inside(image)[:] = POISON
+        assert (image == POISON).all(), f"a fence of {name} was overwritten"
+
+    def output(self, tensor, image):
+        shape = (self.tokens, *tensor.shape) if tensor.per_token else tensor.shape
+        return Tensor(tensor.type, self.rows(tensor, image).copy().reshape(shape))
+
+    def outputs(self):
+        """Also checks that nothing else has changed."""
+        self.check_fences(self.workspace, "the workspace")
+        result = {}
+        for tensor in self.kernel.tensors:
+            if buffer := self.buffers.get(tensor.name):
+                image = buffer.download()
+                if tensor.written:
+                    result[tensor.name] = self.output(tensor, image)
+                    self.rows(tensor, image)[...] = self.rows(tensor, buffer.image)
+                intact = np.array_equal(image, buffer.image)
+                assert intact, f"a stray write changed {tensor.name}, its padding or its fences"
+        return result
+
+
+def assert_same_bits(got, want, context=""):
+    __tracebackhide__ = True
+    for name, tensor in want.items():
+        wrong = differences(got[name], tensor)
+        if len(wrong):
+            at = tuple(wrong[0].tolist())
+            raise AssertionError(
+                f"{context}: {name}{list(at)} is {got[name].values[at]!r}, not "
+                f"{tensor.values[at]!r}; {len(wrong)} of {tensor.raw.size} elements differ"
+            )

@@ -1,0 +1,150 @@
+"""Crosses each test with its builds, and with each variant of one target."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import abi
+import devices
+import judging
+import pytest
+from calls import FENCE_BYTES, Kernel
+from catalogue import GENERAL, builds_in, golden_builds
+from harness import BUILD, SHARED
+from workshop import Library, Workshop, open_runtime
+
+VARIANTS = {
+    "xpu": ["dpas", "portable"],
+    "cpu": ["avx512", "avx2", "baseline"],
+    "cuda": ["sm90", "sm80"],
+    "ref": ["ref"],
+}
+# Only some kernels have these.
+OPTIONAL_VARIANTS = {"dpas", "sm90"}
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("conformance").addoption
+    add("--target", choices=list(VARIANTS), default="cpu")
+    add("--hardware", action="store_true", help="run xpu on a real device, not the simulator")
+    add("--specs", type=Path, help="test this folder's specs instead of the shipped ones")
+    add("--prebuilt", type=Path, help="a folder from remote.py prepare")
+    add("--save", type=Path, help="save outputs here for remote.py judge, and judge none now")
+    add("--no-fences", action="store_true", help="exact buffers, for a memory checker")
+    add("--repeats", type=int, help="of the test for races (default: 100 on a GPU, else 3)")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "builds(*builds): the kernels that a test is about")
+    config.addinivalue_line("markers", "targets(*names): the targets that a test applies to")
+    config.addinivalue_line("markers", "sanitizer: the short set to run under a sanitizer")
+    config.suite = Suite(config.option)
+
+
+class Suite:
+    def __init__(self, options):
+        self.options = options
+        self.target = options.target
+        self.folder = (options.prebuilt or BUILD / "conformance" / self.target).resolve()
+        self.workshop = Workshop(self.folder, self.target)
+        self.archives = judging.Archives(options.save) if options.save else None
+        self.golden = golden_builds((options.prebuilt or SHARED) / "golden")
+        general = builds_in(options.specs.resolve()) if options.specs else GENERAL
+        self.builds = {build.name: build for build in [*general, *self.golden.values()]}
+        self.general = [build.name for build in general]
+        self.available = set(self.general if options.specs else self.builds)
+        if options.prebuilt:
+            index = json.loads((self.folder / "index.json").read_text())
+            self.general, self.available = index["general"], set(index["all"])
+        self.library, self.device, self.kernel = map(
+            cache, (self.library, self.device, self.kernel)
+        )
+
+    def library(self, name):
+        if self.target == "cuda":
+            devices.open_cuda()  # Without a device there is no point in building.
+        if not self.options.prebuilt:
+            self.workshop.make(self.builds[name])
+        return Library(self.folder, name)
+
+    def device(self):
+        runtime = open_runtime(self.folder)
+        if self.target == "xpu":
+            simulator = None if self.options.hardware else BUILD / "lib" / "libkgen_sim.so"
+            return devices.Xpu(runtime, simulator)
+        return devices.Cuda(runtime) if self.target == "cuda" else devices.Host(runtime)
+
+    def kernel(self, name, variant):
+        """The loaded kernel, or why it cannot run here."""
+        try:
+            library = self.library(name)
+            assert set(library.variants) <= set(VARIANTS[self.target]), "add it to VARIANTS"
+            if variant in OPTIONAL_VARIANTS and variant not in library.variants:
+                return f"the kernel needs no {variant} variant"
+            fence = 0 if self.options.no_fences else FENCE_BYTES
+            return Kernel(library, library.variants[variant], self.device(), fence)
+        except abi.UnavailableError as error:
+            return str(error)
+        except abi.KgenError as error:
+            if error.status != abi.ERROR_UNAVAILABLE:
+                raise
+            return f"{variant} cannot run here: {str(error).replace(name, 'KERNEL')}"
+
+
+def pytest_generate_tests(metafunc):
+    suite = metafunc.config.suite
+    metafunc.parametrize("variant", VARIANTS[suite.target])
+    if "golden" in metafunc.fixturenames:
+        cases = [(path, b.name) for path, b in suite.golden.items() if b.name in suite.available]
+        absent = pytest.param(None, None, marks=pytest.mark.skip("there are no golden files"))
+        ids = [path.stem for path, _ in cases] or None
+        metafunc.parametrize(["golden", "build"], cases or [absent], ids=ids)
+    elif marker := metafunc.definition.get_closest_marker("builds"):
+        metafunc.parametrize("build", [build.name for build in marker.args])
+    else:
+        metafunc.parametrize("build", suite.general)
+
+
+def pytest_collection_modifyitems(config, items):
+    def applies(item):
+        marker = item.get_closest_marker("targets")
+        build = item.callspec.params["build"]
+        built = build is None or build in config.suite.available
+        return built and (not marker or config.suite.target in marker.args)
+
+    ours = {item for item in items if Path(__file__).parent in item.path.parents}
+    items[:] = [item for item in items if item not in ours or applies(item)]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.suite.target == "xpu" and not config.option.hardware:
+        terminalreporter.line("xpu ran on the simulator")
+    if config.option.save:
+        terminalreporter.line("accuracy is still to be judged: run remote.py judge")
+
+
+@pytest.fixture
+def kernel(request, build, variant):
+    loaded = request.config.suite.kernel(build, variant)
+    if isinstance(loaded, str):
+        pytest.skip(loaded)
+    return loaded
+
+
+@pytest.fixture
+def judge(request, variant):
+    def now(kernel, style, outputs):
+        faults = judging.judge(kernel.library, style, outputs)
+        assert not faults, faults
+
+    def later(kernel, style, outputs):
+        request.config.suite.archives.save(kernel.library, variant, style, outputs)
+        pytest.skip("saved for remote.py judge")
+
+    return later if request.config.option.save else now
+
+
+@pytest.fixture
+def repeats(request):
+    options = request.config.option
+    return options.repeats or (100 if options.target == "cuda" or options.hardware else 3)

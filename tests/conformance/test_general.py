@@ -1,0 +1,144 @@
+"""What holds for every kernel.
+
+The interpreter judges one call on a few tokens. Every other call is made of those tokens, and must
+give their outputs bit for bit, so it is as right as they are.
+"""
+
+from functools import cache
+
+import abi
+import numpy as np
+import pytest
+from calls import Call, Layout, assert_same_bits
+from samples import STYLES, bytes_per_token, sample, select, token_count
+
+
+@cache
+def reference(kernel, style):
+    return kernel.run(sample(kernel.tensors, style), token_count(kernel.tensors))
+
+
+class Batch:
+    """`count` of the judged tokens, repeated as needed, and what they must give."""
+
+    def __init__(self, kernel, count=None, style="edge", first=0):
+        judged = token_count(kernel.tensors)
+        self.kernel = kernel
+        self.count = judged if count is None else count
+        order = (np.arange(self.count) + (0 if kernel.library.positional else first)) % judged
+        # A kernel that reads row() may treat a token otherwise at another place.
+        self.comparable = slice(judged if kernel.library.positional else None)
+        self.inputs = select(kernel.tensors, sample(kernel.tensors, style), order)
+        self.want = select(kernel.tensors, reference(kernel, style), order[self.comparable])
+
+    def call(self, **options):
+        return Call(self.kernel, self.inputs, self.count, **options)
+
+    def verify(self, outputs, context):
+        got = select(self.kernel.tensors, outputs, self.comparable)
+        assert_same_bits(got, self.want, f"T={self.count}, {context}")
+
+    def check(self, context="dense", **options):
+        self.verify(self.kernel.run(self.inputs, self.count, **options), context)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_accuracy(kernel, style, judge):
+    judge(kernel, style, reference(kernel, style))
+
+
+def test_token_counts(kernel):
+    """With both sides of each change of plan."""
+    size = bytes_per_token(kernel.tensors)
+    counts = {0, 1, 2, 8, 17, 129}
+    counts |= {count for count in (512, 4096) if count * size < 16 << 20}
+    for plan in kernel.plans:
+        if plan.max_tokens < 2**20 and plan.max_tokens * size < 512 << 20:
+            counts |= {plan.max_tokens, plan.max_tokens + 1}
+    for count in sorted(counts):
+        Batch(kernel, count, first=count).check()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [Layout(padding=1, round_rows_to=64), Layout(padding=3, misalignment=1)],
+    ids=["padded", "misaligned"],
+)
+def test_layouts(kernel, layout):
+    for count in (1, 37):
+        Batch(kernel, count, "random").check(str(layout), layout=layout)
+
+
+@pytest.mark.sanitizer
+def test_every_plan_gives_the_same_bits(kernel):
+    for index, plan in enumerate(kernel.plans):
+        layout = kernel.layout_for(plan)
+        for count, style in ((1, "random"), (37, "edge")):
+            context = f"plan {index} ({plan.schedule.decode()})"
+            Batch(kernel, count, style).check(context, plan=plan, layout=layout)
+
+
+def test_workspace_needs_no_clearing(kernel):
+    """Every other test fills it with NaN."""
+    Batch(kernel, 3, "random").check("zeroed workspace", workspace_byte=0)
+
+
+def test_a_stride_of_zero_broadcasts(kernel):
+    count = 5
+    inputs = sample(kernel.tensors, "random")
+    want = kernel.run(select(kernel.tensors, inputs, [0] * count), count)
+    shifted = select(kernel.tensors, inputs, np.arange(count))
+    read = [tensor for tensor in kernel.tensors if tensor.per_token and tensor.role == "in"]
+    mixed = select(kernel.tensors, inputs, [0] * count) | {t.name: shifted[t.name] for t in read}
+    with Call(kernel, mixed, count) as call:
+        for tensor in read:
+            call.store(tensor.offset + 8, "q", 0)
+        call.launch()
+        assert_same_bits(call.outputs(), want)
+
+
+@pytest.mark.targets("cpu")
+def test_threads(kernel):
+    for count in (1, 5, 129):
+        batch = Batch(kernel, count)
+        with batch.call() as call:
+            call.launch(kernel.device.threads)
+            batch.verify(call.outputs(), "3 threads")
+
+
+@pytest.mark.targets("xpu", "cuda")
+def test_a_replayed_graph_follows_its_inputs(kernel):
+    first, second = Batch(kernel, 3, "random"), Batch(kernel, 3, "random", first=5)
+    with first.call() as call:
+        with kernel.device.capture() as replay:
+            call.enqueue()
+        for batch in (first, second):
+            for tensor in kernel.tensors:
+                if tensor.per_token or tensor.written:
+                    call.set(tensor, batch.inputs.get(tensor.name))
+            replay()
+            batch.verify(call.outputs(), "replayed")
+
+
+def test_a_short_workspace_or_an_unpacked_weight_is_refused(kernel):
+    batch = Batch(kernel, 2)
+    plan = kernel.plans[-1]
+    with batch.call(plan=plan) as call:
+        good = bytes(call.args)
+        faults = [
+            (tensor.offset + 8, 1, abi.ERROR_WEIGHT)
+            for tensor in kernel.tensors
+            if tensor.role == "weight"
+        ]
+        if call.workspace.size:
+            offset = kernel.descriptor.workspace_offset
+            faults.append((offset, 0, abi.ERROR_WORKSPACE))
+            faults.append((offset + 8, call.workspace.size - 1, abi.ERROR_WORKSPACE))
+        for offset, value, status in faults:
+            call.store(offset, "Q", value)
+            with pytest.raises(abi.KgenError) as refusal:
+                call.launch()
+            assert refusal.value.status == status
+            call.args[:] = good
+        call.launch()
+        batch.verify(call.outputs(), "after refused calls")
