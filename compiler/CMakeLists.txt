@@ -5,7 +5,8 @@ add_subdirectory(interpreter)
 add_subdirectory(frontend)
 add_subdirectory(commands)
 
-add_executable(kgen EXCLUDE_FROM_ALL Main.cpp)
+add_executable(kgen Main.cpp)
+add_executable(kgen::kgen ALIAS kgen)
 target_link_libraries(kgen PRIVATE kgen_commands)
 # `--simulate` loads it.
 if(TARGET kgen_sim)
