@@ -3,6 +3,7 @@ add_subdirectory(import)
 add_subdirectory(tensors)
 add_subdirectory(interpreter)
 add_subdirectory(frontend)
+add_subdirectory(fuzz)
 add_subdirectory(commands)
 
 add_executable(kgen Main.cpp)

@@ -33,6 +33,11 @@ function(kgen_pytest name)
     ENVIRONMENT "KGEN_BUILD_DIR=${PROJECT_BINARY_DIR};${ARG_ENVIRONMENT}")
 endfunction()
 
+# Every *.mlir and *.test file below this folder is a lit test.
+add_test(NAME lit COMMAND ${KGEN_PYTHON} -c "from lit.main import main; main()" -sv -j2
+         -Dscratch=${CMAKE_CURRENT_BINARY_DIR}/lit
+         -Dtools=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+
 # Adds each outermost folder that has a CMakeLists.txt.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)
 list(REMOVE_ITEM folders CMakeLists.txt)

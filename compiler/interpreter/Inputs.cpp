@@ -3,6 +3,8 @@
 #include "compiler/interpreter/InputUses.h"
 #include "compiler/interpreter/Random.h"
 
+#include "llvm/Support/xxhash.h"
+
 #include <cmath>
 
 namespace kgen {
@@ -149,14 +151,16 @@ KernelInputs generateInputs(row::KernelOp kernel, int64_t tokens, uint64_t seed,
   auto uses = interpreter::findInputUses(kernel, tableHeight);
   KernelInputs inputs{tokens, {}};
   bool isEdge = style == InputStyle::Edge, hasLeader = false;
-  Random choices(seed);
-  for (auto [index, tensor] : llvm::enumerate(kernel.getDeclarations())) {
+  for (row::TensorAttr tensor : kernel.getDeclarations()) {
     if (tensor.getRole() == row::Role::Out)
       continue;
     bool isPerToken = tensor.getExtent() == row::Extent::PerToken;
     HostTensor values(tensor.getStorage(), fullShape(tensor, isPerToken ? tokens : tableHeight));
+    // By name, so that adding or removing one input leaves the others as they were.
+    uint64_t stream = llvm::xxh3_64bits(tensor.getName().getValue());
+    Random choices(seed, ~stream);
     InputUse use = uses.lookup(tensor);
-    Filler filler(tensor, use, tokens, Random(seed, index + 1));
+    Filler filler(tensor, use, tokens, Random(seed, stream));
     if (!isPerToken) {
       // A bias of few levels lets a row's ties survive it.
       bool isCoarse = isEdge && isFloat(values.type()) && !use.contractedLength &&

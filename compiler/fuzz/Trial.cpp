@@ -1,0 +1,159 @@
+#include "compiler/fuzz/Trial.h"
+
+#include "codegen/Compile.h"
+#include "compiler/interpreter/Inputs.h"
+#include "compiler/interpreter/Judge.h"
+#include "compiler/interpreter/Random.h"
+#include "support/Error.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstring>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace kgen::fuzz {
+namespace {
+
+std::string chooseCpuVariant(Random &random) {
+#ifdef __x86_64__
+  std::vector<std::string> names = {"baseline"};
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    names.emplace_back("avx2");
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+    names.emplace_back("avx512");
+  return random.pick(names);
+#else
+  return "neon";
+#endif
+}
+
+CompileOptions chooseOptions(Target target, const Case &tried, bool simulates) {
+  constexpr size_t mostSchedules = 3;
+  Random random(tried.settings.seed, 1);
+  CompileOptions options;
+  options.targets = {target};
+  if (target == Target::Cpu)
+    options.variants = {chooseCpuVariant(random)};
+  if (target == Target::Xpu && simulates)
+    options.variants = {"portable"};
+  if (options.variants == std::vector<std::string>{"neon"})
+    options.cpu = CpuArchitecture::AArch64;
+  if (tried.settings.narrowLimit)
+    options.narrowLimit = tried.settings.narrowLimit;
+  if (tried.settings.forcesSchedules) {
+    std::vector<std::string> names = candidateSchedules(tried.kernel, target);
+    while (names.size() > mostSchedules)
+      names.erase(names.begin() + random.below(std::ssize(names)));
+    for (auto [index, name] : llvm::enumerate(names))
+      options.schedules[target].push_back(
+          {name, index + 1 == names.size() ? anyTokenCount : int64_t{4} << index});
+  }
+  return options;
+}
+
+/// The last token of each per-token tensor.
+TensorMap lastTokenOf(TensorMap tensors, const Case &tried) {
+  row::KernelOp kernel = tried.kernel;
+  for (row::TensorAttr tensor : kernel.getDeclarations())
+    if (auto found = tensors.find(tensor.getName().getValue());
+        found != tensors.end() && tensor.getExtent() == row::Extent::PerToken)
+      found->second = found->second.rows(tried.inputs.tokens - 1, 1);
+  return tensors;
+}
+
+Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
+  CompiledKernel compiled =
+      compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulate));
+  Device device(target, deviceOptions);
+  Executor executor(compiled, device);
+  const Variant &variant = executor.variant();
+  RunOptions guarded;
+  guarded.guard = true;
+  TensorMap outputs = executor.run(tried.inputs, guarded);
+  std::string first = fmt::format("{}, plan {}", variant.name,
+                                  variant.plans[executor.lastPlan().value_or(0)].schedule);
+  if (Verdict verdict = judge(tried.kernel, tried.inputs, outputs); !verdict.passed())
+    return {Outcome::Wrong, first + "\n" + verdict.report()};
+
+  Result result;
+  auto compare = [&](const std::string &what, const TensorMap &got, const TensorMap &want) {
+    if (Verdict verdict = compareBits(got, want); !verdict.passed())
+      result = {Outcome::Inconsistent,
+                fmt::format("{}, against {}\n{}", what, first, verdict.report())};
+  };
+  for (auto [index, plan] : llvm::enumerate(variant.plans)) {
+    RunOptions forced = guarded;
+    forced.plan = index;
+    if (executor.canRun(forced))
+      compare(fmt::format("plan {} ({})", index, plan.schedule), executor.run(tried.inputs, forced),
+              outputs);
+  }
+  RunOptions skewed = guarded;
+  skewed.rowPadding = 3;
+  skewed.misalignment = 1;
+  compare("padded and misaligned rows", executor.run(tried.inputs, skewed), outputs);
+  bool readsPosition =
+      tried.kernel->walk([](row::TokenOp) { return mlir::WalkResult::interrupt(); })
+          .wasInterrupted();
+  if (!readsPosition && tried.inputs.tokens > 1)
+    compare("the last token alone",
+            executor.run({1, lastTokenOf(tried.inputs.tensors, tried)}, guarded),
+            lastTokenOf(outputs, tried));
+  return result;
+}
+
+[[noreturn]] void runChild(int pipe, llvm::function_ref<Result()> work) {
+  Result result;
+  try {
+    result = work();
+  } catch (const UnavailableError &error) {
+    result = {Outcome::Unavailable, error.what()};
+  } catch (const std::exception &error) {
+    result = {Outcome::Refused, error.what()};
+  }
+  llvm::raw_fd_ostream(pipe, true)
+      << static_cast<char>(result.outcome) << result.details.substr(0, 4000);
+  _exit(0);
+}
+
+} // namespace
+
+Case::Case(mlir::MLIRContext &context, const std::string &text)
+    : settings(Settings::of(text)), spec(loadSpecText(context, text)),
+      kernel(spec.kernels().front()),
+      inputs(generateInputs(kernel, settings.tokens, settings.seed,
+                            settings.seed % 4 == 0 ? InputStyle::Random : InputStyle::Edge)) {}
+
+Result tryOn(Target target, mlir::MLIRContext &context, const std::string &text,
+             const TrialOptions &options) {
+  int ends[2];
+  std::fflush(nullptr);
+  pid_t child = pipe(ends) == 0 ? fork() : -1;
+  if (child < 0)
+    throw UnavailableError(fmt::format("cannot start a process: {}", std::strerror(errno)));
+  if (child == 0) {
+    // A group of its own, so that a compiler that it forked can be stopped with it.
+    setpgid(0, 0);
+    alarm(options.seconds);
+    runChild(ends[1], [&] { return examine(target, Case(context, text), options.device); });
+  }
+  close(ends[1]);
+  // The message is cut to fit a pipe's buffer, so the child need not wait for a reader.
+  siginfo_t end{};
+  waitid(P_PID, child, &end, WEXITED | WNOWAIT);
+  kill(-child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  llvm::SmallString<256> message;
+  llvm::consumeError(llvm::sys::fs::readNativeFileToEOF(ends[0], message));
+  close(ends[0]);
+  if (end.si_code != CLD_EXITED)
+    return {end.si_status == SIGALRM ? Outcome::TimedOut : Outcome::Crashed,
+            strsignal(end.si_status)};
+  if (message.empty())
+    return {Outcome::Crashed, fmt::format("exit status {}", end.si_status)};
+  return {static_cast<Outcome>(message.front()), message.substr(1).str()};
+}
+
+} // namespace kgen::fuzz
