@@ -12,7 +12,8 @@ if(KGEN_SYCL_ROOT)
   target_include_directories(kgen_sycl_runtime INTERFACE ${KGEN_SYCL_ROOT}/include)
   target_compile_definitions(kgen_sycl_runtime INTERFACE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
   target_link_libraries(kgen_sycl_runtime INTERFACE ${KGEN_SYCL_ROOT}/lib/libsycl.so)
-  set(KGEN_SYCL_CPU_ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu
+  # The second variable hides the system's other OpenCL drivers.
+  set(KGEN_SYCL_CPU_ENVIRONMENT ONEAPI_DEVICE_SELECTOR=opencl:cpu OCL_ICD_VENDORS=/dev/null
       LD_LIBRARY_PATH=${KGEN_SYCL_ROOT}/lib OCL_ICD_FILENAMES=${KGEN_SYCL_ROOT}/lib/libintelocl.so)
 endif()
 
