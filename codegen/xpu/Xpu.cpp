@@ -114,19 +114,30 @@ private:
   }
 
   /// The tile as SPV_INTEL_subgroup_matrix_multiply_accumulate defines it: row m of the weights
-  /// has its term k in element m of lane k. Reading a fixed lane costs an Intel GPU nothing.
+  /// has its term k in element m of lane k. Written out in full, it would take drivers minutes to
+  /// compile, so a loop takes one word of terms at a time.
   Values emulateMatrix(lane::MatrixOp op) {
-    Values sums(op.getSums());
-    Values weights;
-    for (size_t m = 0; m < sums.size(); ++m)
-      weights.push_back(halfOf(op.getWeights()[m / 2], m % 2 == 1));
-    for (int64_t k = 0; k < subgroup; ++k) {
-      Value term = halfOf(op.getTerms()[k / 2], k % 2 == 1);
-      Value lane = i32(k);
-      for (auto [sum, weight] : llvm::zip(sums, weights))
-        sum = math::FmaOp::create(b, exchange("sub_group_broadcast", weight, lane), term, sum);
-    }
-    return sums;
+    size_t rows = op.getSums().size();
+    Values state(op.getSums());
+    llvm::append_range(state, op.getTerms());
+    auto round = [&](OpBuilder &inner, Location, Value first, ValueRange carried) {
+      OpBuilder::InsertionGuard restore(b);
+      b.setInsertionPointToEnd(inner.getInsertionBlock());
+      Values next(carried);
+      for (bool isSecond : {false, true}) {
+        Value lane = isSecond ? arith::AddIOp::create(b, first, i32(1)) : first;
+        Value term = halfOf(carried[rows], isSecond);
+        for (size_t m = 0; m < rows; m += 2) {
+          Value pair = exchange("sub_group_broadcast", op.getWeights()[m / 2], lane);
+          next[m] = math::FmaOp::create(b, halfOf(pair, false), term, next[m]);
+          next[m + 1] = math::FmaOp::create(b, halfOf(pair, true), term, next[m + 1]);
+        }
+      }
+      std::rotate(next.begin() + rows, next.begin() + rows + 1, next.end());
+      scf::YieldOp::create(b, next);
+    };
+    auto loop = scf::ForOp::create(b, i32(0), i32(subgroup), i32(2), state, round);
+    return {loop.result_begin(), loop.result_begin() + static_cast<int64_t>(rows)};
   }
 
   Values matrix(lane::MatrixOp op) {
