@@ -1,8 +1,8 @@
 """Times kgen's cuda kernels beside a copy of as many bytes, and beside PyTorch where a case says so.
 
-  bench/cuda.py -o cuda.json                  build the kernels and time them
-  bench/cuda.py --generate DIR                only build them; then, on a machine without kgen,
-  bench/cuda.py --kernels DIR -o cuda.json
+  bench/gpu.py -o cuda.json                  build the kernels and time them
+  bench/gpu.py --generate DIR                only build them; then, on a machine without kgen,
+  bench/gpu.py --kernels DIR -o cuda.json
 
 Each figure is the median over replays of a CUDA graph of many calls. From 512 tokens up, wide
 kernels rotate through enough inputs to defeat the L2 cache. Rows of logits are padded to a multiple
@@ -24,8 +24,8 @@ from typing import Any
 
 import torch
 from cpu_kernels import least_bytes, random_tensors
-from cuda_kernels import Json, Kernel
-from cuda_targets import CASES
+from gpu_kernels import Json, Kernel
+from gpu_targets import CASES
 from torch_peers import PEERS
 
 ROOT = Path(__file__).resolve().parents[1]
