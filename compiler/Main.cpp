@@ -93,7 +93,9 @@ Status run(int argc, char **argv) try {
 
 int main(int argc, char **argv) {
   // A limit on file size then fails a write, as a full disk does, and the files are tidied up.
+  // A child process has no files to tidy, and its signal tells the parent what happened.
   std::signal(SIGXFSZ, SIG_IGN);
+  pthread_atfork(nullptr, nullptr, [] { std::signal(SIGXFSZ, SIG_DFL); });
   int status = 0;
   sigset_t all;
   sigset_t original;

@@ -110,16 +110,18 @@ def test_warnings_are_printed(here):
     assert "warning" in kgen(*BUILD_GATE).stderr
 
 
-def test_a_full_disk_leaves_the_earlier_files(here):
-    kgen("build", "gate.kgen", "-t", "ref", "-o", "out")
+@pytest.mark.parametrize("fits_some", [True, False])
+def test_a_full_disk_leaves_the_earlier_files(here, fits_some):
+    kgen(*BUILD_GATE)
+    Path("out/kgen_runtime.cpp").write_text("from an older kgen")  # Large, and written last.
     before = contents("out")
-    room = len(before["gate.h"]) + 100  # Some of the new files fit, and others do not.
+    room = max(len(before["gate.a"]), len(before["gate.ref.cpp"])) + 4096 if fits_some else 100
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    result = kgen("build", "gate.kgen", "-t", "ref,cuda", "-o", "out", preexec_fn=limit, status=1)
-    assert "cannot write" in result.stderr
+    result = kgen(*BUILD_GATE, "-DSCALE=2.0", preexec_fn=limit, status=1)
+    assert ("cannot write" if fits_some else "space") in result.stderr
     assert contents("out") == before
 
 

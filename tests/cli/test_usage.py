@@ -57,7 +57,7 @@ def test_every_option_is_in_the_help_and_the_manual(command):
         ("build gate.kgen pair.kgen -o out -D Z=1", 1, "-D Z: no kernel has"),
         ("build gate.kgen pair.kgen -o out -k gat", 1, "double, gate, total"),
         ("build gate.kgen -t ref -o steps.kgen", 1, "steps.kgen"),
-        ("build gate.kgen -t cpu -o out --schedule none", 1, "--schedule none"),
+        ("build gate.kgen -t cpu -o out --schedule none", 1, "schedule 'none'"),
         ("build gate.kgen -t cpu -o out --variant avx9", 1, "avx9"),
         ("run pair.kgen -i a -o b", 1, "-k"),
         ("run gate.kgen -i absent -o b", 1, "absent"),

@@ -81,6 +81,8 @@ class Suite:
             assert set(library.variants) <= set(VARIANTS[self.target]), "add it to VARIANTS"
             if variant in OPTIONAL_VARIANTS and variant not in library.variants:
                 return f"the kernel needs no {variant} variant"
+            if variant == "dpas" and not self.options.hardware:
+                return "the simulator has no matrix units"
             fence = 0 if self.options.no_fences else FENCE_BYTES
             return Kernel(library, library.variants[variant], self.device(), fence)
         except abi.UnavailableError as error:
