@@ -131,6 +131,13 @@ mlir::Location Emitter::locate(Position position, size_t depth) {
 
 mlir::Location Emitter::location() { return locate(at, calls.size()); }
 
+Operand Emitter::standIn(mlir::Type type) {
+  mlir::Value &value = standIns[type];
+  if (!value)
+    value = sketch->addArgument(type, builder.getUnknownLoc());
+  return Operand::of(value);
+}
+
 void Emitter::checkLimits(llvm::ArrayRef<int64_t> shape) const {
   if (shape.size() > limits::rank)
     fail(Problem::Limit,

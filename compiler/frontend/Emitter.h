@@ -56,6 +56,9 @@ public:
     frontend::fail(problem, at, std::move(message), std::move(help));
   }
 
+  /// From here on, builds no value op: one argument of `block` stands for all values of a type.
+  void sketchIn(mlir::Block *block) { sketch = block; }
+
   void enterCall(Position call) { calls.push_back({call, {}}); }
   void leaveCall() { calls.pop_back(); }
   size_t callDepth() const { return calls.size(); }
@@ -67,6 +70,8 @@ public:
   template <class Op, class... Arguments>
   Operand create(llvm::ArrayRef<int64_t> shape, Kind kind, Arguments &&...arguments) {
     mlir::Type type = typeOf(shape, kind);
+    if (sketch)
+      return standIn(type);
     return Operand::of(
         Op::create(builder, location(), type, std::forward<Arguments>(arguments)...).getResult());
   }
@@ -90,12 +95,15 @@ private:
     mlir::LocationAttr location; ///< Made when first needed.
   };
 
+  Operand standIn(mlir::Type type);
   mlir::Location locate(Position position, size_t depth);
   Shape commonShape(llvm::ArrayRef<Operand> operands) const;
 
   const SourceFiles &files;
   std::vector<mlir::StringAttr> fileNames;
   std::vector<Call> calls;
+  mlir::Block *sketch = nullptr;
+  llvm::DenseMap<mlir::Type, mlir::Value> standIns;
 };
 
 } // namespace kgen::frontend

@@ -52,7 +52,22 @@ public:
     builder.createBlock(&op.getRegion());
   }
 
-  void run(const Overrides &overrides, std::vector<Diagnostic> &warnings) {
+  /// Finds nearly every error, and leaves nothing behind.
+  void sketch(const Overrides &overrides) {
+    emitter.sketchIn(op.getBody());
+    evaluate(overrides);
+    op.erase();
+  }
+
+  void build(const Overrides &overrides, std::vector<Diagnostic> &warnings) {
+    evaluate(overrides);
+    checkPerTokenSizes();
+    warnOfUnusedInputs(warnings);
+    cleanUp(op);
+  }
+
+private:
+  void evaluate(const Overrides &overrides) {
     bindParameters(overrides);
     // A requirement comes first where it can, since it explains what a wrong parameter would break.
     llvm::SmallVector<const Statement *> later;
@@ -66,12 +81,8 @@ public:
     for (const Statement *statement : later)
       evaluator.execute(*statement, scope);
     checkOutputs();
-    checkPerTokenSizes();
-    warnOfUnusedInputs(warnings);
-    cleanUp(op);
   }
 
-private:
   void declare(Name name, const Binding &binding) {
     if (name.text == "T")
       fail(Problem::ReservedName, name.at, "'T' is the token count, and cannot be a name here",
@@ -244,7 +255,9 @@ private:
 void buildKernel(mlir::ModuleOp module, const SourceFiles &files, const Program &program,
                  const Kernel &kernel, const Overrides &overrides,
                  std::vector<Diagnostic> &warnings) {
-  KernelBuilder(module, files, program, kernel).run(overrides, warnings);
+  // Building ops takes most of the time, and a spec past a limit must be refused at once.
+  KernelBuilder(module, files, program, kernel).sketch(overrides);
+  KernelBuilder(module, files, program, kernel).build(overrides, warnings);
 }
 
 } // namespace kgen::frontend

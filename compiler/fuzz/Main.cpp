@@ -46,7 +46,7 @@ class Fuzzer {
 public:
   explicit Fuzzer(const Flags &flags) : flags(flags) {
     loadDialects(context);
-    std::vector<std::string> names = flags.targets;
+    std::vector<std::string> names(flags.targets.begin(), flags.targets.end());
     for (const std::string &name : names.empty() ? std::vector<std::string>{"cpu", "ref"} : names) {
       const auto *found = llvm::find(targetNames, name);
       if (found == std::end(targetNames))
