@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <numeric>
 #include <optional>
 
@@ -13,8 +14,23 @@ namespace {
 
 struct Module : Object {
   static constexpr const char *kind = "module";
+
+  /// Compiling takes seconds, and most kernels of a module never run, so each waits for its first
+  /// launch. This releases the driver's lock meanwhile.
+  const Program &programOf(const Signature &kernel) {
+    if (!programs.contains(&kernel)) {
+      Program program = [&] {
+        Unlocked unlocked;
+        return Program(isolateKernel(spirv, kernel.name), kernel);
+      }();
+      programs.emplace(&kernel, std::move(program));
+    }
+    return programs.at(&kernel);
+  }
+
+  std::vector<uint32_t> spirv;
   ModuleInterface interface;
-  std::unique_ptr<Program> program;
+  std::map<const Signature *, Program> programs;
 };
 
 struct BuildLog : Object {
@@ -49,8 +65,7 @@ std::shared_ptr<Module> buildModule(const ze_module_desc_t &description) {
   module->interface = readInterface(words);
   require(!module->interface.usesMatrixUnits, ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
           "the simulator has no matrix units");
-  Unlocked unlocked;
-  module->program = std::make_unique<Program>(words);
+  module->spirv = std::move(words);
   return module;
 }
 
@@ -210,8 +225,8 @@ Command launchCommand(ze_kernel_handle_t handle, const ze_group_count_t &groups)
   Command command;
   command.uses.assign(memory.begin(), memory.end());
   command.uses.push_back(kernel);
-  command.work = [=] {
-    kernel->module->program->run(*kernel->signature, arguments, grid);
+  command.work = [=, &program = kernel->module->programOf(*kernel->signature)] {
+    program.run(arguments, grid);
     kernel->expect(std::ranges::none_of(memory, &Allocation::overrun), ZE_RESULT_ERROR_DEVICE_LOST,
                    "it wrote past the end of an allocation");
   };

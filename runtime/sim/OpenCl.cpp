@@ -94,44 +94,32 @@ OpenCl &openCl() {
 
 } // namespace
 
-Program::Program(std::span<const uint32_t> spirv) {
+Program::Program(std::span<const uint32_t> spirv, const Signature &signature)
+    : signature(signature) {
   OpenCl &cl = openCl();
   cl_int result = CL_SUCCESS;
-  program = cl.CreateProgramWithIL(cl.context, spirv.data(), spirv.size_bytes(), &result);
+  std::shared_ptr<_cl_program> program(
+      cl.CreateProgramWithIL(cl.context, spirv.data(), spirv.size_bytes(), &result),
+      cl.ReleaseProgram);
   check(result, "reading the SPIR-V");
-  if (cl.BuildProgram(program, 1, &cl.device, "", nullptr, nullptr) != CL_SUCCESS) {
-    std::string log = cl.buildLog(program);
-    cl.ReleaseProgram(program);
-    throw Refusal{ZE_RESULT_ERROR_MODULE_BUILD_FAILURE, log};
-  }
+  if (cl.BuildProgram(program.get(), 1, &cl.device, "", nullptr, nullptr) != CL_SUCCESS)
+    throw Refusal{ZE_RESULT_ERROR_MODULE_BUILD_FAILURE, cl.buildLog(program.get())};
+  kernel.reset(cl.CreateKernel(program.get(), signature.name.c_str(), &result), cl.ReleaseKernel);
+  check(result, "creating " + signature.name);
 }
 
-Program::~Program() {
-  for (auto &[name, kernel] : kernels)
-    if (kernel)
-      openCl().ReleaseKernel(kernel);
-  openCl().ReleaseProgram(program);
-}
-
-void Program::run(const Signature &signature, std::span<const Argument> arguments,
-                  const Grid &grid) {
+void Program::run(std::span<const Argument> arguments, const Grid &grid) const {
   OpenCl &cl = openCl();
   std::lock_guard lock(cl.running);
-  cl_kernel &kernel = kernels[signature.name];
-  if (!kernel) {
-    cl_int result = CL_SUCCESS;
-    kernel = cl.CreateKernel(program, signature.name.c_str(), &result);
-    check(result, "creating " + signature.name);
-  }
   for (cl_uint index = 0; index < arguments.size(); ++index)
-    check(cl.setArgument(kernel, index, signature.parameters[index].kind, arguments[index]),
+    check(cl.setArgument(kernel.get(), index, signature.parameters[index].kind, arguments[index]),
           "setting an argument of " + signature.name);
 
   std::array<size_t, 3> threads{};
   for (size_t axis = 0; axis < threads.size(); ++axis)
     threads[axis] = grid.groups[axis] * grid.groupSize[axis];
-  check(cl.EnqueueNDRangeKernel(cl.queue, kernel, 3, nullptr, threads.data(), grid.groupSize.data(),
-                                0, nullptr, nullptr),
+  check(cl.EnqueueNDRangeKernel(cl.queue, kernel.get(), 3, nullptr, threads.data(),
+                                grid.groupSize.data(), 0, nullptr, nullptr),
         "launching " + signature.name);
   check(cl.Finish(cl.queue), "running " + signature.name);
 }

@@ -5,9 +5,8 @@
 #include "runtime/sim/Spirv.h"
 
 #include <cstddef>
-#include <map>
+#include <memory>
 
-struct _cl_program;
 struct _cl_kernel;
 
 namespace kgen::sim {
@@ -26,20 +25,17 @@ struct Grid {
   std::array<size_t, 3> groups;
 };
 
-/// Safe to use from any thread without the driver's lock.
+/// One kernel, compiled for the CPU. Safe to use from any thread without the driver's lock.
 class Program {
 public:
-  explicit Program(std::span<const uint32_t> spirv);
-  ~Program();
-  Program(const Program &) = delete;
-  Program &operator=(const Program &) = delete;
+  Program(std::span<const uint32_t> spirv, const Signature &signature);
 
   /// Returns when the kernel has finished.
-  void run(const Signature &kernel, std::span<const Argument> arguments, const Grid &grid);
+  void run(std::span<const Argument> arguments, const Grid &grid) const;
 
 private:
-  _cl_program *program = nullptr;
-  std::map<std::string, _cl_kernel *> kernels;
+  Signature signature;
+  std::shared_ptr<_cl_kernel> kernel;
 };
 
 } // namespace kgen::sim

@@ -30,4 +30,7 @@ struct ModuleInterface {
 /// Throws a Refusal if `words` is not SPIR-V.
 ModuleInterface readInterface(std::span<const uint32_t> words);
 
+/// The module without its other kernels.
+std::vector<uint32_t> isolateKernel(std::span<const uint32_t> words, const std::string &name);
+
 } // namespace kgen::sim
