@@ -119,12 +119,13 @@ def measure(name: str, kernels: dict[str, Kernel], tokens: int, workspace: torch
 
     row: Json = {"kernel": name, "tokens": tokens, "schedule": kernel.plan_for(sets[0], tokens)["schedule"]}
     expected = outputs_of(kernel, sets[0], tokens, workspace)
-    row["others"] = {}
-    for other in (key for key in kernels if key.startswith(f"{name}@")):
+    others = [key for key in kernels if key.startswith(f"{name}@")]
+    for other in others:
         if not all(map(torch.equal, expected, outputs_of(kernels[other], sets[0], tokens, workspace))):
             print(f"{other} gives other bits than the default, at {tokens} tokens")
             row["mismatch"] = other
-        row["others"][other.partition("@")[2]] = time_of(kernels[other])
+        
+    row["others"] = {other.partition("@")[2]: time_of(kernels[other]) for other in others}
     row["kgen"], row["launches"] = time_of(kernel)
     halves = [torch.randn(2, moved // 8, device="cuda") for _ in sets]
     row["copy"] = microseconds([[partial(torch.mul, h[0], 1, out=h[1])] for h in halves], moved)

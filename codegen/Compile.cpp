@@ -79,8 +79,14 @@ public:
   }
 
   void lowerToLanes() {
+    bool hasGemm =
+        partition->launches.front().front().contraction || partition->launches.size() > 1;
+    bool needsTwin = false;
     for (auto schedule : plans->getOps<plan::ScheduleOp>()) {
-      if (addPlan(schedule, true))
+      // A GEMM is a lot of code for a driver to build, so one misaligned plan serves every count.
+      bool isLast = !schedule->getNextNode();
+      needsTwin = addPlan(schedule, true) || (needsTwin && hasGemm);
+      if (needsTwin && (isLast || !hasGemm))
         addPlan(schedule, false);
     }
     for (auto [index, tensor] : llvm::enumerate(kernel->getDeclarations()))

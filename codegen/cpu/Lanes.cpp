@@ -158,6 +158,11 @@ Values LaneBuilder::load(const Address &address, Type type, int64_t count) {
                                       ValueRange(), 1)};
 }
 
+void LaneBuilder::prefetch(const Address &address) {
+  constexpr uint32_t secondLevel = 2;
+  LLVM::Prefetch::create(*this, lanePointer(address, 0), 0, secondLevel, 1);
+}
+
 void LaneBuilder::guard(Value mask) {
   if (!matchPattern(mask, m_One()))
     setInsertionPoint(scf::IfOp::create(*this, mask).thenYield());

@@ -42,6 +42,7 @@ public:
   Value advance(Value pointer, Value count, int64_t scale);
   Values load(const Address &address, mlir::Type type, int64_t count);
   void store(const Address &address, const Values &values, Value mask);
+  void prefetch(const Address &address);
 
 private:
   Value pointerAt(const Address &address, Value pointer, Value offset, int64_t further = 0);

@@ -92,6 +92,10 @@ private:
         .Case([&](lane::LoadOp op) {
           return b.load(addressOf(op), op.getResult(0).getType(), op.getNumResults());
         })
+        .Case([&](lane::PrefetchOp op) {
+          b.prefetch(addressOf(op));
+          return Values();
+        })
         .Case([&](lane::StoreOp op) {
           b.store(addressOf(op), copiesOf(op.getValues()), copyOf(op.getMask()));
           return Values();

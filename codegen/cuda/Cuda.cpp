@@ -116,22 +116,50 @@ private:
         .Default([](Operation *) { return std::nullopt; });
   }
 
+  void prefetch(Value pointer) override { call("prefetch.global.L2", {}, pointer); }
+
+  /// Waits for the launch before as late as possible: until then, only inputs are read.
+  void waitWithin(func::FuncOp entry, Block &block) {
+    auto touchesResults = [&](Operation *op) {
+      BlockArgument argument =
+          isa<lane::LoadOp, lane::StoreOp>(op) ? lane::argumentBehind(op->getOperand(0)) : nullptr;
+      return argument && !entry.getArgAttr(argument.getArgNumber(), lane::constantAttribute)
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
+    };
+    Operation *first = &block.front();
+    while (first != block.getTerminator() && !first->walk(touchesResults).wasInterrupted())
+      first = first->getNextNode();
+    if (auto stages = dyn_cast<scf::IfOp>(first); stages && stages.elseBlock()) {
+      waitWithin(entry, *stages.thenBlock());
+      waitWithin(entry, *stages.elseBlock());
+      return;
+    }
+    b.setInsertionPoint(first);
+    call("griddepcontrol.wait", {}, {});
+  }
+
   void beginEntry(func::FuncOp entry) override {
     if (entry->hasAttr(lane::waitsAttribute))
-      call("griddepcontrol.wait", {}, {});
+      waitWithin(entry, entry.front());
+    b.setInsertionPointToStart(&entry.front());
     if (entry->hasAttr(lane::releasesAttribute))
       call("griddepcontrol.launch.dependents", {}, {});
   }
 };
 
 std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) {
-  llvm::StringMap<int64_t> threads = CudaLowering(module).run();
+  auto entries = CudaLowering(module).run();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
-  for (const auto &[name, count] : threads) {
+  for (const auto &[name, limits] : entries) {
     llvm::Function *entry = translated->getFunction(name);
     entry->setCallingConv(llvm::CallingConv::PTX_Kernel);
-    entry->addFnAttr("nvvm.reqntid", std::to_string(count));
+    entry->addFnAttr("nvvm.reqntid", std::to_string(limits.threads));
+    // Told how few groups will do, ptxas stops saving registers at the cost of waiting.
+    if (limits.registers > 0)
+      entry->addFnAttr("nvvm.minctasm", std::to_string(std::clamp<int64_t>(
+                                            65536 / (limits.threads * limits.registers), 1, 16)));
     entry->setConvergent();
     entry->setDoesNotThrow();
   }

@@ -31,10 +31,15 @@ Value offsetPointer(ImplicitLocOpBuilder &b, Value pointer, Value count, int64_t
   return LLVM::GEPOp::create(b, pointer.getType(), b.getIntegerType(8 * scale), pointer, count);
 }
 
-llvm::StringMap<int64_t> GpuLowering::run() {
-  llvm::StringMap<int64_t> threads;
+llvm::StringMap<GpuLowering::Entry> GpuLowering::run() {
+  llvm::StringMap<Entry> entries;
   for (auto entry : llvm::to_vector(module.getOps<func::FuncOp>())) {
-    threads[entry.getName()] = entry->getAttrOfType<IntegerAttr>(lane::threadsAttribute).getInt();
+    auto number = [&](StringRef name) {
+      auto value = entry->getAttrOfType<IntegerAttr>(name);
+      return value ? value.getInt() : 0;
+    };
+    entries[entry.getName()] = {number(lane::threadsAttribute), number(lane::registersAttribute)};
+    beginEntry(entry);
     SmallVector<Operation *> ops;
     entry.getBody().walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops) {
@@ -44,11 +49,10 @@ llvm::StringMap<int64_t> GpuLowering::run() {
         op->erase();
       }
     }
-    b.setInsertionPointToStart(&entry.front());
-    beginEntry(entry);
+
     annotateArguments(entry);
   }
-  return threads;
+  return entries;
 }
 
 Value GpuLowering::i32(int64_t number) { return arith::ConstantIntOp::create(b, number, 32); }
@@ -76,6 +80,10 @@ GpuLowering::Values GpuLowering::toScalars(Value vector) {
 std::optional<GpuLowering::Values> GpuLowering::lower(Operation *any) {
   return TypeSwitch<Operation *, std::optional<Values>>(any)
       .Case<lane::ScratchOp, lane::LoadOp, lane::StoreOp>([&](auto op) { return lower(op); })
+      .Case([&](lane::PrefetchOp op) {
+        prefetch(addressOf(op));
+        return Values();
+      })
       .Case([&](lane::AdvanceOp op) {
         return Values{offsetPointer(b, op.getPointer(), op.getCount(), op.getScale())};
       })

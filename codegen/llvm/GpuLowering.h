@@ -15,8 +15,11 @@ class GpuLowering {
 public:
   virtual ~GpuLowering() = default;
 
-  /// Returns the threads of each entry.
-  llvm::StringMap<int64_t> run();
+  struct Entry {
+    int64_t threads = 0;
+    int64_t registers = 0; ///< 0 leaves it to the driver.
+  };
+  llvm::StringMap<Entry> run();
 
 protected:
   using Values = llvm::SmallVector<mlir::Value, 8>;
@@ -27,6 +30,7 @@ protected:
   /// What replaces the results of `op`, or nothing to keep it.
   virtual std::optional<Values> lowerPrimitive(mlir::Operation *op) = 0;
   virtual void beginEntry(mlir::func::FuncOp) {}
+  virtual void prefetch(mlir::Value /*pointer*/) {}
 
   mlir::Value i32(int64_t number);
   mlir::Value toVector(mlir::ValueRange values);

@@ -206,7 +206,7 @@ void validate(const std::string &blob) {
 }
 
 std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
-  llvm::StringMap<int64_t> threads = XpuLowering(module, hasMatrixUnits).run();
+  auto entries = XpuLowering(module, hasMatrixUnits).run();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
   auto numbers = [&](ArrayRef<int64_t> values) {
@@ -221,10 +221,12 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
       continue;
     entry.setCallingConv(llvm::CallingConv::SPIR_KERNEL);
     entry.setConvergent();
-    entry.setMetadata("reqd_work_group_size", numbers({threads[entry.getName()], 1, 1}));
+    entry.setMetadata("reqd_work_group_size", numbers({entries[entry.getName()].threads, 1, 1}));
     entry.setMetadata("intel_reqd_sub_group_size", numbers({subgroup}));
   }
   auto machine = createTargetMachine("spirv64v1.4-unknown-unknown", "", "");
+  // Above this level, strength reduction makes integers of odd widths that the back end gets wrong.
+  machine->setOptLevel(llvm::CodeGenOptLevel::None);
   // Intel's compiler optimises again, and instcombine makes types that SPIR-V lacks.
   optimize(*translated, machine.get(), "function(early-cse,adce)");
   if (form == CodeForm::LlvmText)

@@ -5,5 +5,5 @@ kgen_compiler_library(kgen_lane
           Transforms/Evaluator.cpp Transforms/FmaGemm.cpp Transforms/Gemm.cpp Transforms/Index.cpp Transforms/Math.cpp
           Transforms/MatrixGemm.cpp Transforms/Memory.cpp Transforms/Reduce.cpp
           Transforms/Rounding.cpp Transforms/Stage.cpp Transforms/Team.cpp Transforms/Tidy.cpp
-          Transforms/TopK.cpp
+          Transforms/TopK.cpp Transforms/LoadEarly.cpp
   LINK kgen_plan DEPENDS kgen_lane_generated)

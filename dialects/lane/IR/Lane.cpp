@@ -26,6 +26,12 @@ void LaneDialect::initialize() {
       >();
 }
 
+BlockArgument argumentBehind(Value pointer) {
+  while (auto advance = pointer.getDefiningOp<AdvanceOp>())
+    pointer = advance.getPointer();
+  return dyn_cast<BlockArgument>(pointer);
+}
+
 LogicalResult LoadOp::verify() { return verifyAccess(*this, getValues().getTypes()); }
 
 LogicalResult StoreOp::verify() { return verifyAccess(*this, getValues().getTypes()); }

@@ -17,12 +17,17 @@ namespace kgen::lane {
 
 /// On an entry: the threads of one group. Functions without it are helpers.
 inline constexpr llvm::StringLiteral threadsAttribute = "lane.threads";
+/// On an entry: the registers that a lane may use, if the driver is not to decide.
+inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
 /// On an entry: it may start before the launch ahead of it ends, or let the next one do so.
 inline constexpr llvm::StringLiteral waitsAttribute = "lane.waits";
 inline constexpr llvm::StringLiteral releasesAttribute = "lane.releases";
 /// On a pointer argument: what it points to, and whether the kernel only ever reads it.
 inline constexpr llvm::StringLiteral elementAttribute = "lane.element";
 inline constexpr llvm::StringLiteral constantAttribute = "lane.constant";
+
+/// The argument that a pointer was advanced from, or null for scratch.
+mlir::BlockArgument argumentBehind(mlir::Value pointer);
 
 inline int64_t bytesOf(mlir::Type type) { return type.getIntOrFloatBitWidth() / 8; }
 

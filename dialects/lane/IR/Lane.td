@@ -73,6 +73,11 @@ def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$off
   let hasVerifier = 1;
 }
 
+def Lane_PrefetchOp : Lane_Op<"prefetch", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    Lane_Number:$displacement, Lane_Number:$scale), (outs), []> {
+  let summary = "A hint to bring the line at that address into the shared cache";
+}
+
 def Lane_ShuffleOp : Lane_Op<"shuffle", (ins Lane_Word:$value, I32:$source),
     (outs Lane_Word:$result), [Pure, AllTypesMatch<["value", "result"]>]> {
   let summary = "The value that lane `source` of the subgroup holds";

@@ -53,7 +53,9 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
   case Fn::Minimum:
     return extreme(b, false, x, y);
   case Fn::Div:
-    return op->hasAttr(plan::approximateAttribute) ? reciprocal(b, y) : b.div(x, y);
+    if (auto isModerate = op->getAttrOfType<BoolAttr>(plan::approximateAttribute))
+      return isModerate.getValue() ? coarseReciprocal(b, y) : reciprocal(b, y);
+    return divide(b, x, y);
   case Fn::Fma:
     return b.fma(x, inputs[1], y);
   case Fn::Exp:

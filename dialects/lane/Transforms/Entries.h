@@ -21,6 +21,9 @@ PackEntry lowerPack(mlir::ModuleOp module, llvm::StringRef name, row::KernelOp k
 /// Expands the math that `machine` lacks, removes unused work, and trims loads to what is used.
 void tidy(mlir::func::FuncOp function, const plan::Machine &machine);
 
+/// Starts each block with the loads of inputs that it can, up to `words` registers of them.
+void loadEarly(mlir::func::FuncOp function, int64_t words);
+
 /// For each argument, the widest access through it, in bytes.
 llvm::SmallVector<int64_t> widestAccesses(mlir::func::FuncOp function);
 

@@ -47,6 +47,10 @@ private:
     Token token = tokenAt(t);
     Evaluator e(b, arguments, ranges, token.number);
     OperandSweep sweep(e, gemm, token.isLive);
+    if (gemm.getAhead() > 0)
+      prefetchSlice(b, arguments, gemm,
+                    b.min(b.add(token.number, gemm.getAhead()), b.sub(arguments.tokens(), 1)),
+                    place.part, 0, 1);
     int64_t run = runOf(split);
     int64_t riders = std::ssize(op.getRiders());
     Values sums(split.getBands() * riders, b.f32(0));

@@ -42,11 +42,6 @@ std::pair<Value, Value> expFactors(Builder &b, Value x) {
           polynomial(b, r, {2 / 720.0, 2 / 120.0, 2 / 24.0, 2 / 6.0, 1, 2, 2})};
 }
 
-Value coarseReciprocal(Builder &b, Value x) {
-  return b.machine.hasApproximations ? approximate(b, Approximation::CoarseReciprocal, x)
-                                     : b.div(1.0, x);
-}
-
 Value copySign(Builder &b, Value magnitude, Value sign) {
   return b.fromBits(b.bitOr(b.bitsOf(magnitude), b.bitAnd(b.bitsOf(sign), INT32_MIN)));
 }
@@ -108,6 +103,23 @@ Value logSigmoid(Builder &outer, Value argument) {
 
 Value reciprocal(Builder &b, Value x) {
   return b.machine.hasApproximations ? approximate(b, Approximation::Reciprocal, x) : b.div(1.0, x);
+}
+
+Value coarseReciprocal(Builder &b, Value x) {
+  return b.machine.hasApproximations ? approximate(b, Approximation::CoarseReciprocal, x)
+                                     : b.div(1.0, x);
+}
+
+Value divide(Builder &b, Value x, Value y) {
+  APFloat known(0.0F);
+  if (!b.machine.isGpu() || !matchPattern(y, m_ConstantFloat(&known)) ||
+      std::abs(ilogb(known) / 2) > 30)
+    return b.div(x, y);
+  // A GPU's division has a branch, which no load can cross. One correction does as well.
+  double inverse = 1.0 / known.convertToFloat();
+  Value rough = b.mul(x, inverse);
+  Value excess = b.fma(b.neg(rough), y, x);
+  return b.select(b.lt(b.abs(excess), b.abs(x)), b.fma(excess, inverse, rough), rough);
 }
 
 Value rsqrt(Builder &b, Value x) {

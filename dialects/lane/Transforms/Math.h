@@ -9,6 +9,9 @@ Value exp(Builder &b, Value x);
 Value sigmoid(Builder &b, Value x);
 Value logSigmoid(Builder &b, Value x);
 Value reciprocal(Builder &b, Value x);
+/// May flush a subnormal result.
+Value coarseReciprocal(Builder &b, Value x);
+Value divide(Builder &b, Value x, Value y);
 Value rsqrt(Builder &b, Value x);
 Value erf(Builder &b, Value x);
 /// sin(x + quarterTurns * pi / 2).

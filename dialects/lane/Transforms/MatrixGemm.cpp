@@ -46,6 +46,8 @@ public:
   }
 
   void run() {
+    if (gemm.getAhead() > 0)
+      prefetch();
     Index firstChunk = slice * split.getChunks();
     if (gemm.getSharing() > 1) {
       addSharedChunks(sumChunk(firstChunk + subgroup));
@@ -72,6 +74,18 @@ private:
     Index stacked = gemm.getSharing() > 1 ? Index() : subgroup * gemm.getTokenTiles();
     return {b, arguments.tokens(), place.tile, plan::gridOf(gemm, b.machine).tokensPerTile,
             (stacked + tokenTile) * tile.tokens + within};
+  }
+
+  void prefetch() {
+    // With a small distance, that is the group's own rows.
+    int64_t distance = gemm.getAhead() < tile.tokens ? 0 : gemm.getAhead();
+    Index taker =
+        b.threadField(1, lanesPerToken) + (gemm.getSharing() > 1 ? subgroup * lanesPerToken : 0);
+    for (int64_t t = 0; t < gemm.getTokenTiles(); ++t) {
+      Value token = b.add(tokenAt(t, b.threadField(lanesPerToken, tile.tokens)).number, distance);
+      prefetchSlice(b, arguments, gemm, b.min(token, b.sub(arguments.tokens(), 1)), slice, taker,
+                    lanesPerToken * gemm.getSharing());
+    }
   }
 
   Values loadFragment(int64_t outputTile, const Index &step, int64_t band, int64_t instruction) {

@@ -75,14 +75,14 @@ void tidy(func::FuncOp function, const plan::Machine &machine) {
   eliminateCommonSubExpressions(rewriter, dominance, function);
   eraseUnused(function);
   function.walk(trim);
+  if (auto registers = function->getAttrOfType<IntegerAttr>(registersAttribute))
+    loadEarly(function, registers.getInt() * 5 / 8);
 }
 
 SmallVector<int64_t> widestAccesses(func::FuncOp function) {
   SmallVector<int64_t> widest(function.getNumArguments(), 1);
   auto note = [&](Value pointer, TypeRange types) {
-    while (auto advance = pointer.getDefiningOp<AdvanceOp>())
-      pointer = advance.getPointer();
-    if (auto argument = dyn_cast<BlockArgument>(pointer)) {
+    if (BlockArgument argument = argumentBehind(pointer)) {
       int64_t &bytes = widest[argument.getArgNumber()];
       bytes = std::max(bytes, std::ssize(types) * bytesOf(types.front()));
     }

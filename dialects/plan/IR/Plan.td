@@ -115,12 +115,13 @@ def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$knobs, Plan_Count:
   let summary = "Launches that run in order, and each token's share of the workspace";
 }
 
-def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$chained_tokens),
+def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$chained_tokens,
+    Plan_Size:$registers),
     [HasParent<"ScheduleOp">]> {
   let summary = "Stages that run side by side, each on groups of its own";
   let description = [{
     With `chained_tokens`, one group instead runs every stage in turn on that many tokens, which
-    stay in its cache.
+    stay in its cache. `registers` is what a lane may use to keep loads in flight, if not 0.
   }];
 }
 
@@ -134,11 +135,12 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
 }
 
 def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count:$output_tiles,
-    Plan_Count:$sharing), [HasParent<"LaunchOp">]> {
+    Plan_Count:$sharing, Plan_Size:$ahead), [HasParent<"LaunchOp">]> {
   let summary = "One contraction across tokens, with the stores that share its sweep";
   let description = [{
     A group computes one slice. A subgroup accumulates `token_tiles` by `output_tiles` tiles, and
-    `sharing` subgroups divide the chunks of the same tokens among them.
+    `sharing` subgroups divide the chunks of the same tokens among them. Unless `ahead` is 0, the
+    group first prefetches its slice of the rows that lie that many tokens further on.
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

@@ -27,7 +27,8 @@ public:
     for (const auto &pieces : partition.launches) {
       if (launches.empty() || chain == 0) {
         b.setInsertionPointToEnd(&launches);
-        LaunchOp::create(b, threadsFor(pieces), chain).getRegion().emplaceBlock();
+        int64_t registers = pieces.front().contraction ? schedule.registers : schedule.spare;
+        LaunchOp::create(b, threadsFor(pieces), chain, registers).getRegion().emplaceBlock();
         budget.localBytesLeft = machine.localBytes;
       }
       for (const Piece &piece : pieces)
@@ -74,6 +75,8 @@ private:
     }
     int64_t lanes = lanesFor(piece);
     int64_t run = naturalRun(partition.kernel, machine);
+    if (isWide(piece, machine))
+      run = std::min(run, schedule.run);
     if (machine.kind == Machine::Kind::Simd && lanes == 1)
       run *= 4; // Each lane loads 16 bytes of its own row.
     auto stage = StageOp::create(b, lanes, partsFor(piece, run), run);
@@ -90,7 +93,7 @@ private:
   GemmOp createGemm(ContractionOp contraction) {
     if (!machine.isGpu()) {
       int64_t mostTokens = machine.registers / 4;
-      return GemmOp::create(b, std::min(schedule.tokens, mostTokens), 1, 1);
+      return GemmOp::create(b, std::min(schedule.tokens, mostTokens), 1, 1, schedule.ahead);
     }
     int64_t tiles = outputTiles(contraction, machine);
     int64_t blocks = divideCeilSigned(tiles, schedule.outputs);
@@ -102,7 +105,7 @@ private:
     int64_t tokens = schedule.tokens;
     while (tokens > 1 && 4 * tokens * sums * sharing * machine.subgroup > machine.localBytes)
       tokens /= 2;
-    return GemmOp::create(b, tokens, outputs, sharing);
+    return GemmOp::create(b, tokens, outputs, sharing, schedule.ahead);
   }
 
   void fill(Region &region, const Piece &piece) {

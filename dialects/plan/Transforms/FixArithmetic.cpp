@@ -1,3 +1,4 @@
+#include "dialects/plan/Transforms/Magnitudes.h"
 #include "dialects/plan/Transforms/Passes.h"
 #include "dialects/plan/Transforms/Workload.h"
 #include "dialects/row/Transforms/Graph.h"
@@ -57,16 +58,16 @@ llvm::SetVector<Operation *> findExactOps(row::KernelOp kernel) {
 }
 
 /// 1 / divisor, computed before any broadcast.
-Value reciprocalOf(row::GraphBuilder &b, Value divisor) {
+Value reciprocalOf(row::GraphBuilder &b, Value divisor, bool isModerate) {
   if (auto view = divisor.getDefiningOp<row::ViewOp>();
       view && row::sizeOf(view) >= row::sizeOf(view.getInput()))
-    return b.view(reciprocalOf(b, view.getInput()), row::shapeOf(view), view.getStrides(),
-                  static_cast<int64_t>(view.getOffset()));
+    return b.view(reciprocalOf(b, view.getInput(), isModerate), row::shapeOf(view),
+                  view.getStrides(), static_cast<int64_t>(view.getOffset()));
   if (auto constant = divisor.getDefiningOp<row::ConstantOp>())
     return b.full(row::shapeOf(divisor), b.getF32Type(),
                   1 / cast<FloatAttr>(constant.getValue()).getValueAsDouble());
   Value reciprocal = b.map(Fn::Div, {b.full(row::shapeOf(divisor), b.getF32Type(), 1), divisor});
-  reciprocal.getDefiningOp()->setAttr(approximateAttribute, b.getUnitAttr());
+  reciprocal.getDefiningOp()->setAttr(approximateAttribute, b.getBoolAttr(isModerate));
   return reciprocal;
 }
 
@@ -133,12 +134,13 @@ void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
   if (machine.isReadable())
     return;
   llvm::SetVector<Operation *> exact = findExactOps(kernel);
-  SmallVector<row::MapOp> divisions;
+  Magnitudes magnitudes(kernel);
+  SmallVector<std::pair<row::MapOp, bool>> divisions;
   kernel.walk([&](row::MapOp op) {
     if (op.getFn() == Fn::Div && !exact.contains(op))
-      divisions.push_back(op);
+      divisions.emplace_back(op, magnitudes.boundOf(op.getInputs()[1]).value_or(INFINITY) < 1e30);
   });
-  for (row::MapOp op : divisions) {
+  for (auto [op, isModerate] : divisions) {
     Value divisor = op.getInputs()[1];
     bool pays = machine.hasApproximations || row::sizeOf(row::skipViews(divisor)) < row::sizeOf(op);
     if (auto constant = divisor.getDefiningOp<row::ConstantOp>()) {
@@ -151,7 +153,7 @@ void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
     if (!pays)
       continue;
     row::GraphBuilder b(op);
-    b.replaceWith(b.map(Fn::Mul, {op.getInputs()[0], reciprocalOf(b, divisor)}));
+    b.replaceWith(b.map(Fn::Mul, {op.getInputs()[0], reciprocalOf(b, divisor, isModerate)}));
   }
 }
 

@@ -19,9 +19,11 @@ struct Traits {
     const Workload &work = piece.workload;
     if (piece.contraction) {
       gemm = true;
-      computedOperand |= piece.stores.size() > 1;
-      if (machine.isGpu())
-        outputTiles = std::max(outputTiles, plan::outputTiles(piece.contraction, machine));
+
+      if (machine.isGpu() && outputTiles == 0) {
+        outputTiles = plan::outputTiles(piece.contraction, machine);
+        slices = ContractionOp(piece.contraction).getSplit().getSlices();
+      }
     } else if (isWide(piece, machine)) {
       bool isCollective = work.largestCollective > machine.narrowLimit || work.updatesInPlace;
       (isCollective ? collectiveSweep : sharedSweep) =
@@ -33,9 +35,10 @@ struct Traits {
   }
 
   bool gemm = false;
-  bool computedOperand = false;
+
   bool selects = false;
-  int64_t outputTiles = 1;
+  int64_t outputTiles = 0; ///< Of the first GEMM.
+  int64_t slices = 0;
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
   int64_t sharedSweep = 0;     ///< In the longest sweep that several groups can share.
   int64_t collectiveSweep = 0; ///< In the longest that one group must do alone.
@@ -61,6 +64,7 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
     return {};
   if (!machine.isGpu())
     return {{"tokens", &Schedule::tokens, {1, 2, 4, 8}, gemm},
+            {"ahead", &Schedule::ahead, {0, 2, 4, 8}, gemm},
             {"chain", &Schedule::chain, {0, 16, 32, 64}, gemm}};
   bool narrow = !traits || traits->narrow > 0;
   bool shared = !traits || traits->sharedSweep > 0;
@@ -72,11 +76,33 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
           {"group", &Schedule::group, groups, !wide},
           {"tokens", &Schedule::tokens, {1, 2, 4}, gemm},
           {"outputs", &Schedule::outputs, {1, 2, 3, 4, 6, 8}, gemm},
-          {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm}};
+          {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm},
+          {"ahead", &Schedule::ahead, {0, 1, 64, 128, 256, 512}, gemm},
+          {"registers", &Schedule::registers, {0, 64, 80, 128, 168, 255}, gemm},
+          {"spare", &Schedule::spare, {0, 40, 64, 128}, true},
+          {"run", &Schedule::run, {2, 4, 8}, shared}};
 }
 
 int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
   return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);
+}
+
+/// Larger tiles load the weights less often, so they grow for as long as the device stays full.
+void chooseTiles(Schedule &schedule, int64_t tokens, const Traits &traits, const Machine &machine) {
+  auto fillsDevice = [&](int64_t tokenTiles, int64_t outputTiles) {
+    int64_t tile = tokenTiles * machine.tile.tokens;
+    int64_t groups = llvm::divideCeilSigned(tokens, tile) * traits.slices *
+                     llvm::divideCeilSigned(traits.outputTiles, outputTiles);
+    return tile <= std::max(tokens, machine.tile.tokens) && 5 * groups >= 4 * machine.computeUnits;
+  };
+  int64_t mostOutputs = machine.tile.rows == 8 ? 6 : 4;
+  if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
+    schedule.outputs = mostOutputs;
+  while (schedule.tokens * machine.tile.tokens < machine.registers / 4 &&
+         fillsDevice(2 * schedule.tokens, schedule.outputs))
+    schedule.tokens *= 2;
+  while (2 * schedule.outputs <= mostOutputs && fillsDevice(schedule.tokens, 4 * schedule.outputs))
+    schedule.outputs *= 2;
 }
 
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
@@ -86,24 +112,28 @@ Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Ma
   int64_t load = std::min<int64_t>(tokens, 1 << 20) * 132 / machine.computeUnits;
   Schedule schedule;
   schedule.maxTokens = tokens;
-  int64_t elementsPerLane = traits.selects || traits.gemm ? machine.registers / 4 : run;
-  schedule.lanes = load <= 2048
-                       ? machine.subgroup
-                       : powerOfTwoWithin(traits.narrow / elementsPerLane, 1, machine.subgroup);
+  schedule.lanes = machine.subgroup;
+  schedule.spare = 64;
+  if (load > 4096 && traits.narrow > 0)
+    schedule.lanes = powerOfTwoWithin(
+        traits.narrow / (traits.selects ? machine.registers / 4 : run), 1, machine.subgroup);
+  else if (load > 512 && !traits.selects && traits.gemm)
+    schedule.lanes = 8;
+  schedule.group = load <= 512 ? 32 : 128;
+
+  int64_t steps = load <= 64 ? 1 : 2;
   if (traits.collectiveSweep > 0) {
-    int64_t steps = load <= 256 ? 1 : 4;
     schedule.sweep =
         powerOfTwoWithin(traits.collectiveSweep / (run * steps), 64, machine.largestGroup);
+    if (traits.gemm) // The narrow stage beside it has groups of the same size.
+      schedule.sweep = std::min<int64_t>(schedule.sweep, 256);
   } else {
-    schedule.sweep = 64;
-    schedule.steps = load > 256 && traits.gemm ? 8 : 1;
+    schedule.sweep = traits.gemm && load > 64 ? 256 : 64;
+    schedule.steps = traits.gemm ? steps : 1;
   }
   if (traits.gemm) {
-    int64_t mostTiles = machine.tile.rows == 8 ? 6 : 4;
-    bool splitsOutputs = load <= 16 && !traits.computedOperand;
-    schedule.outputs = splitsOutputs ? 1 : mostTiles;
-    schedule.tokens = load > 256 && machine.tile.tokens == 8 ? 2 : 1;
-    schedule.stack = load > 2048 ? 4 : 0;
+    chooseTiles(schedule, std::min<int64_t>(tokens, 1 << 20), traits, machine);
+    schedule.registers = machine.registers;
   }
   return schedule;
 }
@@ -163,7 +193,7 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
   }
   std::vector<Schedule> schedules;
   int64_t run = naturalRun(partition.kernel, machine);
-  for (int64_t load : {16, 256, 2048, 0}) {
+  for (int64_t load : {8, 64, 512, 4096, 0}) {
     int64_t tokens = load ? load * machine.computeUnits / 132 : Schedule().maxTokens;
     Schedule next = gpuSchedule(tokens, run, traits, machine);
     if (!schedules.empty() &&

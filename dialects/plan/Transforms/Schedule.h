@@ -8,14 +8,18 @@
 namespace kgen::plan {
 
 struct Schedule {
-  int64_t lanes = 32;  ///< Lanes for each token of a narrow stage.
-  int64_t sweep = 128; ///< Lanes for each token of a wide stage.
-  int64_t steps = 1;   ///< Steps of a lane before a wide store is shared among more groups.
-  int64_t group = 128; ///< Threads in a group, if no stage needs more.
-  int64_t tokens = 1;  ///< Token tiles for each subgroup of a GEMM.
-  int64_t outputs = 1; ///< Output tiles for each subgroup of a GEMM.
-  int64_t stack = 0;   ///< Subgroups of a GEMM that take different tokens; 0 to split the chunks.
-  int64_t chain = 0;   ///< Tokens that a CPU task takes through every stage; 0 for launches.
+  int64_t lanes = 32;    ///< Lanes for each token of a narrow stage.
+  int64_t sweep = 128;   ///< Lanes for each token of a wide stage.
+  int64_t steps = 1;     ///< Steps of a lane before a wide store is shared among more groups.
+  int64_t group = 128;   ///< Threads in a group, if no stage needs more.
+  int64_t tokens = 1;    ///< Token tiles for each subgroup of a GEMM.
+  int64_t outputs = 1;   ///< Output tiles for each subgroup of a GEMM.
+  int64_t stack = 0;     ///< Subgroups of a GEMM that take different tokens; 0 to split the chunks.
+  int64_t ahead = 0;     ///< Tokens by which a GEMM prefetches.
+  int64_t registers = 0; ///< For a lane of a GEMM; 0 leaves it to the driver.
+  int64_t spare = 0;     ///< The same for the other stages.
+  int64_t run = 8;       ///< The most consecutive elements that a lane of a wide store takes.
+  int64_t chain = 0;     ///< Tokens that a CPU task takes through every stage; 0 for launches.
 
   int64_t maxTokens = std::numeric_limits<int64_t>::max();
 
