@@ -32,9 +32,12 @@ public:
     Entry &entry = entries[index];
     {
       std::lock_guard lock(entry.mutex); // The kernel holds its arguments until the append.
-      for (uint32_t i = 0; i < slots.count; ++i)
+      for (uint32_t i = 0; i < slots.count; ++i) {
+        // Older Intel drivers take a null pointer only as no value at all.
+        bool isNull = slots.kinds[i] == KGEN_SLOT_POINTER && slots.values[i] == 0;
         KGEN_ZE_TRY(xpu.api, zeKernelSetArgumentValue, entry.kernel, i,
-                    slots.kinds[i] == KGEN_SLOT_F32 ? 4 : 8, &slots.values[i]);
+                    slots.kinds[i] == KGEN_SLOT_F32 ? 4 : 8, isNull ? nullptr : &slots.values[i]);
+      }
       ze_group_count_t grid = {groups, 1, 1};
       KGEN_ZE_TRY(xpu.api, zeCommandListAppendLaunchKernel, list, entry.kernel, &grid, nullptr, 0,
                   nullptr);

@@ -89,7 +89,8 @@ ze_result_t zeKernelSetGroupSize(ze_kernel_handle_t kernel, uint32_t x, uint32_t
 }
 ze_result_t zeKernelSetArgumentValue(ze_kernel_handle_t kernel, uint32_t index, size_t size,
                                      const void *value) {
-  return std::memcpy(&kernel->slots[index], value, size), success;
+  const uint64_t null = 0;
+  return std::memcpy(&kernel->slots[index], value ? value : &null, size), success;
 }
 
 ze_result_t zeCommandQueueCreate(ze_context_handle_t, ze_device_handle_t,
