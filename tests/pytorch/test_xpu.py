@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, run
+from harness import BUILD, ROOT, run
 
 torch = pytest.importorskip("torch")
 
 
-def test_ops_run_on_pytorchs_queue(ops_library, sycl_root):
+def test_ops_run_on_pytorchs_queue(ops_library, sycl_root, tmp_path):
     if not sycl_root or not (sycl_root / "lib" / "libintelocl.so").exists():
         pytest.skip("SYCL or Intel's CPU OpenCL runtime is not installed")
     if torch.version.xpu:
@@ -18,6 +18,8 @@ def test_ops_run_on_pytorchs_queue(ops_library, sycl_root):
     libraries = sycl_root / "lib"
     environment = os.environ | {
         "OCL_ICD_FILENAMES": str(libraries / "libintelocl.so"),
+        "OCL_ICD_VENDORS": str(tmp_path),  # Hides the system's drivers.
+        "PYTHONPATH": str(ROOT / "tests"),
         "ONEAPI_DEVICE_SELECTOR": "opencl:cpu",
     }
     run(sys.executable, __file__, ops_library, sycl_root, env=environment)
