@@ -69,6 +69,8 @@ public:
       for (uint64_t seed = first; seed <= last; ++seed)
         process(fmt::format("fuzz_{}", seed), generateSpec(seed));
     }
+    if (!lenient.empty())
+      fmt::print("with tokens beyond f32: {}\n", llvm::join(lenient, ", "));
     fmt::print("{} specs, {} failures\n", specs, failures);
     return failures == 0 ? 0 : 1;
   }
@@ -107,6 +109,8 @@ private:
     Result result = tryOn(target, context, text, options);
     if (result.outcome == Outcome::Unavailable)
       throw UnavailableError(result.details);
+    if (result.wasLenient)
+      lenient.push_back(fmt::format("{} on {}", name, targetNames[static_cast<size_t>(target)]));
     if (result.outcome == Outcome::Passed)
       return;
     if (!flags.noShrink && result.outcome != Outcome::TimedOut)
@@ -136,6 +140,7 @@ private:
   const Flags &flags;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   std::vector<Target> targets;
+  std::vector<std::string> lenient;
   int64_t specs = 0, failures = 0;
 };
 

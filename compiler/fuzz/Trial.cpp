@@ -74,10 +74,11 @@ Result examine(Target target, const Case &tried, const DeviceOptions &deviceOpti
   TensorMap outputs = executor.run(tried.inputs, guarded);
   std::string first = fmt::format("{}, plan {}", variant.name,
                                   variant.plans[executor.lastPlan().value_or(0)].schedule);
-  if (Verdict verdict = judge(tried.kernel, tried.inputs, outputs); !verdict.passed())
-    return {Outcome::Wrong, first + "\n" + verdict.report()};
+  Verdict accuracy = judge(tried.kernel, tried.inputs, outputs);
+  if (!accuracy.passed())
+    return {Outcome::Wrong, first + "\n" + accuracy.report()};
 
-  Result result;
+  Result result{.wasLenient = !accuracy.beyondF32.empty()};
   auto compare = [&](const std::string &what, const TensorMap &got, const TensorMap &want) {
     if (Verdict verdict = compareBits(got, want); !verdict.passed())
       result = {Outcome::Inconsistent,
@@ -114,7 +115,8 @@ Result examine(Target target, const Case &tried, const DeviceOptions &deviceOpti
     result = {Outcome::Refused, error.what()};
   }
   llvm::raw_fd_ostream(pipe, true)
-      << static_cast<char>(result.outcome) << result.details.substr(0, 4000);
+      << static_cast<char>(result.outcome) << static_cast<char>(result.wasLenient)
+      << result.details.substr(0, 4000);
   _exit(0);
 }
 
@@ -151,9 +153,9 @@ Result tryOn(Target target, mlir::MLIRContext &context, const std::string &text,
   if (end.si_code != CLD_EXITED)
     return {end.si_status == SIGALRM ? Outcome::TimedOut : Outcome::Crashed,
             strsignal(end.si_status)};
-  if (message.empty())
+  if (message.size() < 2)
     return {Outcome::Crashed, fmt::format("exit status {}", end.si_status)};
-  return {static_cast<Outcome>(message.front()), message.substr(1).str()};
+  return {static_cast<Outcome>(message.front()), message.substr(2).str(), message[1] != 0};
 }
 
 } // namespace kgen::fuzz

@@ -31,6 +31,8 @@ enum class Outcome : uint8_t {
 struct Result {
   Outcome outcome = Outcome::Passed;
   std::string details = {};
+  /// Some token passed only as being beyond f32's range or precision.
+  bool wasLenient = false;
 };
 
 struct TrialOptions {

@@ -54,7 +54,27 @@ Machine::Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation 
            "an input of the interpreter has the wrong shape");
   }
   steps = plan(*kernel.getBody(), row::findPerTokenValues(kernel));
+for (auto store : kernel.getRegion().getOps<row::StoreOp>())
+  findCarriers(store);
 }
+
+void Machine::findCarriers(row::StoreOp store) {
+  DenseSet<Operation *> seen;
+  SmallVector<Value> pending = {store.getValue()};
+  while (!pending.empty()) {
+    Value value = pending.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (!op || kindOfValue(value) != Kind::Integer || !seen.insert(op).second)
+      continue;
+    if (isa<row::TopKOp, row::ArgmaxOp>(op))
+      carriers[op].push_back(store.getTensor());
+    else if (auto loop = dyn_cast<row::RepeatOp>(op))
+      llvm::append_range(pending, llvm::concat<Value>(loop.getInits(), loop.getBody()->back().getOperands()));
+    else if (!isa<row::StoreOp>(op))
+      llvm::append_range(pending, op->getOperands());
+  }
+}
+
 
 std::vector<Machine::Step> Machine::plan(Block &block, const DenseSet<Value> &perToken) {
   std::vector<Step> planned;
@@ -253,9 +273,8 @@ Array Machine::select(Operation *op, const Array &input, const Ranking &ranking)
   if (auto agreed = evidence->agreedPicks.find(op); agreed != evidence->agreedPicks.end())
     return agreed->second;
   SmallVector<Array> outputs;
-  for (const auto &[tensor, values] : evidence->stored)
-    if (kindOfType(tensor.getValueType().getElementType()) == Kind::Integer)
-      outputs.push_back(values);
+  for (row::TensorAttr tensor : carriers.lookup(op))
+if (evidence->stored.contains(tensor)) outputs.push_back(evidence->stored.lookup(tensor));
   Picks picks = pick(input, ranking, outputs);
   Array ids = std::move(picks.ids);
   result.departs |= picks.departs;

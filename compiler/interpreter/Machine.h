@@ -46,7 +46,8 @@ private:
   };
 
   std::vector<Step> plan(mlir::Block &block, const llvm::DenseSet<mlir::Value> &perToken);
-  void execute(std::vector<Step> &steps);
+  void findCarriers(row::StoreOp store);
+void execute(std::vector<Step> &steps);
   void repeat(Step &step);
   llvm::SmallVector<Array, 3> valuesOf(mlir::ValueRange range) const;
   Array compute(const Step &step, llvm::ArrayRef<Array> operands);
@@ -63,7 +64,9 @@ private:
   llvm::DenseSet<mlir::Value> invariants;
   std::vector<Step> steps;
   llvm::DenseMap<mlir::Value, Array> values;
-  bool invariantsAreUnsure = false;
+  /// For each topk and argmax, the integer outputs that may show its picks.
+llvm::DenseMap<mlir::Operation *, llvm::SmallVector<row::TensorAttr, 1>> carriers;
+bool invariantsAreUnsure = false;
 
   int64_t token = 0;
   const Evidence *evidence = nullptr;

@@ -1,1 +1,12 @@
 kgen_doctest(fuzz_generator_test SOURCES GeneratorTest.cpp LINK kgen_fuzz)
+
+file(GLOB regressions CONFIGURE_DEPENDS regressions/*.kgen)
+function(kgen_fuzz_test target seeds)
+  add_test(NAME fuzz_${target} COMMAND kgen-fuzz -t ${target} --seeds ${seeds} ${ARGN} ${regressions})
+  set_tests_properties(fuzz_${target} PROPERTIES SKIP_RETURN_CODE 3 LABELS fuzz)
+endfunction()
+kgen_fuzz_test(cpu 0..199)
+kgen_fuzz_test(ref 200..229)
+kgen_fuzz_test(xpu 230..244 --simulate)
+kgen_fuzz_test(cuda 245..344)
+kgen_pytest(fuzz_driver FILES test_driver.py)

@@ -44,6 +44,33 @@ TEST_CASE("the judge passes the interpreter's own outputs") {
   }
 }
 
+TEST_CASE("the judge finds one wrong element in a random spec's outputs") {
+  int tried = 0, found = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Spec spec = load(fuzz::generateSpec(seed));
+    row::KernelOp kernel = spec.kernels().front();
+    KernelInputs inputs = generateInputs(kernel, 1, seed);
+    TensorMap outputs = interpret(kernel, inputs);
+    for (HostTensor &output : llvm::make_second_range(outputs)) {
+      std::vector<double> values = valuesOf(output);
+      int64_t at = std::ranges::max_element(values, {}, [](double x) { return std::abs(x); }) -
+                   values.begin();
+      HostTensor right = output.clone();
+      if (!isFloat(output.type()))
+        output.setInteger(at, output.getInteger(at) ^ 1);
+      else if (output.type() == ElementType::F32 && std::isnormal(values[at]))
+        output.setFloat(at, values[at] * 1.001);
+      else
+        continue;
+      ++tried;
+      found += !judge(kernel, inputs, outputs).passed();
+      output = right;
+    }
+  }
+  // The rest are sums that cancel, which may rightly be that far off.
+  CHECK(found > 0.98 * tried);
+}
+
 TEST_CASE("a long spec shrinks to the statement that matters") {
   auto hasCumsum = [](const std::string &text) {
     return load(text)

@@ -99,6 +99,12 @@ TEST_CASE("a near tie is counted, and loosens nothing else") {
                 "token 0, w[1]: got 10, want 11");
 }
 
+TEST_CASE("a near tie is followed in the output that it reaches") {
+  Trial trial({1, 1 + 0x1p-23}, "out a: i32[T, 1]\n out b: i32[T, 1]\n a = topk(x, 1)\n b = topk(x / 3, 1)");
+  CHECK(trial.accepts({{1}, {0}}));
+  CHECK(!trial.accepts({{0}, {0}}));
+}
+
 TEST_CASE("exact ties, and inputs an ulp apart, are not near ties") {
   CHECK(!Trial({1, 1, 0.9, 2}, router).accepts({{3, 1}, {30, 10}}));
   CHECK(!Trial({1, 1 + 0x1p-23}, "out y: i32[T, 1]\n y = topk(x, 1)").accepts({{0}}));
