@@ -30,10 +30,13 @@ add_subdirectory(compiler)
 add_subdirectory(tools)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
+  add_subdirectory(examples/level_zero)
+  add_subdirectory(examples/demo)
 endif()
 
 option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench/host_cost) # It uses the tests' mock drivers.
 endif()

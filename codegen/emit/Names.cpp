@@ -137,15 +137,17 @@ std::string blockComment(llvm::StringRef text, llvm::StringRef indent) {
 
 std::string stringLiteral(llvm::StringRef text) {
   std::string literal = "\"";
-  for (unsigned char c : text) {
+  for (auto [index, c] : llvm::enumerate(text.bytes())) {
     if (c == '\n' || c == '\t')
       literal += c == '\n' ? "\\n" : "\\t";
     else if (c == '"' || c == '\\' || c == '?')
       literal += {'\\', static_cast<char>(c)};
     else if (llvm::isPrint(c))
       literal += static_cast<char>(c);
-    else
+    else if (index + 1 < text.size() && llvm::isDigit(text[index + 1]))
       literal += fmt::format("\\{:03o}", c);
+    else
+      literal += fmt::format("\\{:o}", c);
   }
   return literal + '"';
 }

@@ -79,18 +79,13 @@ private:
                   : "nullptr";
   }
 
-  /// As words, which keeps SPIR-V aligned. Every host that kgen supports is little-endian.
-  std::string words(llvm::StringRef bytes) {
-    constexpr size_t wordsPerLine = 8;
-    std::string initialiser = " {";
-    for (size_t index = 0; index * 4 < bytes.size(); ++index) {
-      uint32_t word = 0;
-      llvm::StringRef piece = bytes.substr(index * 4, 4);
-      std::memcpy(&word, piece.data(), piece.size());
-      fmt::format_to(std::back_inserter(initialiser), "{}{:#x},",
-                     index % wordsPerLine == 0 ? "\n    " : " ", word);
-    }
-    return define("uint32_t", "binary", initialiser + "\n}");
+  /// As a string, which compiles many times faster than a list of numbers.
+  std::string binary(llvm::StringRef bytes) {
+    constexpr size_t bytesPerLine = 48;
+    std::string initialiser;
+    for (size_t first = 0; first < bytes.size(); first += bytesPerLine)
+      initialiser += "\n    " + stringLiteral(bytes.substr(first, bytesPerLine));
+    return define("char __attribute__((aligned(8)))", "binary", initialiser);
   }
 
   std::string lines(llvm::StringRef text) {
@@ -147,7 +142,7 @@ private:
   std::string describe(const kgen_variant &variant) {
     llvm::StringRef bytes(static_cast<const char *>(variant.code.data), variant.code.size);
     std::string code = bytes.empty()                ? "nullptr"
-                       : variant.target == KGEN_XPU ? words(bytes)
+                       : variant.target == KGEN_XPU ? binary(bytes)
                                                     : lines(bytes);
     std::vector<NativeBinary> natives;
     llvm::copy_if(library.natives, std::back_inserter(natives), [&](const NativeBinary &native) {
@@ -156,7 +151,7 @@ private:
     });
     std::string nativeTable =
         array("kgen_binary", "natives", natives.data(), natives.size(), [&](const auto &native) {
-          return fmt::format("{}, {}, {}", stringLiteral(native.device), words(native.bytes),
+          return fmt::format("{}, {}, {}", stringLiteral(native.device), binary(native.bytes),
                              native.bytes.size());
         });
     std::string entries = array("kgen_entry", "entries", variant.entries, variant.entry_count,
@@ -190,6 +185,8 @@ private:
 std::string tablesText(const Library &library) {
   std::string text = blockComment("Generated; do not edit.\n" + stampOf(library));
   text += fmt::format(R"(#include "{}.h"
+
+#pragma GCC diagnostic ignored "-Woverlength-strings"
 
 #define KGEN_DECLARE_ENTRY(name) \
   extern "C" __attribute__((visibility("hidden"))) void name(const uint64_t *, int64_t, int64_t)

@@ -1,0 +1,103 @@
+"""The manifest matches its schema and the files beside it."""
+
+import json
+
+import jsonschema
+import pytest
+from harness import ROOT, kgen, run
+
+SPEC = """
+# Every kind of field.
+kernel mixed(N = 64) {
+  in     flag:   bool
+  in     x:      bf16[T, N]   # the input
+  in     small:  i8
+  in     gain:   f16
+  in     shift:  i64
+  in     count:  i32
+  weight w:      f32[8, N]
+  in     id:     i32[T]
+  in     table:  f32[?, 8]
+  in     bias:   f32[8]
+  inout  total:  f32[T, 8]
+  out    y:      f16[T, 8]
+
+  y = where(flag, w @ x * gain, bias) + table[id] + (small + shift + count)
+  total = total + 1
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    work = tmp_path_factory.mktemp("manifest")
+    (work / "mixed.kgen").write_text(SPEC)
+    kgen("build", work / "mixed.kgen", "-D", "N=128", "-o", work / "out")
+    return work / "out"
+
+
+@pytest.fixture(scope="module")
+def manifest(folder):
+    return json.loads((folder / "mixed.json").read_text())
+
+
+def closed(schema):
+    """The schema, refusing any property that it does not describe."""
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: closed(value) for key, value in schema.items()}
+    if "properties" in result:
+        result["additionalProperties"] = False
+    return result
+
+
+def test_the_schema_describes_every_property(manifest):
+    schema = json.loads((ROOT / "docs" / "manifest.schema.json").read_text())
+    jsonschema.validate(manifest, closed(schema))
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**manifest, "kernels": [{"name": "k"}]}, schema)
+
+
+def test_it_lists_the_files_and_each_is_stamped(folder, manifest):
+    own = {path.name for path in folder.glob("mixed*")}
+    assert own == {*manifest["files"], "mixed.json"}
+    assert {variant["file"] for variant in manifest["kernels"][0]["variants"]} <= own
+    assert {name.rpartition(".")[2] for name in own} >= {"h", "spv", "ptx", "a", "cpp"}
+    for name in manifest["files"]:
+        if not name.endswith((".spv", ".a")):
+            start = (folder / name).read_text()[:400]
+            for part in (f"kgen {manifest['kgen_version']}", manifest["spec"]["sha256"], "-D N=128"):
+                assert part in start, name
+
+
+def test_the_embedded_code_is_that_of_the_files(folder, manifest):
+    run("c++", "-c", folder / "mixed.cpp", "-o", folder.parent / "tables.o")
+    tables = (folder.parent / "tables.o").read_bytes()
+    for name in manifest["files"]:
+        code = (folder / name).read_bytes()
+        if name.endswith(".spv"):
+            assert code in tables
+        elif name.endswith(".ptx"):
+            assert code.split(b"\n", 2)[2] + b"\0" in tables
+
+
+def test_its_offsets_are_the_c_compilers(folder, manifest):
+    kernel = manifest["kernels"][0]
+    facts = [f"sizeof(mixed_args) == {kernel['args_size']}"]
+    facts += [f"offsetof(mixed_args, {t['field']}) == {t['offset']}" for t in kernel["tensors"]]
+    facts += [f"sizeof(&{function}) != 0" for function in kernel["functions"]]
+    source = folder.parent / "offsets.c"
+    source.write_text('#include "mixed.h"\n' + "".join(f'_Static_assert({f}, "");\n' for f in facts))
+    run("cc", "-std=c11", "-fsyntax-only", "-I", folder, source)
+
+
+def test_no_two_targets_share_a_layout(manifest):
+    variants = manifest["kernels"][0]["variants"]
+    owners = {(variant["packings"][0]["layout"], variant["target"]) for variant in variants}
+    assert len({layout for layout, _ in owners}) == len(owners) >= 4
+
+
+def test_the_same_input_gives_the_same_bytes(folder, tmp_path):
+    (tmp_path / "mixed.kgen").write_text(SPEC)
+    kgen("build", "mixed.kgen", "-D", "N=128", "-o", "again", cwd=tmp_path)
+    run("diff", "-r", folder, tmp_path / "again")

@@ -1,0 +1,6 @@
+kgen_doctest(executor_test SOURCES ExecutorTest.cpp LABELS runtime
+             LINK kgen_codegen kgen_execute kgen_frontend kgen_interpreter kgen_mock_cuda)
+# It finds the simulator as kgen does, beside bin/.
+if(TARGET kgen_sim)
+  add_dependencies(executor_test kgen_sim)
+endif()
