@@ -36,7 +36,7 @@ plan::Machine ampere() {
 
 class CudaLowering : public GpuLowering {
 public:
-  explicit CudaLowering(ModuleOp module) : GpuLowering(module) {}
+  CudaLowering(ModuleOp module, bool isHopper) : GpuLowering(module), isHopper(isHopper) {}
 
 private:
   Values call(const Twine &name, TypeRange results, ValueRange operands) {
@@ -116,7 +116,10 @@ private:
         .Default([](Operation *) { return std::nullopt; });
   }
 
-  void prefetch(Value pointer) override { call("prefetch.global.L2", {}, pointer); }
+  void prefetch(Value pointer) override {
+    if (isHopper)
+      call("prefetch.global.L2", {}, pointer);
+  }
 
   /// Waits for the launch before as late as possible: until then, only inputs are read.
   void waitWithin(func::FuncOp entry, Block &block) {
@@ -146,10 +149,12 @@ private:
     if (entry->hasAttr(lane::releasesAttribute))
       call("griddepcontrol.launch.dependents", {}, {});
   }
+
+  bool isHopper;
 };
 
 std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) {
-  auto entries = CudaLowering(module).run();
+  auto entries = CudaLowering(module, architecture == "sm_90").run();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
   for (const auto &[name, limits] : entries) {
@@ -164,7 +169,7 @@ std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) 
     entry->setDoesNotThrow();
   }
   auto machine = createTargetMachine("nvptx64-nvidia-cuda", architecture,
-                                     architecture == "sm_80" ? "+ptx71" : "+ptx78");
+                                     architecture == "sm_80" ? "+ptx71" : "+ptx80");
   optimize(*translated, machine.get(),
            "function(nvvm-intr-range,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
            "loop-mssa(loop-rotate,licm),adce,simplifycfg)");

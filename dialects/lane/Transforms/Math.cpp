@@ -19,27 +19,31 @@ Value polynomial(Builder &b, Value x, ArrayRef<double> coefficients) {
   return sum;
 }
 
-/// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
-std::pair<Value, Value> expFactors(Builder &b, Value x) {
+/// x as n ln(2) + r: 2 to the power of n + `shift`, and r. NaN passes through r.
+std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int shift) {
   using std::numbers::ln2;
-  using std::numbers::log2e;
-  if (b.machine.hasApproximations) {
-    // Rounding x * log2(e) costs |x| ulps, which the second factor gives back. Saturation keeps
-    // that factor positive and finite whatever x is.
-    Value power = b.mul(x, log2e);
-    Value lost = b.fma(power, -ln2, x);
-    return {approximate(b, Approximation::Exp2, power),
-            b.add(approximate(b, Approximation::Saturate, b.add(lost, 0.5)), 0.5)};
-  }
-  // The clamps pass NaN on. At the ends the first factor is 0, or the product overflows.
-  x = b.min(89.0, b.max(-87.5, x));
-  constexpr double magic = 0x1.8p23 + 126; // Leaves n - 1, biased, in the low bits.
-  Value shifted = b.fma(x, log2e, magic);
+  // At the bounds, the power is 0 or infinite.
+  x = b.min((128.4 - shift) * ln2, b.max((-127.2 - shift) * ln2, x));
+  double magic = 0x1.8p23 + 127 + shift; // Leaves the biased exponent in the low bits.
+  Value shifted = b.fma(x, std::numbers::log2e, magic);
   Value n = b.sub(shifted, magic);
   constexpr double ln2High = 0.693359375;
-  Value r = b.fma(n, ln2High - ln2, b.fma(n, -ln2High, x));
-  return {b.fromBits(b.shl(b.bitsOf(shifted), 23)),
-          polynomial(b, r, {2 / 720.0, 2 / 120.0, 2 / 24.0, 2 / 6.0, 1, 2, 2})};
+  return {b.fromBits(b.shl(b.bitsOf(shifted), 23)), b.fma(n, ln2High - ln2, b.fma(n, -ln2High, x))};
+}
+
+/// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
+std::pair<Value, Value> expFactors(Builder &b, Value x) {
+  if (!b.machine.hasApproximations) {
+    // Half the power, so that it does not overflow before the result does.
+    auto [power, r] = splitPowerOfTwo(b, x, -1);
+    return {power, polynomial(b, r, {2 / 720.0, 2 / 120.0, 2 / 24.0, 2 / 6.0, 1, 2, 2})};
+  }
+  // Rounding x * log2(e) costs |x| ulps, which the second factor gives back. Saturation keeps
+  // that factor positive and finite whatever x is.
+  Value power = b.mul(x, std::numbers::log2e);
+  Value lost = b.fma(power, -std::numbers::ln2, x);
+  return {approximate(b, Approximation::Exp2, power),
+          b.add(approximate(b, Approximation::Saturate, b.add(lost, 0.5)), 0.5)};
 }
 
 Value copySign(Builder &b, Value magnitude, Value sign) {
@@ -82,6 +86,13 @@ Value sigmoid(Builder &outer, Value argument) {
   return outer.helper("sigmoid", argument, [](Builder &b, ValueRange x) {
     if (b.machine.isReadable())
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
+    if (!b.machine.hasApproximations) {
+      // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
+      auto [power, r] = splitPowerOfTwo(b, b.neg(x[0]), 0);
+      Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
+      Value below = b.sub(a, r);
+      return b.div(below, b.fma(power, b.add(a, r), below));
+    }
     auto [scale, factor] = expFactors(b, b.neg(x[0]));
     return coarseReciprocal(b, b.fma(scale, factor, 1.0));
   });
@@ -184,6 +195,9 @@ Value extreme(Builder &outer, bool largest, Value x, Value y) {
     return largest ? outer.max(x, y) : outer.min(x, y);
   if (outer.machine.hasNanMaximum)
     return largest ? outer.binary<arith::MaximumFOp>(x, y) : outer.binary<arith::MinimumFOp>(x, y);
+  if (APFloat bound(0.0F);
+      matchPattern(y, m_ConstantFloat(&bound)) && !bound.isNaN() && !outer.machine.isReadable())
+    return largest ? outer.max(y, x) : outer.min(y, x);
   return outer.helper(largest ? "maximum" : "minimum", {x, y}, [&](Builder &b, ValueRange v) {
     return b.select(b.isNan(v[0]), v[0], largest ? b.max(v[0], v[1]) : b.min(v[0], v[1]));
   });

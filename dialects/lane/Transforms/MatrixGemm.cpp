@@ -38,14 +38,23 @@ public:
     int64_t width = b.machine.subgroup;
     subgroup = b.threadField(width, gemm.getParentOp().getThreads() / width);
     std::tie(block, slice) = b.divide(place.part, split.getSlices());
+  }
+
+  /// The weights do not depend on the round, so they are loaded before the loop where they fit.
+  void run() {
+    b.loop(gemm.getRounds(), {}, [&](const Index &number) {
+      round = number;
+      runRound();
+    });
+  }
+
+private:
+  void runRound() {
     for (int64_t t = 0; t < gemm.getTokenTiles(); ++t) {
       Token token = tokenAt(t, b.threadField(lanesPerToken, tile.tokens));
       sweeps.emplace_back(evaluators.emplace_back(b, arguments, ranges, token.number), gemm,
                           b.both(token.isLive, b.isZero(block)));
     }
-  }
-
-  void run() {
     if (gemm.getAhead() > 0)
       prefetch();
     Index firstChunk = slice * split.getChunks();
@@ -64,7 +73,6 @@ public:
     b.flushStores();
   }
 
-private:
   /// For each token tile, once the two terms of the weights are added: outputs, then riders.
   int64_t sumsPerToken() {
     return gemm.getOutputTiles() * sumsPerTile / split.getWeightTerms() + riders;
@@ -72,8 +80,9 @@ private:
 
   Token tokenAt(const Index &tokenTile, const Index &within) {
     Index stacked = gemm.getSharing() > 1 ? Index() : subgroup * gemm.getTokenTiles();
-    return {b, arguments.tokens(), place.tile, plan::gridOf(gemm, b.machine).tokensPerTile,
-            (stacked + tokenTile) * tile.tokens + within};
+    int64_t tokens = plan::gridOf(gemm, b.machine).tokensPerTile;
+    return {b, arguments.tokens(), place.tile, tokens,
+            round * (tokens / gemm.getRounds()) + (stacked + tokenTile) * tile.tokens + within};
   }
 
   void prefetch() {
@@ -124,7 +133,11 @@ private:
     int64_t width = b.machine.matrixStep();
     int64_t steps = split.getChunk() / width;
     int64_t each = gemm.getOutputTiles() * sumsPerTile + riders;
-    int64_t written = std::max<int64_t>(8 / (split.getBands() * gemm.getTokenTiles()), 1);
+    // As many steps are written out as have room for their loads.
+    int64_t words =
+        split.getBands() * tile.run *
+        (gemm.getOutputTiles() * fragmentWords * 2 / tile.depthPerLane + gemm.getTokenTiles()) / 2;
+    int64_t written = std::max<int64_t>(b.machine.registers * 3 / 4 / words, 1);
     Values sums(gemm.getTokenTiles() * each, b.f32(0));
     sums = b.loop(
         steps, {written, std::min<int64_t>(written, 4)}, sums, [&](const Index &i, Values all) {
@@ -158,6 +171,8 @@ private:
     auto position = [&](const Index &chunk, const Index &sum) {
       return (chunk * std::ssize(own) + sum) * width + b.threadField(1, width);
     };
+    if (gemm.getRounds() > 1)
+      BarrierOp::create(b, true); // The last round's sums may still be being read.
     for (int64_t i = 0; i < std::ssize(own); ++i)
       shared.write(b, position(subgroup, i), own[i], nullptr);
     b.flushStores();
@@ -210,6 +225,7 @@ private:
   int64_t lanesPerToken;
   int64_t sumsPerTile;
   int64_t riders;
+  Index round;
   Index subgroup;
   Index block;
   Index slice;

@@ -28,6 +28,10 @@ public:
   }
 
   Value combine(Value x, Value y) const {
+    // Magnitudes order as their bits do, with NaN on top. The identity is below them all.
+    if (op.getCombiner() == Combiner::Max && type.isF32() && !b.machine.hasNanMaximum &&
+        !b.machine.isReadable() && row::definingMap(row::skipViews(op.getInput()), row::Fn::Abs))
+      return b.fromBits(b.max(b.bitsOf(x), b.bitsOf(y)));
     return op.getCombiner() == Combiner::Sum ? b.add(x, y)
                                              : extreme(b, op.getCombiner() == Combiner::Max, x, y);
   }

@@ -25,6 +25,9 @@ public:
         token(b, arguments.tokens(), place.tile, tokens, team.slot),
         e(b, arguments, ranges, token.number) {
     e.sharesSubgroup = team.lanes < b.machine.subgroup;
+    // The lanes of a vector move in step, so those that repeat a token can store it again.
+    if (!b.machine.isGpu())
+      token.isLive = nullptr;
   }
 
   void run() {

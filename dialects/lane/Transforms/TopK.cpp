@@ -125,23 +125,24 @@ private:
   struct Element {
     Value value;
     Index id;
-    Index place; ///< Among this lane's elements.
+
     Value isValid;
   };
 
+  Unroll unroll() const {
+    Unroll usual = team.unrollFor(run);
+    if (deal.rounds() > usual.whole && !b.machine.isReadable())
+      usual.whole = 2;
+    return usual;
+  }
+
   Values scan(const Index &firstRound, int64_t rounds, Values carried,
               function_ref<Values(const Element &, Values)> visit) {
-    Unroll unroll = team.unrollFor(run);
-    if (ownElements <= 8 && !b.machine.isReadable())
-      unroll.whole = 8;
-    else if (deal.rounds() > unroll.whole)
-      unroll.whole = 2;
-    return deal.run(b, firstRound, rounds, unroll, std::move(carried),
-                    [&](const Index &round, const Clamped &item, Values values) {
+    return deal.run(b, firstRound, rounds, unroll(), std::move(carried),
+                    [&](const Index &, const Clamped &item, Values values) {
                       for (int64_t i = 0; i < run; ++i) {
                         Index id = item.index * run + i;
-                        values = visit({e.at(input, start + id), id, round * run + i, item.isValid},
-                                       values);
+                        values = visit({e.at(input, start + id), id, item.isValid}, values);
                       }
                       return values;
                     });
@@ -200,12 +201,17 @@ private:
   Values markCandidates(Value bound) {
     Values words;
     for (int64_t round = 0; round < deal.rounds(); round += 32 / run) {
-      auto mark = [&](const Element &x, Values word) {
-        Value passes = b.both(x.isValid, b.bitNot(b.lt(x.value, bound)));
-        Value bit = b.shl(b.i32(1), b.valueOf(x.place + -round * run));
-        return Values{b.select(passes, b.bitOr(word[0], bit), word[0])};
+      auto mark = [&](const Index &number, const Clamped &item, const Values &word) {
+        Value bits = b.i32(0);
+        for (int64_t i = 0; i < run; ++i) {
+          Value isBelow = b.lt(e.at(input, start + item.index * run + i), bound);
+          bits = b.select(isBelow, bits, b.bitOr(bits, 1 << i));
+        }
+        bits = b.shl(b.select(item.isValid, bits, 0), b.valueOf((number + -round) * run));
+        return Values{b.bitOr(word[0], bits)};
       };
-      words.push_back(scan(round, std::min(32 / run, deal.rounds() - round), {b.i32(0)}, mark)[0]);
+      int64_t rounds = std::min(32 / run, deal.rounds() - round);
+      words.push_back(deal.run(b, round, rounds, unroll(), {b.i32(0)}, mark)[0]);
     }
     return words;
   }

@@ -135,12 +135,13 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
 }
 
 def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count:$output_tiles,
-    Plan_Count:$sharing, Plan_Size:$ahead), [HasParent<"LaunchOp">]> {
+    Plan_Count:$sharing, Plan_Count:$rounds, Plan_Size:$ahead), [HasParent<"LaunchOp">]> {
   let summary = "One contraction across tokens, with the stores that share its sweep";
   let description = [{
     A group computes one slice. A subgroup accumulates `token_tiles` by `output_tiles` tiles, and
-    `sharing` subgroups divide the chunks of the same tokens among them. Unless `ahead` is 0, the
-    group first prefetches its slice of the rows that lie that many tokens further on.
+    `sharing` subgroups divide the chunks of the same tokens among them. The group does
+    that `rounds` times, for new tokens and the same weights. Unless `ahead` is 0, each round first
+    prefetches its slice of the rows that lie that many tokens further on.
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

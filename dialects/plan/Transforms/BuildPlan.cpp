@@ -93,7 +93,7 @@ private:
   GemmOp createGemm(ContractionOp contraction) {
     if (!machine.isGpu()) {
       int64_t mostTokens = machine.registers / 4;
-      return GemmOp::create(b, std::min(schedule.tokens, mostTokens), 1, 1, schedule.ahead);
+      return GemmOp::create(b, std::min(schedule.tokens, mostTokens), 1, 1, 1, schedule.ahead);
     }
     int64_t tiles = outputTiles(contraction, machine);
     int64_t blocks = divideCeilSigned(tiles, schedule.outputs);
@@ -105,7 +105,7 @@ private:
     int64_t tokens = schedule.tokens;
     while (tokens > 1 && 4 * tokens * sums * sharing * machine.subgroup > machine.localBytes)
       tokens /= 2;
-    return GemmOp::create(b, tokens, outputs, sharing, schedule.ahead);
+    return GemmOp::create(b, tokens, outputs, sharing, schedule.rounds, schedule.ahead);
   }
 
   void fill(Region &region, const Piece &piece) {

@@ -77,7 +77,8 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
           {"tokens", &Schedule::tokens, {1, 2, 4}, gemm},
           {"outputs", &Schedule::outputs, {1, 2, 3, 4, 6, 8}, gemm},
           {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm},
-          {"ahead", &Schedule::ahead, {0, 1, 64, 128, 256, 512}, gemm},
+          {"rounds", &Schedule::rounds, {1, 2, 4, 8, 16}, gemm},
+          {"ahead", &Schedule::ahead, {0, 1, 32, 64, 128, 256, 512}, gemm},
           {"registers", &Schedule::registers, {0, 64, 80, 128, 168, 255}, gemm},
           {"spare", &Schedule::spare, {0, 40, 64, 128}, true},
           {"run", &Schedule::run, {2, 4, 8}, shared}};

@@ -123,7 +123,7 @@ Grid gridOf(Operation *op, const Machine &machine) {
   if (!machine.isGpu())
     return {gemm.getTokenTiles(), slices};
   int64_t subgroups = threads / machine.subgroup / gemm.getSharing();
-  return {subgroups * gemm.getTokenTiles() * machine.tile.tokens,
+  return {gemm.getRounds() * subgroups * gemm.getTokenTiles() * machine.tile.tokens,
           slices * divideCeilSigned(outputTiles(contraction, machine), gemm.getOutputTiles())};
 }
 
