@@ -19,7 +19,7 @@ constexpr int layers = 60, steps = 200;
 class Samples {
 public:
   template <class Call>
-  void time(Call call) {
+  void time(const Call &call) {
     auto start = Clock::now();
     check(call());
     microseconds.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());

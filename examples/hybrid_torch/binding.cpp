@@ -4,13 +4,13 @@
 #include "kgen/sycl_bridge.hpp"
 #endif
 
-#include <string_view>
+#include <string>
 
 namespace {
 
 /// Calls `use` with the queue for a torch device type and its stream's handle.
 template <class Use>
-kgen_status withQueue(std::string_view device, void *stream, Use use) {
+kgen_status withQueue(const std::string &device, void *stream, Use use) {
   if (device == "cpu")
     return use(kgen_bridge_no_gpu());
   if (device == "cuda")
@@ -19,7 +19,7 @@ kgen_status withQueue(std::string_view device, void *stream, Use use) {
   if (device == "xpu")
     return use(kgen::bridgeQueue(*static_cast<sycl::queue *>(stream)));
 #endif
-  return kgen_fail(KGEN_ERROR_UNAVAILABLE, "the binding was not built for %s", device.data());
+  return kgen_fail(KGEN_ERROR_UNAVAILABLE, "the binding was not built for %s", device.c_str());
 }
 
 } // namespace

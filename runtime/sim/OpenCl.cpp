@@ -27,6 +27,7 @@ void *openLibrary() {
 struct OpenCl {
   void *library = openLibrary();
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
 #define FUNCTION(name) decltype(&cl##name) name = find<decltype(&cl##name)>("cl" #name)
   FUNCTION(GetPlatformIDs);
   FUNCTION(GetDeviceIDs);

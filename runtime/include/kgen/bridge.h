@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is also C. */
+
 /* Serves any number of queues, and any number of threads may call it at once. */
 typedef struct kgen_bridge kgen_bridge;
 
@@ -146,6 +148,8 @@ kgen_status kgen_bridge_shutdown(kgen_bridge *bridge) KGEN_SYMBOL(kgen_bridge_sh
 /* Shuts down and frees the bridge. No graph that holds its edges may run afterwards. Not for use
  * inside a task or a drain. NULL is ignored. */
 kgen_status kgen_bridge_destroy(kgen_bridge *bridge) KGEN_SYMBOL(kgen_bridge_destroy);
+
+/* NOLINTEND(modernize-use-nullptr) */
 
 #ifdef __cplusplus
 }

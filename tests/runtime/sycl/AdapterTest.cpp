@@ -49,7 +49,7 @@ struct Fixture : kgen::test::TestDevice {
 std::vector<float> pattern(size_t count, int period) {
   std::vector<float> values(count);
   for (size_t index = 0; index < count; ++index)
-    values[index] = static_cast<float>(static_cast<int>(index % period) - period / 2);
+    values[index] = static_cast<float>(index % period) - 3;
   return values;
 }
 
