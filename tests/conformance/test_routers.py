@@ -158,3 +158,14 @@ def test_offsets_have_64_bits(kernel):
                 assert_same_bits(call.outputs(), want, plan.schedule.decode())
     finally:
         device.free(sparse)
+
+
+@on(TOPK)
+def test_the_fences_notice_an_overrun(kernel):
+    if not kernel.fence:
+        pytest.skip("there are no fences")
+    with Call(kernel, kernel.inputs(3), 3) as call:
+        call.store(0, "q", 4)
+        call.launch()
+        with pytest.raises(AssertionError, match="stray write"):
+            call.outputs()
