@@ -49,7 +49,7 @@ void benchKernel(const Session &session, row::KernelOp kernel, const Device &dev
         {"floor_microseconds", floor},
     });
     if (!options.json)
-      fmt::print("{:>10} {:>12.2f} {:>12.2f} {:>8.2f} {:>9.1f}  {}\n", tokens, time, floor,
+      fmt::print("{:>10} {:>12.3f} {:>12.3f} {:>8.2f} {:>9.1f}  {}\n", tokens, time, floor,
                  time / floor, bytes / time / 1e3, schedule);
     std::fflush(stdout);
   }

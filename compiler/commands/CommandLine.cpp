@@ -33,7 +33,7 @@ std::string describe(const CLI::App &app, const CLI::ParseError &error) {
   if (!unknown.empty())
     cause = fmt::format("'{}' does not take '{}'", path, unknown.front());
   else if (!commands.empty())
-    cause = fmt::format("'{}' needs a command", path);
+    cause = "this needs a command";
   if (!commands.empty())
     cause += fmt::format(". The commands are {}", fmt::join(commands, ", "));
   return fmt::format("{}\nSee '{} --help'.", cause, path);

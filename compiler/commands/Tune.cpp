@@ -123,8 +123,7 @@ void tune(const TuneOptions &options) {
   std::vector<TunedKernel> tuned;
   for (row::KernelOp kernel : session.kernels()) {
     std::vector<Candidate> candidates = measure(kernel, device, counts, options.timing.seconds());
-    fmt::print("{} on {}, {} schedules\n", signatureOf(kernel), describe(device),
-               candidates.size());
+    fmt::print("{} on {}, best of {}\n", signatureOf(kernel), describe(device), candidates.size());
     tuned.push_back({kernel, choose(candidates, counts)});
   }
   std::string path = options.output;

@@ -22,7 +22,9 @@ def check(*options, **keywords):
 def test_the_shipped_specs_still_give_what_they_gave():
     """golden/README.md says how to record these again."""
     specs, folder = sorted(SPECS.glob("*.kgen")), Path(__file__).parent / "golden"
-    report = kgen("golden", "check", *specs, folder, "-t", "f64,cpu", "--variant", "baseline").stdout
+    report = kgen(
+        "golden", "check", *specs, folder, "-t", "f64,cpu", "--variant", "baseline"
+    ).stdout
     kernels = sum(
         spec.read_text().count("\nkernel ") + spec.read_text().startswith("kernel ")
         for spec in specs

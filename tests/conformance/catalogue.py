@@ -84,6 +84,10 @@ GENERAL = [
     shipped("inkling_gate", narrow_limit=16),
 ]
 
+# The simulator takes many seconds to compile each plan of a kernel that has a weight. Unless
+# KGEN_SLOW_TESTS is set, the other such kernels take only the tests that need few plans.
+SIMULATED_IN_FULL = {PRE[0].name, shipped("telechat4_mhc_post_pre", H=1001).name}
+
 # The build for each golden file of ../shared. One that is not here gets its config.json imported.
 GOLDEN = {kernel: shipped(kernel) for kernel in SPEC_OF} | {
     "deepseek_v4_hash_gate": HASH,

@@ -1,6 +1,7 @@
 """Crosses each test with its builds, and with each variant of one target."""
 
 import json
+import os
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import devices
 import judging
 import pytest
 from calls import FENCE_BYTES, Kernel
-from catalogue import GENERAL, builds_in, golden_builds
+from catalogue import GENERAL, SIMULATED_IN_FULL, builds_in, golden_builds
 from harness import BUILD, SHARED
 from workshop import Library, Workshop, open_runtime
 
@@ -38,6 +39,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "builds(*builds): the kernels that a test is about")
     config.addinivalue_line("markers", "targets(*names): the targets that a test applies to")
     config.addinivalue_line("markers", "sanitizer: the short set to run under a sanitizer")
+    config.addinivalue_line("markers", "few_plans: cheap enough to simulate for every kernel")
     config.suite = Suite(config.option)
 
 
@@ -45,6 +47,7 @@ class Suite:
     def __init__(self, options):
         self.options = options
         self.target = options.target
+        self.simulated = self.target == "xpu" and not options.hardware
         self.folder = (options.prebuilt or BUILD / "conformance" / self.target).resolve()
         self.workshop = Workshop(self.folder, self.target)
         self.archives = judging.Archives(options.save) if options.save else None
@@ -70,7 +73,7 @@ class Suite:
     def device(self):
         runtime = open_runtime(self.folder)
         if self.target == "xpu":
-            simulator = None if self.options.hardware else BUILD / "lib" / "libkgen_sim.so"
+            simulator = BUILD / "lib" / "libkgen_sim.so" if self.simulated else None
             return devices.Xpu(runtime, simulator)
         return devices.Cuda(runtime) if self.target == "cuda" else devices.Host(runtime)
 
@@ -81,7 +84,7 @@ class Suite:
             assert set(library.variants) <= set(VARIANTS[self.target]), "add it to VARIANTS"
             if variant in OPTIONAL_VARIANTS and variant not in library.variants:
                 return f"the kernel needs no {variant} variant"
-            if variant == "dpas" and not self.options.hardware:
+            if variant == "dpas" and self.simulated:
                 return "the simulator has no matrix units"
             fence = 0 if self.options.no_fences else FENCE_BYTES
             return Kernel(library, library.variants[variant], self.device(), fence)
@@ -119,7 +122,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if config.suite.target == "xpu" and not config.option.hardware:
+    if config.suite.simulated:
         terminalreporter.line("xpu ran on the simulator")
     if config.option.save:
         terminalreporter.line("accuracy is still to be judged: run remote.py judge")
@@ -127,9 +130,14 @@ def pytest_terminal_summary(terminalreporter, config):
 
 @pytest.fixture
 def kernel(request, build, variant):
-    loaded = request.config.suite.kernel(build, variant)
+    suite = request.config.suite
+    loaded = suite.kernel(build, variant)
     if isinstance(loaded, str):
         pytest.skip(loaded)
+    slow = suite.simulated and any(tensor.role == "weight" for tensor in loaded.tensors)
+    wanted = build in SIMULATED_IN_FULL or request.node.get_closest_marker("few_plans")
+    if slow and not wanted and "KGEN_SLOW_TESTS" not in os.environ:
+        pytest.skip("slow to simulate: set KGEN_SLOW_TESTS")
     return loaded
 
 

@@ -43,6 +43,7 @@ class Batch:
 
 
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.few_plans
 def test_accuracy(kernel, style, judge):
     judge(kernel, style, reference(kernel, style))
 
@@ -78,6 +79,7 @@ def test_every_plan_gives_the_same_bits(kernel):
             Batch(kernel, count, style).check(context, plan=plan, layout=layout)
 
 
+@pytest.mark.few_plans
 def test_workspace_needs_no_clearing(kernel):
     """Every other test fills it with NaN."""
     Batch(kernel, 3, "random").check("zeroed workspace", workspace_byte=0)
@@ -107,6 +109,7 @@ def test_threads(kernel):
 
 
 @pytest.mark.targets("xpu", "cuda")
+@pytest.mark.few_plans
 def test_a_replayed_graph_follows_its_inputs(kernel):
     first, second = Batch(kernel, 3, "random"), Batch(kernel, 3, "random", first=5)
     with first.call() as call:

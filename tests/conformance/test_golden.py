@@ -1,12 +1,14 @@
 """What the models' own code gives, from the golden files beside the checkout."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from tensor_files import read_tensors
 
 HALF_ULP = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8}
 
 
+@pytest.mark.few_plans
 def test_golden(kernel, golden):
     stored, _ = read_tensors(golden)
     first_output = next(tensor.name for tensor in kernel.tensors if tensor.written)

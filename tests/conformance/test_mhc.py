@@ -38,6 +38,7 @@ def test_rounding_is_to_even(kernel):
 
 
 @on(*POST_PRE)
+@pytest.mark.few_plans
 def test_many_runs_give_the_same_bits(kernel, repeats):
     inputs, judged = sample(kernel.tensors, "random"), token_count(kernel.tensors)
     order = np.arange(512) % judged
