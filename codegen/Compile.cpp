@@ -79,15 +79,19 @@ public:
   }
 
   void lowerToLanes() {
-    bool hasGemm =
-        partition->launches.front().front().contraction || partition->launches.size() > 1;
-    bool needsTwin = false;
+    // A GEMM is a lot of code for a driver to build, so its smallest plan serves all misaligned
+    // calls.
+    bool hasGemm = !kernel->getRegion().getOps<plan::ContractionOp>().empty();
+    bool needsFallback = false;
     for (auto schedule : plans->getOps<plan::ScheduleOp>()) {
-      // A GEMM is a lot of code for a driver to build, so one misaligned plan serves every count.
-      bool isLast = !schedule->getNextNode();
-      needsTwin = addPlan(schedule, true) || (needsTwin && hasGemm);
-      if (needsTwin && (isLast || !hasGemm))
+      bool needsAlignment = addPlan(schedule, true);
+      if (needsAlignment && !hasGemm)
         addPlan(schedule, false);
+      needsFallback |= needsAlignment && hasGemm;
+    }
+    if (needsFallback) {
+      addPlan(*plans->getOps<plan::ScheduleOp>().begin(), false);
+      variant.plans.back().maxTokens = anyTokenCount;
     }
     for (auto [index, tensor] : llvm::enumerate(kernel->getDeclarations()))
       if (tensor.getRole() == row::Role::Weight)

@@ -22,6 +22,8 @@ plan::Machine ampere() {
                    .tokens = 8,
                    .depthPerLane = 4,
                    .run = 8,
+                   .most = 4,
+                   .mostBesideWork = 4,
                    .weightRow = {4, 8, 1, {0, 0, 8, 8, 0, 0, 8, 8}},
                    .weightDepth = {1, 4, 8, {0, 1, 0, 1, 2, 3, 2, 3}},
                    .sumRow = {4, 8, 1, {0, 0, 8, 8}},

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t subgroup = 16;
 
-plan::Machine battlemage() {
+plan::Machine intelGpu(bool hasMatrixUnits) {
   const std::vector<int64_t> eachRow{0, 1, 2, 3, 4, 5, 6, 7};
   const std::vector<int64_t> none(8, 0);
   return {.kind = plan::Machine::Kind::Gpu,
@@ -29,6 +29,8 @@ plan::Machine battlemage() {
                    .tokens = subgroup,
                    .depthPerLane = 16,
                    .run = 16,
+                   .most = hasMatrixUnits ? 6 : 3,
+                   .mostBesideWork = hasMatrixUnits ? 3 : 2,
                    .weightRow = {1, 1, 0, eachRow},
                    .weightDepth = {1, subgroup, 1, none},
                    .sumRow = {1, 1, 0, eachRow},
@@ -136,7 +138,11 @@ private:
       std::rotate(next.begin() + rows, next.begin() + rows + 1, next.end());
       scf::YieldOp::create(b, next);
     };
-    auto loop = scf::ForOp::create(b, i32(0), i32(subgroup), i32(2), state, round);
+    // The grid has one axis, so this is the subgroup's size. A driver that knew it would unroll.
+    Value one = arith::TruncIOp::create(b, b.getI32Type(),
+                                        call("get_num_groups", "j", b.getI64Type(), i32(1)));
+    auto loop = scf::ForOp::create(b, i32(0), arith::MulIOp::create(b, one, i32(subgroup)), i32(2),
+                                   state, round);
     return {loop.result_begin(), loop.result_begin() + static_cast<int64_t>(rows)};
   }
 
@@ -241,10 +247,10 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
 std::vector<Backend> xpuBackends(KernelFeatures features) {
   std::vector<Backend> backends;
   if (features.contracts)
-    backends.push_back({"dpas", battlemage(), false, [](ModuleOp module, CodeForm form) {
+    backends.push_back({"dpas", intelGpu(true), false, [](ModuleOp module, CodeForm form) {
                           return generateSpirv(module, true, form);
                         }});
-  backends.push_back({"portable", battlemage(), false, [](ModuleOp module, CodeForm form) {
+  backends.push_back({"portable", intelGpu(false), false, [](ModuleOp module, CodeForm form) {
                         return generateSpirv(module, false, form);
                       }});
   return backends;

@@ -98,7 +98,7 @@ func::FuncOp lowerLaunch(ModuleOp module, StringRef name, row::KernelOp kernel,
   Builder b(Arguments::declareEntry(atEnd, name, layout, machine), machine);
   LaunchLowering(b, Arguments(b, layout, 1), launch).run();
   finish(b, launch.getThreads());
-  if (launch.getRegisters() > 0)
+  if (launch.getRegisters() > 0 && isAligned)
     b.function->setAttr(registersAttribute, launch.getRegistersAttr());
   return b.function;
 }

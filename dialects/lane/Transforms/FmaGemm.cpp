@@ -56,12 +56,11 @@ private:
     Values sums(split.getBands() * riders, b.f32(0));
     sums = b.loop(split.getChunk() / (run * width), {}, sums, [&](const Index &step, Values all) {
       Index column = place.part * split.getChunk() + step * (run * width) + lane * run;
-      for (int64_t band = 0; band < split.getBands(); ++band) {
-        Values values =
-            sweep.take(band, column, run, MutableArrayRef(all).slice(band * riders, riders));
+      Index first = t * pitch + step * (run * width) + lane;
+      for (const Values &values : sweep.take(column, run, all)) {
         for (int64_t i = 0; i < run; ++i)
-          operands.write(b, t * pitch + band * split.getChunk() + (step * run + i) * width + lane,
-                         values[i], nullptr);
+          operands.write(b, first + i * width, values[i], nullptr);
+        first = first + split.getChunk();
       }
       return all;
     });

@@ -11,35 +11,51 @@ row::TensorAttr OperandSweep::resultOf(plan::GemmOp gemm) {
   return cast<row::StoreOp>(*gemm.getContraction()->user_begin()).getTensor();
 }
 
-Values OperandSweep::take(int64_t band, const Index &column, int64_t count,
-                          MutableArrayRef<Value> riders) {
+Value OperandSweep::addTerm(Value sum, Value rider, const Index &position) {
+  row::MapOp product = row::definingMap(row::skipReshapes(rider), row::Fn::Mul);
+  if (!product)
+    return e.b.add(sum, e.at(rider, position));
+  return e.b.fma(e.at(product.getInputs()[0], position), e.at(product.getInputs()[1], position),
+                 sum);
+}
+
+SmallVector<Values> OperandSweep::take(const Index &column, int64_t count,
+                                       MutableArrayRef<Value> sums) {
   Builder &b = e.b;
   int64_t length = op.getBandLength();
+  size_t riders = op.getRiders().size();
   // A band that ends in the middle of a run is taken an element at a time.
-  int64_t together = length % count == 0 ? count : 1;
-  Values operands;
+  // So are misaligned outputs, whose elements would each hold a register until they are stored.
+  bool storesSingly =
+      llvm::any_of(gemm.getRegion().getOps<row::StoreOp>(), [&](row::StoreOp store) {
+        return e.arrayOf(store.getTensor()).widestBytes ==
+               row::byteWidth(store.getTensor().getStorage());
+      });
+  int64_t together = length % count == 0 && !storesSingly ? count : 1;
+  SmallVector<Values> bands(op.getSplit().getBands());
   for (int64_t offset = 0; offset < count; offset += together) {
     Clamped place = b.clamp(column + offset, length);
-    Index first = place.index + band * length;
-    for (Value x : e.run(op.getOperand(), first, together))
-      operands.push_back(b.select(place.isValid, x, 0.0));
-
-    for (auto [rider, sum] : llvm::zip(op.getRiders(), riders)) {
-      row::MapOp product = row::definingMap(row::skipReshapes(rider), row::Fn::Mul);
-      Value total = sum;
-      for (int64_t i = 0; i < together; ++i)
-        total = product ? b.fma(e.at(product.getInputs()[0], first + i),
-                                e.at(product.getInputs()[1], first + i), total)
-                        : b.add(total, e.at(rider, first + i));
-      sum = b.select(place.isValid, total, sum);
+    // Column by column, so that what the bands share is soon out of its registers.
+    for (int64_t i = 0; i < together; ++i) {
+      for (auto [band, operands] : llvm::enumerate(bands)) {
+        Index position = place.index + static_cast<int64_t>(band) * length + i;
+        operands.push_back(b.select(place.isValid, e.at(op.getOperand(), position), 0.0));
+        for (auto [r, rider] : llvm::enumerate(op.getRiders())) {
+          Value &sum = sums[(band * riders + r) % sums.size()];
+          sum = b.select(place.isValid, addTerm(sum, rider, position), sum);
+        }
+      }
     }
     for (auto store : gemm.getRegion().getOps<row::StoreOp>())
-      if (store.getValue() != op.getResult())
+      for (int64_t first = 0; store.getValue() != op.getResult() && first < row::sizeOf(store);
+           first += length)
         e.arrayOf(store.getTensor())
-            .write(b, first, e.run(store.getValue(), first, together),
+            .write(b, place.index + first, e.run(store.getValue(), place.index + first, together),
                    b.both(storeMask, place.isValid));
+    if (storesSingly)
+      b.flushStores();
   }
-  return operands;
+  return bands;
 }
 
 void prefetchSlice(Builder &b, const Arguments &arguments, plan::GemmOp gemm, Value token,

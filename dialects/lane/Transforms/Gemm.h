@@ -21,15 +21,18 @@ public:
   OperandSweep(Evaluator &e, plan::GemmOp gemm, Value storeMask)
       : e(e), gemm(gemm), op(gemm.getContraction()), storeMask(storeMask) {}
 
-  /// The operand from `column` of `band` on, or 0 past the band's end. Also adds the same run of
-  /// each rider to its sum, and stores the outputs that ride along.
-  Values take(int64_t band, const Index &column, int64_t count,
-              llvm::MutableArrayRef<Value> riders);
+  /// For each band, the operand from `column` on, or 0 past the band's end. Also adds the same
+  /// elements of each rider to its sum, and stores the outputs that ride along. `sums` holds one
+  /// set of the riders' sums, or a set for each band.
+  llvm::SmallVector<Values> take(const Index &column, int64_t count,
+                                 llvm::MutableArrayRef<Value> sums);
 
   /// Where the partial sums go.
   static row::TensorAttr resultOf(plan::GemmOp gemm);
 
 private:
+  Value addTerm(Value sum, Value rider, const Index &position);
+
   Evaluator &e;
   plan::GemmOp gemm;
   plan::ContractionOp op;

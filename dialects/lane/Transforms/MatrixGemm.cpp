@@ -67,8 +67,7 @@ private:
           total = b.add(total, part);
         return totals;
       });
-      for (int64_t t = 0; t < gemm.getTokenTiles(); ++t)
-        storeSums(t, ArrayRef(sums).slice(t * sumsPerToken(), sumsPerToken()));
+      forEachSum(sums, [&](const auto &...place) { storeSum(place...); });
     }
     b.flushStores();
   }
@@ -143,19 +142,23 @@ private:
         steps, {written, std::min<int64_t>(written, 4)}, sums, [&](const Index &i, Values all) {
           Index step = chunk * steps + i;
           Index column = step * width + b.threadField(1, lanesPerToken) * tile.run;
-          for (int64_t band = 0; band < split.getBands(); ++band) {
-            for (auto [t, sweep] : llvm::enumerate(sweeps)) {
-              auto own = MutableArrayRef(all).slice(t * each, each);
-              multiply(sweep.take(band, column, tile.run, own.take_back(riders)), step, band, own);
-            }
-          }
+          auto sumsOf = [&](size_t t) { return MutableArrayRef(all).slice(t * each, each); };
+          SmallVector<SmallVector<Values>> operands;
+          for (auto [t, sweep] : llvm::enumerate(sweeps))
+            operands.push_back(sweep.take(column, tile.run, sumsOf(t).take_back(riders)));
+          for (int64_t band = 0; band < split.getBands(); ++band)
+            for (size_t t = 0; t < sweeps.size(); ++t)
+              multiply(operands[t][band], step, band, sumsOf(t));
           return all;
         });
 
     Values joined;
     int64_t half = sumsPerTile / 2;
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
-      if (split.getWeightTerms() == 1 || i % each >= each - riders)
+      if (i % each >= each - riders)
+        joined.push_back(
+            foldLanes(b, sums[i], lanesPerToken, [&](Value x, Value y) { return b.add(x, y); }));
+      else if (split.getWeightTerms() == 1)
         joined.push_back(sums[i]);
       else if (i % each % sumsPerTile < half)
         joined.push_back(b.add(sums[i], sums[i + half]));
@@ -163,54 +166,68 @@ private:
     return joined;
   }
 
-  /// Each subgroup has summed one chunk. One for each token tile now adds them, in order.
+  /// Columns of this group: its block of outputs, then the riders.
+  int64_t ownOutputs() { return gemm.getOutputTiles() * plan::outputsPerTile(op, b.machine); }
+
+  /// Says which token and which of the group's columns each of a lane's sums belongs to.
+  void forEachSum(
+      const Values &sums,
+      function_ref<void(const Index &token, const Index &column, Value sum, Value mask)> visit) {
+    int64_t perTile = sumsPerTile / split.getWeightTerms();
+    for (int64_t at = 0; at < std::ssize(sums); ++at) {
+      int64_t first = at / sumsPerToken() * tile.tokens;
+      int64_t i = at % sumsPerToken();
+      if (int64_t rider = i - (sumsPerToken() - riders); rider >= 0)
+        visit(b.threadField(lanesPerToken, tile.tokens) + first, ownOutputs() + rider, sums[at],
+              b.isZero(b.threadField(1, lanesPerToken)));
+      else
+        visit(coordinate(b, tile.sumToken, i % perTile) + first,
+              coordinate(b, tile.sumRow, i % perTile) +
+                  i / perTile * plan::outputsPerTile(op, b.machine),
+              sums[at], nullptr);
+    }
+  }
+
+  void storeSum(const Index &slot, const Index &column, Value sum, Value mask) {
+    Clamped place = column.least() >= ownOutputs()
+                        ? Clamped{column + (op.getOutputs() - ownOutputs()), b.isZero(block)}
+                        : b.clamp(block * ownOutputs() + column, op.getOutputs());
+    Token token = tokenAt(0, slot);
+    arguments.arrayOf(OperandSweep::resultOf(gemm), token.number)
+        .write(b, slice * row::shapeOf(op).back() + place.index, sum,
+               b.both(b.both(token.isLive, mask), place.isValid));
+  }
+
+  /// Each subgroup has summed one chunk. The whole group now adds the chunks, in order.
   void addSharedChunks(const Values &own) {
-    int64_t width = b.machine.subgroup;
-    int64_t size = split.getChunks() * std::ssize(own) * width;
-    Array shared{b.scratch(b.getF32Type(), size, "chunk_sums"), Storage::F32, size};
-    auto position = [&](const Index &chunk, const Index &sum) {
-      return (chunk * std::ssize(own) + sum) * width + b.threadField(1, width);
-    };
+    int64_t tokens = gemm.getTokenTiles() * tile.tokens;
+    int64_t pitch = (ownOutputs() + riders) | 1; // Odd, to spread the tokens over the banks.
+    int64_t size = split.getChunks() * tokens * pitch;
+    Array shared{b.scratch(b.getF32Type(), size, "chunk_sums"), Storage::F32, size, 4};
     if (gemm.getRounds() > 1)
       BarrierOp::create(b, true); // The last round's sums may still be being read.
-    for (int64_t i = 0; i < std::ssize(own); ++i)
-      shared.write(b, position(subgroup, i), own[i], nullptr);
+    forEachSum(own, [&](const Index &token, const Index &column, Value sum, Value mask) {
+      shared.write(b, (subgroup * tokens + token) * pitch + column, sum, mask);
+    });
     b.flushStores();
     BarrierOp::create(b, true);
 
-    Deal{gemm.getTokenTiles(), subgroup, gemm.getSharing()}.forEach(b, {}, [&](const Clamped &t) {
-      b.branch(t.isValid, [&] {
-        Array filled = shared.refilled(b);
-        Values totals(sumsPerToken(), b.f32(-0.0));
-        for (int64_t i = 0; i < sumsPerToken(); ++i)
-          for (int64_t chunk = 0; chunk < split.getChunks(); ++chunk)
-            totals[i] =
-                b.add(totals[i], filled.read(b, position(chunk, t.index * sumsPerToken() + i)));
-        storeSums(t.index, totals);
-      });
-    });
-  }
-
-  void storeSums(const Index &tokenTile, ArrayRef<Value> sums) {
-    Index first = slice * row::shapeOf(op).back();
-    auto write = [&](const Token &token, const Index &column, Value sum, Value mask) {
-      arguments.arrayOf(OperandSweep::resultOf(gemm), token.number)
-          .write(b, first + column, sum, b.both(token.isLive, mask));
+    int64_t threads = gemm.getParentOp().getThreads();
+    auto addColumns = [&](int64_t first, int64_t count) {
+      Deal{tokens * count, b.threadField(1, threads), threads}.forEach(
+          b, {4, 1}, [&](const Clamped &item) {
+            auto [token, column] = b.divide(item.index, count);
+            Array filled = shared.refilled(b);
+            Value total = b.f32(-0.0);
+            for (int64_t chunk = 0; chunk < split.getChunks(); ++chunk)
+              total =
+                  b.add(total, filled.read(b, (token + chunk * tokens) * pitch + column + first));
+            storeSum(token, column + first, total, item.isValid);
+          });
     };
-    int64_t perTile = sumsPerTile / split.getWeightTerms();
-    for (int64_t i = 0; i < sumsPerToken() - riders; ++i) {
-      Index outputTile = block * gemm.getOutputTiles() + i / perTile;
-      Clamped output = b.clamp(outputTile * plan::outputsPerTile(op, b.machine) +
-                                   coordinate(b, tile.sumRow, i % perTile),
-                               op.getOutputs());
-      write(tokenAt(tokenTile, coordinate(b, tile.sumToken, i % perTile)), output.index, sums[i],
-            output.isValid);
-    }
-    for (int64_t r = 0; r < riders; ++r)
-      write(tokenAt(tokenTile, b.threadField(lanesPerToken, tile.tokens)), op.getOutputs() + r,
-            foldLanes(b, sums.take_back(riders)[r], lanesPerToken,
-                      [&](Value x, Value y) { return b.add(x, y); }),
-            b.both(b.isZero(block), b.isZero(b.threadField(1, lanesPerToken))));
+    addColumns(0, ownOutputs());
+    if (riders > 0)
+      addColumns(ownOutputs(), riders);
   }
 
   Builder &b;

@@ -100,10 +100,10 @@ private:
     int64_t sharing = schedule.stack ? 1 : contraction.getSplit().getChunks();
     int64_t outputs = divideCeilSigned(tiles, blocks);
     // Subgroups that share tokens exchange all their sums through local memory.
-    auto sums = static_cast<int64_t>(outputs * machine.tile.sumRow.offsets.size() +
-                                     contraction.getRiders().size());
+    int64_t sums =
+        outputs * outputsPerTile(contraction, machine) + std::ssize(contraction.getRiders()) + 1;
     int64_t tokens = schedule.tokens;
-    while (tokens > 1 && 4 * tokens * sums * sharing * machine.subgroup > machine.localBytes)
+    while (tokens > 1 && 4 * tokens * sums * sharing * machine.tile.tokens > machine.localBytes)
       tokens /= 2;
     return GemmOp::create(b, tokens, outputs, sharing, schedule.rounds, schedule.ahead);
   }

@@ -25,9 +25,11 @@ struct MatrixTile {
   int64_t tokens = 0;
   int64_t depthPerLane = 0;
   int64_t run = 0;
-  LaneMap weightRow;   ///< For each of a lane's eight weights.
-  LaneMap weightDepth; ///< In the first instruction of a step.
-  LaneMap sumRow;      ///< For each accumulator. Their upper half holds the upper half of the rows.
+  int64_t most = 0;           ///< Tiles of outputs that a lane has registers for.
+  int64_t mostBesideWork = 0; ///< The same, while it also computes its operand.
+  LaneMap weightRow;          ///< For each of a lane's eight weights.
+  LaneMap weightDepth;        ///< In the first instruction of a step.
+  LaneMap sumRow; ///< For each accumulator. Their upper half holds the upper half of the rows.
   LaneMap sumToken;
 };
 

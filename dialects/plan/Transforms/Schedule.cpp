@@ -19,6 +19,7 @@ struct Traits {
     const Workload &work = piece.workload;
     if (piece.contraction) {
       gemm = true;
+      computesOperand |= piece.stores.size() > 1;
 
       if (machine.isGpu() && outputTiles == 0) {
         outputTiles = plan::outputTiles(piece.contraction, machine);
@@ -37,6 +38,7 @@ struct Traits {
   bool gemm = false;
 
   bool selects = false;
+  bool computesOperand = false;
   int64_t outputTiles = 0; ///< Of the first GEMM.
   int64_t slices = 0;
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
@@ -96,7 +98,7 @@ void chooseTiles(Schedule &schedule, int64_t tokens, const Traits &traits, const
                      llvm::divideCeilSigned(traits.outputTiles, outputTiles);
     return tile <= std::max(tokens, machine.tile.tokens) && 5 * groups >= 4 * machine.computeUnits;
   };
-  int64_t mostOutputs = machine.tile.rows == 8 ? 6 : 4;
+  int64_t mostOutputs = traits.computesOperand ? machine.tile.mostBesideWork : machine.tile.most;
   if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
     schedule.outputs = mostOutputs;
   while (schedule.tokens * machine.tile.tokens < machine.registers / 4 &&
