@@ -3,6 +3,7 @@
 #include "codegen/emit/Parts.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 #include <fmt/ranges.h>
 
@@ -134,10 +135,9 @@ std::vector<Function> functionsOf(const CompiledKernel &kernel) {
 }
 
 std::string headerText(const Library &library) {
-  // A kernel's symbol is unique in a program, and a file's name need not be.
+  // Two builds of one kernel must clash when both are included, not hide each other.
   std::string guard =
-      fmt::format("KGEN_GENERATED_{}_H",
-                  library.kernels.empty() ? library.specHash : library.kernels[0].symbol);
+      fmt::format("KGEN_GENERATED_{:016X}_H", llvm::xxh3_64bits(library.name + stampOf(library)));
   std::string text = blockComment("Generated; do not edit.\n" + stampOf(library));
   text += fmt::format(R"(#ifndef {0}
 #define {0}

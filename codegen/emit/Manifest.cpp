@@ -162,9 +162,14 @@ std::vector<std::string> filesOfManifest(llvm::StringRef manifest) {
   // LLVM's parser recurses, and no manifest nests anywhere near this deep.
   constexpr int deepest = 1000;
   int depth = 0;
-  for (char c : manifest)
-    if ((depth += (c == '[' || c == '{') - (depth > 0 && (c == ']' || c == '}'))) > deepest)
+  for (char c : manifest) {
+    if (c == '[' || c == '{')
+      ++depth;
+    else if (depth > 0 && (c == ']' || c == '}'))
+      --depth;
+    if (depth > deepest)
       return {};
+  }
   manifest.consume_front("\xef\xbb\xbf");
   auto parsed = llvm::expectedToOptional(llvm::json::parse(manifest));
   const llvm::json::Object *root = parsed ? parsed->getAsObject() : nullptr;

@@ -31,7 +31,18 @@ def gate_defines(prefix="", entry="main"):
 
 def compile_gate(folder, output, *flags, cc="cc", prefix="", entry="main"):
     c99 = ["-std=c99", "-pedantic", *STRICT]
-    run(cc, *c99, *flags, *gate_defines(prefix, entry), "-I", folder, "-c", GATE_SOURCE, "-o", output)
+    run(
+        cc,
+        *c99,
+        *flags,
+        *gate_defines(prefix, entry),
+        "-I",
+        folder,
+        "-c",
+        GATE_SOURCE,
+        "-o",
+        output,
+    )
     return output
 
 
@@ -120,7 +131,15 @@ def test_it_builds_with_no_gpu_support_and_no_exceptions(folder, tmp_path):
     flags = ["-DKGEN_NO_XPU", "-DKGEN_NO_CUDA", "-fno-exceptions", "-fno-rtti", *STRICT]
     gate = compile_gate(folder, tmp_path / "gate.o")
     run("c++", *flags, gate, *without_bridge(folder), "-o", tmp_path / "gate")
+    run("c++", *flags, "-fexceptions", "-fsyntax-only", folder / "kgen_bridge.cpp")
     assert "compiled without Level Zero" in run(tmp_path / "gate").stdout
+
+
+def test_it_builds_against_newer_level_zero_headers(folder):
+    headers = ROOT / ".tools" / "include"
+    if not (headers / "level_zero").is_dir():
+        pytest.skip("the newer Level Zero headers are not installed")
+    run("c++", *STRICT, "-fsyntax-only", "-I", headers, *folder.glob("kgen_*.cpp"))
 
 
 def test_folders_of_one_or_two_abis_link_into_one_program(folder, tmp_path):
@@ -203,7 +222,16 @@ def test_a_native_binary_is_embedded_and_loading_falls_back_to_spirv(tmp_path):
     if not os.environ.get("KGEN_TEST_OCLOC") or not SIMULATOR.exists():
         pytest.skip("this needs an ocloc that knows Battlemage, and the simulator")
     mhc = tmp_path / "mhc"
-    options = ["-k", "telechat4_mhc_pre", "-DH=512", "-DACT=f32", "-t", "xpu,ref", "--native", "bmg"]
+    options = [
+        "-k",
+        "telechat4_mhc_pre",
+        "-DH=512",
+        "-DACT=f32",
+        "-t",
+        "xpu,ref",
+        "--native",
+        "bmg",
+    ]
     kgen("build", SPECS / "telechat4_mhc.kgen", *options, "-o", mhc)
     example = tmp_path / "example"
     main = ROOT / "examples" / "level_zero" / "main.cpp"

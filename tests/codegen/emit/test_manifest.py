@@ -66,7 +66,11 @@ def test_it_lists_the_files_and_each_is_stamped(folder, manifest):
     for name in manifest["files"]:
         if not name.endswith((".spv", ".a")):
             start = (folder / name).read_text()[:400]
-            for part in (f"kgen {manifest['kgen_version']}", manifest["spec"]["sha256"], "-D N=128"):
+            for part in (
+                f"kgen {manifest['kgen_version']}",
+                manifest["spec"]["sha256"],
+                "-D N=128",
+            ):
                 assert part in start, name
 
 
@@ -87,7 +91,9 @@ def test_its_offsets_are_the_c_compilers(folder, manifest):
     facts += [f"offsetof(mixed_args, {t['field']}) == {t['offset']}" for t in kernel["tensors"]]
     facts += [f"sizeof(&{function}) != 0" for function in kernel["functions"]]
     source = folder.parent / "offsets.c"
-    source.write_text('#include "mixed.h"\n' + "".join(f'_Static_assert({f}, "");\n' for f in facts))
+    source.write_text(
+        '#include "mixed.h"\n' + "".join(f'_Static_assert({f}, "");\n' for f in facts)
+    )
     run("cc", "-std=c11", "-fsyntax-only", "-I", folder, source)
 
 

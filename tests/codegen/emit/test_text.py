@@ -83,6 +83,15 @@ def test_two_specs_cannot_define_one_kernel(tmp_path):
     assert "would both define 'k_" in result.stderr
 
 
+def test_one_build_of_a_kernel_cannot_hide_another(tmp_path):
+    for size in (2, 3):
+        (tmp_path / str(size)).mkdir()
+        build(tmp_path / str(size), copy_kernel("k").replace("[T]", f"[T, {size}]"), "-t", "ref")
+    for second, status in [(2, 0), (3, 1)]:
+        (tmp_path / "user.c").write_text(f'#include "2/out/spec.h"\n#include "{second}/out/spec.h"')
+        run("cc", "-fsyntax-only", tmp_path / "user.c", status=status)
+
+
 def test_a_file_name_stays_text(tmp_path):
     build(tmp_path, copy_kernel("k"), "-t", "ref", name='my "größe" $x;')
     check_compiles(tmp_path / "out", "my _größe_ _x_")
