@@ -1,0 +1,38 @@
+"""Intel's offline compiler builds every shipped kernel, with no spill and no scratch memory."""
+
+import json
+import os
+
+import pytest
+from harness import SPECS, kgen
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("KGEN_OCLOC"), reason="no ocloc that knows Battlemage is installed"
+)
+
+
+@pytest.mark.parametrize("device", ["bmg", "dg2", "pvc"])
+@pytest.mark.parametrize("spec", sorted(SPECS.glob("*.kgen")), ids=lambda spec: spec.stem)
+def test_it_compiles_without_spills(spec, device):
+    explained = kgen("explain", spec, "-t", "xpu", "--xpu-device", device, "--json")
+    variants = json.loads(explained.stdout)
+    assert variants
+    faults = []
+    for variant in variants:
+        matrix = variant["variant"] == "dpas"
+        if matrix and device == "dg2":
+            continue  # Alchemist always gets the portable variant.
+        for plan in variant["plans"]:
+            where = f"{variant['kernel']}, {variant['variant']}, {plan['schedule']}"
+            entries = {launch["entry"]: launch["compiled"] for launch in plan["launches"]}
+            assert all(entries.values()), f"ocloc could not compile {where}"
+            faults += [
+                f"{where}: {entry} has {compiled[kind]} {kind}"
+                for entry, compiled in entries.items()
+                for kind in ("spill_bytes", "scratch_bytes")
+                if compiled[kind]
+            ]
+            if matrix != any(compiled["matrix_instructions"] for compiled in entries.values()):
+                faults.append(f"{where}: {'no' if matrix else 'a'} dpas instruction")
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
