@@ -41,7 +41,9 @@ def generate(folder: Path, kernels: list[str], schedules: list[str]) -> None:
         kgen = os.environ.get("KGEN", ROOT / "build/bin/kgen")
         forced = ["--schedule", schedule] if schedule else []
         output = folder / name.replace(":", "@")
-        subprocess.run([kgen, "build", spec, "-k", kernel, "-t", "cuda", "-o", output, *forced], check=True)
+        subprocess.run(
+            [kgen, "build", spec, "-k", kernel, "-t", "cuda", "-o", output, *forced], check=True
+        )
 
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -80,7 +82,9 @@ def device_tensors(kernel: Kernel, tokens: int) -> Json:
     return tensors
 
 
-def outputs_of(kernel: Kernel, tensors: Json, tokens: int, workspace: torch.Tensor) -> list[torch.Tensor]:
+def outputs_of(
+    kernel: Kernel, tensors: Json, tokens: int, workspace: torch.Tensor
+) -> list[torch.Tensor]:
     written = [t["name"] for t in kernel.manifest["tensors"] if t["role"] in ("out", "inout")]
     fresh = {name: tensors[name].clone() for name in written}
     workspace.fill_(0xFF)
@@ -89,7 +93,9 @@ def outputs_of(kernel: Kernel, tensors: Json, tokens: int, workspace: torch.Tens
     return [value.view(torch.uint8) for value in fresh.values()]
 
 
-def rival_call(name: str, kernels: dict[str, Kernel], tensors: Json, workspace: torch.Tensor) -> list[Work]:
+def rival_call(
+    name: str, kernels: dict[str, Kernel], tensors: Json, workspace: torch.Tensor
+) -> list[Work]:
     manifest = kernels[name].manifest
     inputs = {t["name"]: tensors[t["name"]] for t in manifest["tensors"] if t["role"] != "out"}
     if CASES[name].rival == "compiled":
@@ -102,13 +108,19 @@ def rival_call(name: str, kernels: dict[str, Kernel], tensors: Json, workspace: 
     return [partial(torch.mm, inputs["hidden"], weight, out_dtype=torch.float32, out=logits), *gate]
 
 
-def measure(name: str, kernels: dict[str, Kernel], tokens: int, workspace: torch.Tensor, rivals: bool) -> Json:
+def measure(
+    name: str, kernels: dict[str, Kernel], tokens: int, workspace: torch.Tensor, rivals: bool
+) -> Json:
     kernel = kernels[name]
     sets = [device_tensors(kernel, tokens)]
     moved = least_bytes(kernel.manifest, sets[0], tokens)
-    weights = {t["name"]: sets[0][t["name"]] for t in kernel.manifest["tensors"] if t["role"] == "weight"}
+    weights = {
+        t["name"]: sets[0][t["name"]] for t in kernel.manifest["tensors"] if t["role"] == "weight"
+    }
     if tokens >= 512 and "logits" not in sets[0]:
-        sets += [device_tensors(kernel, tokens) | weights for _ in range(CACHE_DEFEATING_BYTES // moved)]
+        sets += [
+            device_tensors(kernel, tokens) | weights for _ in range(CACHE_DEFEATING_BYTES // moved)
+        ]
 
     def time_of(which: Kernel) -> tuple[float, list[float]]:
         packed = which.pack(sets[0])
@@ -117,14 +129,20 @@ def measure(name: str, kernels: dict[str, Kernel], tokens: int, workspace: torch
         alone = [microseconds([[call[i]] for call in calls], moved) for i in stages]
         return microseconds(calls, moved), alone
 
-    row: Json = {"kernel": name, "tokens": tokens, "schedule": kernel.plan_for(sets[0], tokens)["schedule"]}
+    row: Json = {
+        "kernel": name,
+        "tokens": tokens,
+        "schedule": kernel.plan_for(sets[0], tokens)["schedule"],
+    }
     expected = outputs_of(kernel, sets[0], tokens, workspace)
     others = [key for key in kernels if key.startswith(f"{name}@")]
     for other in others:
-        if not all(map(torch.equal, expected, outputs_of(kernels[other], sets[0], tokens, workspace))):
+        if not all(
+            map(torch.equal, expected, outputs_of(kernels[other], sets[0], tokens, workspace))
+        ):
             print(f"{other} gives other bits than the default, at {tokens} tokens")
             row["mismatch"] = other
-        
+
     row["others"] = {other.partition("@")[2]: time_of(kernels[other]) for other in others}
     row["kgen"], row["launches"] = time_of(kernel)
     halves = [torch.randn(2, moved // 8, device="cuda") for _ in sets]
@@ -136,8 +154,13 @@ def measure(name: str, kernels: dict[str, Kernel], tokens: int, workspace: torch
 
 def describe(row: Json) -> str:
     case, tokens = CASES[row["kernel"]], row["tokens"]
-    figures = {"kgen": row["kgen"], "target": case.target.get(tokens), "peer": case.peer.get(tokens),
-               case.rival: row.get("rival"), "copy": row["copy"]}
+    figures = {
+        "kgen": row["kgen"],
+        "target": case.target.get(tokens),
+        "peer": case.peer.get(tokens),
+        case.rival: row.get("rival"),
+        "copy": row["copy"],
+    }
     text = " ".join(f"{label} {time:.2f}" for label, time in figures.items() if time)
     alone = "+".join(f"{time:.1f}" for time in row["launches"])
     return f"{row['kernel']} T={tokens}: {text} {alone}"
@@ -149,7 +172,11 @@ def run(folder: Path, names: list[str], rivals: bool, steps: bool) -> Json:
         loaded = pool.map(lambda path: Kernel(path, Path(scratch)), folders)
         kernels = dict(zip((path.name for path in folders), loaded, strict=True))
         workspace = torch.empty(256 << 20, dtype=torch.uint8, device="cuda")
-        result: Json = {"version": FORMAT_VERSION, "device": torch.cuda.get_device_name(), "rows": []}
+        result: Json = {
+            "version": FORMAT_VERSION,
+            "device": torch.cuda.get_device_name(),
+            "rows": [],
+        }
         for name in (name for name in names if name in kernels):
             for tokens in CASES[name].tokens:
                 result["rows"].append(measure(name, kernels, tokens, workspace, rivals))
@@ -165,14 +192,19 @@ def time_steps(kernel: Kernel, workspace: torch.Tensor) -> Json:
     starts = sorted(changes | set(range(1, 130)))
     tensors = device_tensors(kernel, starts[-1] + 1)
     tensors |= kernel.pack(tensors)
-    times = {t: microseconds([kernel.bind(tensors, t, workspace)], 40 << 20) for t in {*starts, *(s + 1 for s in starts)}}
+    times = {
+        t: microseconds([kernel.bind(tensors, t, workspace)], 40 << 20)
+        for t in {*starts, *(s + 1 for s in starts)}
+    }
     ratio, tokens = max((times[t + 1] / times[t] * t / (t + 1), t) for t in starts)
     print(f"worst step: {ratio:.2f} (T+1)/T, from T={tokens}")
     return {"worst": ratio, "tokens": tokens}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("-o", "--output", type=Path)
     parser.add_argument("--generate", type=Path, metavar="DIR")
     parser.add_argument("--kernels", type=Path, metavar="DIR")

@@ -33,7 +33,10 @@ CASES = {
         "deepseek_v3_gate", (1, 64, 4096, 65536), [3.29, 3.45, 10.19, 125.4], [2.4, 2.5, 6.0, 45]
     ),
     "telechat4_mhc_pre": _raced(
-        "telechat4_mhc", MIXER_TOKENS, [10.4, 11.6, 11.8, 19.7, 76.9, 149.7], [5.5, 0, 7, 14, 60, 115]
+        "telechat4_mhc",
+        MIXER_TOKENS,
+        [10.4, 11.6, 11.8, 19.7, 76.9, 149.7],
+        [5.5, 0, 7, 14, 60, 115],
     ),
     "telechat4_mhc_post": _raced("telechat4_mhc", MIXER_TOKENS, POST, POST),
     "telechat4_mhc_post_pre": _raced(

@@ -1,8 +1,11 @@
 // mlir-opt for kgen's dialects. An input named *.kgen goes through the front end first.
 #include "compiler/frontend/Frontend.h"
+#include "dialects/lane/IR/Lane.h"
+#include "dialects/plan/IR/Plan.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -38,7 +41,9 @@ std::unique_ptr<llvm::MemoryBuffer> translate(const std::string &path, const Spe
 
 int run(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  registry.insert<kgen::row::RowDialect>();
+  registry.insert<kgen::row::RowDialect, kgen::plan::PlanDialect, kgen::lane::LaneDialect,
+                  mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::LLVM::LLVMDialect,
+                  mlir::math::MathDialect, mlir::scf::SCFDialect>();
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
   SpecOptions flags;

@@ -1,0 +1,15 @@
+// RUN: kgen-opt --split-input-file --verify-diagnostics %s
+
+func.func @too_wide(%p: !llvm.ptr, %i: i32) {
+  // expected-error @+1 {{must move a power of two of like values, 16 bytes at most}}
+  %0:4 = lane.load %p, %i {displacement = 0, scale = 8} : (!llvm.ptr, i32) -> (i64, i64, i64, i64)
+  return
+}
+
+// -----
+
+func.func @mixed(%p: !llvm.ptr, %i: i32, %mask: i1, %x: f32) {
+  // expected-error @+1 {{must move a power of two of like values}}
+  lane.store %p, %i, %mask, %x, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32, i1, f32, i32) -> ()
+  return
+}

@@ -1,0 +1,1 @@
+kgen_pytest(lane_numerics FILES test_numerics.py)
