@@ -41,9 +41,11 @@ def generate(folder: Path, target: str) -> None:
     for name, config in MODELS.items():
         config.save_pretrained(folder / name)
         subprocess.run([kgen, "import", folder / name, "-o", folder / name], check=True)
-        build = [kgen, "build", *sorted((folder / name).glob("*.kgen")), "--torch", "-t", target]
-        build += ["--name", name, "-o", folder / "kernels"]
-        subprocess.run(build + (["-DACT=f32"] if hasattr(config, "hc_mult") else []), check=True)
+        specs = sorted((folder / name).glob("*.kgen"))
+        options = ["--torch", "-t", target, "--name", name, "-o", str(folder / "kernels")]
+        if hasattr(config, "hc_mult"):
+            options.append("-DACT=f32")
+        subprocess.run([kgen, "build", *specs, *options], check=True)
 
 
 def random_model(config: transformers.PretrainedConfig) -> torch.nn.Module:

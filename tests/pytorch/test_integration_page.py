@@ -1,5 +1,6 @@
 """Runs every command and program of docs/integration.md, and with them the PyTorch examples."""
 
+import json
 import os
 import re
 import shutil
@@ -94,3 +95,27 @@ def test_transformers_models(engine):
     printed = follow("Swap ops into a transformers model", engine)
     for model in ("inkling", "deepseek_v4"):
         assert re.search(f"{model}: the same experts.* ms, with kgen .* ms", printed)
+
+
+def test_cmake_target_hands_its_sources_to_the_engine(tmp_path):
+    run(
+        KGEN,
+        "build",
+        ROOT / "specs" / "topk_renorm.kgen",
+        "-t",
+        "ref",
+        "--torch",
+        "-o",
+        tmp_path / "ops",
+    )
+    (tmp_path / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.16)
+        project(engine CXX)
+        add_library(torch INTERFACE)
+        target_compile_definitions(torch INTERFACE FROM_TORCH)
+        add_subdirectory(ops)
+        add_library(engine_ops SHARED)
+        target_link_libraries(engine_ops PRIVATE kgen::topk_renorm_torch)""")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    commands = json.loads((tmp_path / "build" / "compile_commands.json").read_text())
+    with_torch = {Path(one["file"]).name for one in commands if "FROM_TORCH" in one["command"]}
+    assert with_torch == {"kgen_torch.cpp", "topk_renorm_torch.cpp"}

@@ -184,6 +184,19 @@ def test_unedited_specs_follow_the_config(tmp_path):
     assert "mhc.kgen" not in result.stdout
 
 
+def test_files_of_the_first_release_still_count_as_unedited(tmp_path):
+    gate_of(tmp_path).parent.mkdir()
+    gate_of(tmp_path).write_text(
+        "# Written by kgen import, which replaces it only while unedited (v1 9ca6df8d6a70390a).\n"
+        "# x, scaled to a root mean square of 1 along its last axis.\n"
+        "def rms_normalize(x, eps) {\n"
+        "  return x * rsqrt(mean(x * x, axis=-1, keepdims=true) + eps)\n"
+        "}\n"
+    )
+    import_config(tmp_path, V3)
+    assert parameters(gate_of(tmp_path), "gate")["E"] == "64"
+
+
 def add_model(folder, **changes):
     """The example of docs/models.md, as a folder for -I."""
     page = (ROOT / "docs" / "models.md").read_text().split("## Adding a model")[1]
