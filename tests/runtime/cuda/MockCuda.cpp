@@ -32,7 +32,7 @@ thread_local size_t depth = 0;
 thread_local int captureMode = 0;
 
 template <class T, class... Arguments>
-int create(T **handle, Arguments... arguments) {
+int create(T **handle, const Arguments &...arguments) {
   if (!mockCurrentContext())
     return invalidContext;
   *handle = new T(arguments...);

@@ -25,7 +25,7 @@ namespace {
 constexpr ze_result_t success = ZE_RESULT_SUCCESS;
 
 template <class T, class... Arguments>
-ze_result_t create(T **handle, Arguments... arguments) {
+ze_result_t create(T **handle, const Arguments &...arguments) {
   return *handle = new T{arguments...}, ++mockLevelZero.liveObjects, success;
 }
 template <class T>
