@@ -55,7 +55,7 @@ std::string describeLoads(const EntryStatistics &entry) {
 }
 
 void printLaunch(const Launch &launch, Target target, const Inspection &inspection) {
-  std::vector<std::string> grid;
+  llvm::SmallVector<std::string> grid;
   for (const GridPart &part : launch.grid)
     grid.push_back(
         (part.groupsPerTile == 1 ? "" : fmt::format("{} * ", part.groupsPerTile)) +
@@ -156,7 +156,7 @@ json::Value toJson(const Plan &plan, const Inspection &inspection) {
 
 void appendJson(const Spec &spec, row::KernelOp op, const CompiledKernel &kernel,
                 const ExplainOptions &options, json::Array &list) {
-  std::vector<std::string> remarks;
+  json::Array remarks;
   for (const Remark &remark : kernel.remarks)
     remarks.push_back(spec.render(remark.location, "remark", remark.text));
   for (const Variant &variant : kernel.variants) {
@@ -172,7 +172,7 @@ void appendJson(const Spec &spec, row::KernelOp op, const CompiledKernel &kernel
                                 {"least_shared_bytes", kernel.leastSharedBytes},
                                 {"multiply_adds_per_token", kernel.multiplyAddsPerToken},
                                 {"schedules", candidateSchedules(op, variant.target)},
-                                {"remarks", remarks},
+                                {"remarks", json::Array(remarks)},
                                 {"plans", std::move(plans)}});
   }
 }
