@@ -50,8 +50,9 @@ int run(int argc, char **argv) {
   auto [inputPath, outputPath] = mlir::registerAndParseCLIOptions(argc, argv, "kgen-opt", registry);
 
   std::string error;
-  auto input = inputPath.ends_with(".kgen") ? translate(inputPath, flags)
-                                            : mlir::openInputFile(inputPath, &error);
+  auto input = llvm::StringRef(inputPath).ends_with_insensitive(".kgen")
+                   ? translate(inputPath, flags)
+                   : mlir::openInputFile(inputPath, &error);
   auto output = input ? mlir::openOutputFile(outputPath, &error) : nullptr;
   if (!output)
     throw kgen::InputError(error);

@@ -181,7 +181,7 @@ Operand Emitter::broadcast(const Operand &x, llvm::ArrayRef<int64_t> shape) {
 }
 
 Operand Emitter::view(const Operand &x, llvm::ArrayRef<int64_t> shape, int64_t offset,
-                      Shape strides) {
+                      const Shape &strides) {
   if (x.isConstant())
     return shape.empty() ? x : broadcast(x, shape);
   if (x.shape() == shape && offset == 0 && strides == denseStrides(shape))

@@ -79,7 +79,8 @@ public:
   mlir::Value materialize(const Operand &x) { return broadcast(x, x.shape()).value; }
   /// The result is never a constant.
   Operand broadcast(const Operand &x, llvm::ArrayRef<int64_t> shape);
-  Operand view(const Operand &x, llvm::ArrayRef<int64_t> shape, int64_t offset, Shape strides);
+  Operand view(const Operand &x, llvm::ArrayRef<int64_t> shape, int64_t offset,
+               const Shape &strides);
   Operand reshape(const Operand &x, llvm::ArrayRef<int64_t> shape);
   /// To the same or a greater kind.
   Operand promote(const Operand &x, Kind kind);

@@ -69,9 +69,8 @@ private:
   }
 
   std::vector<const Kernel *> choose(const std::vector<Kernel> &kernels) {
-    std::vector<llvm::StringRef> names;
-    for (const Kernel &kernel : kernels)
-      names.emplace_back(kernel.name.text);
+    auto names = llvm::map_to_vector(
+        kernels, [](const Kernel &kernel) { return llvm::StringRef(kernel.name.text); });
     spec.kernelNames.assign(names.begin(), names.end());
     if (kernels.empty())
       fail(Problem::Syntax, {}, "this file has no kernel",

@@ -54,27 +54,33 @@ Machine::Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation 
            "an input of the interpreter has the wrong shape");
   }
   steps = plan(*kernel.getBody(), row::findPerTokenValues(kernel));
-for (auto store : kernel.getRegion().getOps<row::StoreOp>())
-  findCarriers(store);
+  for (auto store : kernel.getRegion().getOps<row::StoreOp>())
+    findCarriers(store);
 }
 
 void Machine::findCarriers(row::StoreOp store) {
   DenseSet<Operation *> seen;
-  SmallVector<Value> pending = {store.getValue()};
+  SmallVector<std::pair<Value, int64_t>> pending = {{store.getValue(), 0}};
   while (!pending.empty()) {
-    Value value = pending.pop_back_val();
+    auto [value, shift] = pending.pop_back_val();
     Operation *op = value.getDefiningOp();
-    if (!op || kindOfValue(value) != Kind::Integer || !seen.insert(op).second)
+    if (!op || isa<row::StoreOp>(op) || kindOfValue(value) != Kind::Integer ||
+        !seen.insert(op).second)
       continue;
-    if (isa<row::TopKOp, row::ArgmaxOp>(op))
-      carriers[op].push_back(store.getTensor());
-    else if (auto loop = dyn_cast<row::RepeatOp>(op))
-      llvm::append_range(pending, llvm::concat<Value>(loop.getInits(), loop.getBody()->back().getOperands()));
-    else if (!isa<row::StoreOp>(op))
-      llvm::append_range(pending, op->getOperands());
+    if (isa<row::TopKOp, row::ArgmaxOp>(op)) {
+      carriers[op].push_back({store.getTensor(), shift});
+      continue;
+    }
+    if (auto map = dyn_cast<row::MapOp>(op); map && map.getFn() == Fn::Shl)
+      if (auto count = map.getInputs()[1].getDefiningOp<row::ConstantOp>())
+        shift += elementOf(count.getValue()).integer;
+    SmallVector<Value> sources = op->getOperands();
+    if (auto loop = dyn_cast<row::RepeatOp>(op))
+      llvm::append_range(sources, loop.getBody()->back().getOperands());
+    for (Value source : sources)
+      pending.emplace_back(source, shift);
   }
 }
-
 
 std::vector<Machine::Step> Machine::plan(Block &block, const DenseSet<Value> &perToken) {
   std::vector<Step> planned;
@@ -262,7 +268,15 @@ Array Machine::summed(const Step &step, function_ref<Elements(bool)> sums) const
   if (perturbation.isExact() || kindOfValue(step.op->getResult(0)) != Kind::Float)
     return totals;
   Elements squares = sums(true);
-  perturbation.shake(totals, squares, step.site);
+  Elements keys = totals;
+  // The same terms in another order need not tie in f32. The sum of running sums tells orders
+  // apart.
+  if (auto op = dyn_cast<row::ReduceOp>(step.op)) {
+    Split split(row::shapeOf(op.getInput()), op.getAxis());
+    keys = reduce(row::Combiner::Sum, cumsum(values.lookup(op.getInput()), Kind::Float, split),
+                  Kind::Float, split);
+  }
+  perturbation.shake(totals, squares, keys, step.site);
   if (isa<row::MatmulOp>(step.op))
     perturbation.poison(totals, squares);
   perturbation.settle(totals, Fn::Add, step.site);
@@ -273,8 +287,10 @@ Array Machine::select(Operation *op, const Array &input, const Ranking &ranking)
   if (auto agreed = evidence->agreedPicks.find(op); agreed != evidence->agreedPicks.end())
     return agreed->second;
   SmallVector<Array> outputs;
-  for (row::TensorAttr tensor : carriers.lookup(op))
-if (evidence->stored.contains(tensor)) outputs.push_back(evidence->stored.lookup(tensor));
+  for (auto [tensor, shift] : carriers.lookup(op))
+    if (Array packed = evidence->stored.lookup(tensor); packed.size() > 0)
+      outputs.emplace_back(
+          map(Fn::Shr, Kind::Integer, {packed, Elements(packed.size(), Element::of(shift))}));
   Picks picks = pick(input, ranking, outputs);
   Array ids = std::move(picks.ids);
   result.departs |= picks.departs;

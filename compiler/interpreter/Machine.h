@@ -36,6 +36,12 @@ public:
   TokenResult run(int64_t token, const Evidence &evidence = Evidence());
 
 private:
+  /// An output that picks flow into, and how far they are shifted left on the way.
+  struct Carrier {
+    row::TensorAttr tensor;
+    int64_t shift;
+  };
+
   struct Step {
     mlir::Operation *op;
     uint64_t site;
@@ -47,7 +53,7 @@ private:
 
   std::vector<Step> plan(mlir::Block &block, const llvm::DenseSet<mlir::Value> &perToken);
   void findCarriers(row::StoreOp store);
-void execute(std::vector<Step> &steps);
+  void execute(std::vector<Step> &steps);
   void repeat(Step &step);
   llvm::SmallVector<Array, 3> valuesOf(mlir::ValueRange range) const;
   Array compute(const Step &step, llvm::ArrayRef<Array> operands);
@@ -65,8 +71,8 @@ void execute(std::vector<Step> &steps);
   std::vector<Step> steps;
   llvm::DenseMap<mlir::Value, Array> values;
   /// For each topk and argmax, the integer outputs that may show its picks.
-llvm::DenseMap<mlir::Operation *, llvm::SmallVector<row::TensorAttr, 1>> carriers;
-bool invariantsAreUnsure = false;
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<Carrier, 1>> carriers;
+  bool invariantsAreUnsure = false;
 
   int64_t token = 0;
   const Evidence *evidence = nullptr;

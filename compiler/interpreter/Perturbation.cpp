@@ -30,10 +30,11 @@ Elements Perturbation::blur(Elements values, double share, uint64_t site) const 
   return values;
 }
 
-void Perturbation::shake(Elements &sums, const Elements &squares, uint64_t site) const {
-  for (auto [sum, square] : llvm::zip_equal(sums, squares))
+void Perturbation::shake(Elements &sums, const Elements &squares, const Elements &keys,
+                         uint64_t site) const {
+  for (auto [sum, square, key] : llvm::zip_equal(sums, squares, keys))
     if (std::isfinite(square.real))
-      sum.real += signFor(direction, sum.real, site) * 1e-5 * std::sqrt(square.real);
+      sum.real += signFor(direction, key.real, site) * 1e-5 * std::sqrt(square.real);
 }
 
 void Perturbation::poison(Elements &sums, const Elements &squares) const {

@@ -17,8 +17,8 @@ struct Perturbation {
   /// `site` tells the ops apart in what follows.
   /// Moves each value that f32 does not hold exactly by a share of itself.
   Elements blur(Elements values, double share, uint64_t site) const;
-  /// Moves each sum by a share of the root of its squared terms.
-  void shake(Elements &sums, const Elements &squares, uint64_t site) const;
+  /// Moves each sum by a share of the root of its squared terms. Those of equal keys move together.
+  void shake(Elements &sums, const Elements &squares, const Elements &keys, uint64_t site) const;
   /// Makes NaN of each contraction that an infinity entered, or leaves them all.
   void poison(Elements &sums, const Elements &squares) const;
   /// For each computed float. `fn` is what computed it.

@@ -108,12 +108,10 @@ private:
       int64_t width = output.size() / std::ssize(lines);
       if (width < ranking.count || output.size() % std::ssize(lines) != 0)
         continue;
-      for (int shift : {0, 16}) {
-        Elements &ids = candidates.emplace_back();
-        for (int64_t first = 0; first < output.size(); first += width)
-          for (Element id : std::span(output.read(first, ranking.count, buffer), ranking.count))
-            ids.push_back(Element::of(id.integer >> shift));
-      }
+      Elements &ids = candidates.emplace_back();
+      for (int64_t first = 0; first < output.size(); first += width)
+        llvm::append_range(ids,
+                           std::span(output.read(first, ranking.count, buffer), ranking.count));
     }
     return candidates;
   }

@@ -19,8 +19,7 @@ struct Picks {
   bool isUnsure = false; ///< They are not shown, and f32 could rank otherwise.
 };
 
-/// Takes the picks from one of the target's integer `outputs`, plain or in their high halves, if
-/// f32 allows them. Otherwise ranks in f64.
+/// Takes the picks from one of the target's `outputs` if f32 allows them, or else ranks in f64.
 Picks pick(const Array &input, const Ranking &ranking, llvm::ArrayRef<Array> outputs);
 
 } // namespace kgen::interpreter

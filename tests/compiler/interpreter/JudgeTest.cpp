@@ -100,9 +100,24 @@ TEST_CASE("a near tie is counted, and loosens nothing else") {
 }
 
 TEST_CASE("a near tie is followed in the output that it reaches") {
-  Trial trial({1, 1 + 0x1p-23}, "out a: i32[T, 1]\n out b: i32[T, 1]\n a = topk(x, 1)\n b = topk(x / 3, 1)");
+  Trial trial({1, 1 + 0x1p-23},
+              "out a: i32[T, 1]\n out b: i32[T, 1]\n a = topk(x, 1)\n b = topk(x / 3, 1)");
   CHECK(trial.accepts({{1}, {0}}));
   CHECK(!trial.accepts({{0}, {0}}));
+}
+
+TEST_CASE("sums tie for certain only if their terms come in the same order") {
+  std::string best = "out y: i32[T]\n y = argmax(sum(reshape(x, 2, 3), axis=1))";
+  CHECK(Trial({0.1, 0.7, 3, 3, 0.1, 0.7}, best).accepts({{1}}));
+  CHECK(!Trial({0.1, 0.7, 3, 0.1, 0.7, 3}, best).accepts({{1}}));
+}
+
+TEST_CASE("picks are followed when packed, and a small one is not mistaken for a packed 0") {
+  Values x = {1 + 0x1p-23, 1};
+  CHECK(Trial(x, "out y: i32[T]\n y = argmax(x / 3)").verdict({{1}}).nearTies.size() == 1);
+  Trial packed(x, "out y: i32[T, 1]\n y = topk(x / 3, 1) << 8 | 7");
+  CHECK(packed.verdict({{256 + 7}}).nearTies.size() == 1);
+  CHECK(!packed.accepts({{256 + 6}}));
 }
 
 TEST_CASE("exact ties, and inputs an ulp apart, are not near ties") {

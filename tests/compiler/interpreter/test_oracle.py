@@ -1,4 +1,4 @@
-"""Holds the interpreter to an independent evaluation of the language in NumPy, where there is one."""
+"""Holds the interpreter to an independent evaluation of the language in NumPy."""
 
 import re
 import sys
