@@ -56,10 +56,10 @@ double time_vector_copy(int64_t calls, Vector *to, const Vector *from, size_t by
 /// `count` f32 multiply-adds, in enough independent chains to hide their latency.
 double time_multiply_adds(int64_t calls, int64_t count) {
   constexpr int64_t chains = 12;
-  Vector sums[chains] = {};
-  Vector factor = {};
-  asm volatile("" : "+v"(factor));
-  return timed(calls, [&] {
+  return timed(calls, [count] {
+    Vector sums[chains] = {};
+    Vector factor = {};
+    asm volatile("" : "+v"(factor));
     for (int64_t left = count; left > 0; left -= chains * vectorBytes / sizeof(float))
 #pragma GCC unroll 12
       for (Vector &sum : sums)

@@ -143,6 +143,7 @@ Scalar Settings::checked(const ValueRule &rule, llvm::StringRef key,
 
   if (!rule.choices.empty() && !llvm::is_contained(rule.choices, scalar)) {
     std::vector<std::string> choices;
+    choices.reserve(rule.choices.size());
     for (const Scalar &choice : rule.choices)
       choices.push_back(spell(choice));
     section.fail(key, fmt::format("is {}, but kgen knows {}'s formula only for {}. If that is "
