@@ -103,8 +103,8 @@ bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view>
   if (fs::is_directory(earlier))
     fail("write", path, std::make_error_code(std::errc::is_a_directory));
   if (fs::is_other(earlier)) { // A pipe or a device cannot be replaced.
-    if ((cause = writePieces(path, pieces)))
-      fail("write", path, cause);
+    if (std::error_code unwritten = writePieces(path, pieces))
+      fail("write", path, unwritten);
     return true;
   }
   if (fileHolds(path, pieces))
@@ -122,8 +122,8 @@ bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view>
   static std::atomic<unsigned> count;
   fs::path temporary = folder / fmt::format("{}{}-{}", temporaryPrefix.data(), ::getpid(), count++);
   staged.push_back({temporary, destination});
-  if ((cause = writePieces(temporary, pieces)))
-    fail("write", path, cause);
+  if (std::error_code unwritten = writePieces(temporary, pieces))
+    fail("write", path, unwritten);
   if (fs::exists(earlier))
     fs::permissions(temporary, earlier.permissions(), cause);
   return true;
