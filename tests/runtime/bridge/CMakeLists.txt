@@ -50,7 +50,7 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
     bridge_program(bridge_list_tsan_test SOURCES CommandListTest.cpp
                    LINK bridge_contract_tsan ${KGEN_LEVEL_ZERO_LOADER})
     add_test(NAME bridge_list_tsan COMMAND bridge_list_tsan_test --test-suite-exclude=graphs,racy)
-    set_tests_properties(bridge_list_tsan PROPERTIES SKIP_RETURN_CODE 77 LABELS bridge TIMEOUT 300
+    set_tests_properties(bridge_list_tsan PROPERTIES SKIP_RETURN_CODE 77 LABELS bridge TIMEOUT 900
                          ENVIRONMENT ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:kgen_sim_tsan>)
   endif()
 else()

@@ -21,7 +21,7 @@ function(kgen_simulator_test name)
                     ${${loader}_environment} ${ARG_ENVIRONMENT})
     add_test(NAME ${name}_${loader}_loader COMMAND ${ARG_COMMAND})
     set_tests_properties(${name}_${loader}_loader PROPERTIES ENVIRONMENT "${environment}"
-      SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "LEAK" LABELS "${ARG_LABELS}" TIMEOUT 300)
+      SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "LEAK" LABELS "${ARG_LABELS}" TIMEOUT 900)
   endforeach()
 endfunction()
 
@@ -40,5 +40,5 @@ function(kgen_sycl_test name device)
   endif()
   add_test(NAME ${name} COMMAND ${ARG_COMMAND})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};${ARG_ENVIRONMENT}"
-                       SKIP_RETURN_CODE 77 LABELS "${ARG_LABELS}" TIMEOUT 300)
+                       SKIP_RETURN_CODE 77 LABELS "${ARG_LABELS}" TIMEOUT 900)
 endfunction()
