@@ -1,5 +1,7 @@
 """Inputs that have broken other engines' routers, with the right results written out."""
 
+import os
+
 import numpy as np
 import pytest
 from calls import Call, Layout, assert_same_bits
@@ -140,7 +142,9 @@ def test_padded_tokens_get_no_expert(kernel):
 
 
 @on(INKLING, DEEPSEEK, TOPK, HASH)
-def test_offsets_have_64_bits(kernel):
+def test_offsets_have_64_bits(kernel, pytestconfig):
+    if pytestconfig.suite.simulated and "KGEN_SLOW_TESTS" not in os.environ:
+        pytest.skip("the simulator would fill 8 GiB of real memory: set KGEN_SLOW_TESTS")
     stride, logits, device = 2**30, kernel.tensors[0], kernel.device
     inputs = select(kernel.tensors, sample(kernel.tensors, "random"), slice(3))
     want = kernel.run(inputs, 3)
