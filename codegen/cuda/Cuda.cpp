@@ -22,10 +22,12 @@ plan::Machine ampere() {
                    .tokens = 8,
                    .depthPerLane = 4,
                    .run = 8,
+                   .plainRun = 16, // Four lanes then ask for a whole line at once.
+
                    .most = 4,
                    .mostBesideWork = 4,
                    .weightRow = {4, 8, 1, {0, 0, 8, 8, 0, 0, 8, 8}},
-                   .weightDepth = {1, 4, 8, {0, 1, 0, 1, 2, 3, 2, 3}},
+                   .weightDepth = {1, 1, 0, {0, 1, 0, 1, 2, 3, 2, 3}},
                    .sumRow = {4, 8, 1, {0, 0, 8, 8}},
                    .sumToken = {1, 4, 2, {0, 1, 0, 1}}},
           .globalSpace = 1,
@@ -38,7 +40,7 @@ plan::Machine ampere() {
 
 class CudaLowering : public GpuLowering {
 public:
-  CudaLowering(ModuleOp module, bool isHopper) : GpuLowering(module), isHopper(isHopper) {}
+  explicit CudaLowering(ModuleOp module) : GpuLowering(module) {}
 
 private:
   Values call(const Twine &name, TypeRange results, ValueRange operands) {
@@ -118,11 +120,6 @@ private:
         .Default([](Operation *) { return std::nullopt; });
   }
 
-  void prefetch(Value pointer) override {
-    if (isHopper)
-      call("prefetch.global.L2", {}, pointer);
-  }
-
   /// Waits for the launch before as late as possible: until then, only inputs are read.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto touchesResults = [&](Operation *op) {
@@ -151,12 +148,10 @@ private:
     if (entry->hasAttr(lane::releasesAttribute))
       call("griddepcontrol.launch.dependents", {}, {});
   }
-
-  bool isHopper;
 };
 
 std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) {
-  auto entries = CudaLowering(module, architecture == "sm_90").run();
+  auto entries = CudaLowering(module).run();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
   for (const auto &[name, limits] : entries) {

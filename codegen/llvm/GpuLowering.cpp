@@ -80,10 +80,7 @@ GpuLowering::Values GpuLowering::toScalars(Value vector) {
 std::optional<GpuLowering::Values> GpuLowering::lower(Operation *any) {
   return TypeSwitch<Operation *, std::optional<Values>>(any)
       .Case<lane::ScratchOp, lane::LoadOp, lane::StoreOp>([&](auto op) { return lower(op); })
-      .Case([&](lane::PrefetchOp op) {
-        prefetch(addressOf(op));
-        return Values();
-      })
+
       .Case([&](lane::AdvanceOp op) {
         return Values{offsetPointer(b, op.getPointer(), op.getCount(), op.getScale())};
       })

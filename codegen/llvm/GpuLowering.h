@@ -30,7 +30,6 @@ protected:
   /// What replaces the results of `op`, or nothing to keep it.
   virtual std::optional<Values> lowerPrimitive(mlir::Operation *op) = 0;
   virtual void beginEntry(mlir::func::FuncOp) {}
-  virtual void prefetch(mlir::Value /*pointer*/) {}
 
   mlir::Value i32(int64_t number);
   mlir::Value toVector(mlir::ValueRange values);

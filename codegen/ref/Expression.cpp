@@ -27,8 +27,9 @@ Expression spellInteger(const APInt &number) {
   if (number.isMinSignedValue() || number.isMaxSignedValue())
     return {fmt::format("INT{}_{}", bits, number.isNegative() ? "MIN" : "MAX")};
   int64_t value = number.getSExtValue();
-  std::string digits = std::abs(value) < 32767 || value % 1000 == 0 ? std::to_string(value)
-                                                                    : fmt::format("{:#x}", value);
+  // A negated hexadecimal literal could be unsigned.
+  std::string digits =
+      value < 32767 || value % 1000 == 0 ? std::to_string(value) : fmt::format("{:#x}", value);
   return {bits == 64 ? fmt::format("int64_t{{{}}}", digits) : digits, bits == 32 && value < 0};
 }
 

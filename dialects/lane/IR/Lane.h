@@ -19,6 +19,8 @@ namespace kgen::lane {
 inline constexpr llvm::StringLiteral threadsAttribute = "lane.threads";
 /// On an entry: the registers that a lane may use, if the driver is not to decide.
 inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
+/// On an entry: its loops should load their rows one turn ahead.
+inline constexpr llvm::StringLiteral pipelinedAttribute = "lane.pipelined";
 /// On an entry: it may start before the launch ahead of it ends, or let the next one do so.
 inline constexpr llvm::StringLiteral waitsAttribute = "lane.waits";
 inline constexpr llvm::StringLiteral releasesAttribute = "lane.releases";

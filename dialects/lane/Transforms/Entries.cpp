@@ -98,6 +98,8 @@ func::FuncOp lowerLaunch(ModuleOp module, StringRef name, row::KernelOp kernel,
   Builder b(Arguments::declareEntry(atEnd, name, layout, machine), machine);
   LaunchLowering(b, Arguments(b, layout, 1), launch).run();
   finish(b, launch.getThreads());
+  if (auto gemm = dyn_cast<plan::GemmOp>(launch.getBody()->front()); gemm && gemm.getAhead() > 0)
+    b.function->setAttr(pipelinedAttribute, b.getUnitAttr());
   if (launch.getRegisters() > 0 && isAligned)
     b.function->setAttr(registersAttribute, launch.getRegistersAttr());
   return b.function;

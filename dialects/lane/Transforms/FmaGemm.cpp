@@ -1,6 +1,7 @@
 // A group widens one chunk of a few tokens into local memory, then multiplies it with the weights
 // in blocks of accumulators. Outputs lie across the lanes, so no sum crosses lanes until the end.
-// Packed weights are vectors, ordered [slice][block][term][vector].
+// Packed weights are vectors, ordered [slice][block][term][vector]. The elements of a lane's run
+// land in different vectors, and the weights follow that order.
 #include "dialects/lane/Transforms/Gemm.h"
 #include "dialects/lane/Transforms/Team.h"
 #include "dialects/plan/Transforms/Workload.h"
@@ -9,9 +10,6 @@ using namespace mlir;
 
 namespace kgen::lane {
 namespace {
-
-/// A lane loads both bf16 of a word. They land in two vectors, and the weights follow that order.
-int64_t runOf(plan::SplitAttr split) { return split.getOperandTerms() == 1 ? 2 : 1; }
 
 class FmaGemm {
 public:
@@ -51,7 +49,7 @@ private:
       prefetchSlice(b, arguments, gemm,
                     b.min(b.add(token.number, gemm.getAhead()), b.sub(arguments.tokens(), 1)),
                     place.part, 0, 1);
-    int64_t run = runOf(split);
+    int64_t run = split.getRun();
     int64_t riders = std::ssize(op.getRiders());
     Values sums(split.getBands() * riders, b.f32(0));
     sums = b.loop(split.getChunk() / (run * width), {}, sums, [&](const Index &step, Values all) {
@@ -117,7 +115,7 @@ void packForFma(Evaluator &e, plan::ContractionOp op, const Array &fragments, co
   plan::SplitAttr split = op.getSplit();
   plan::FmaTile tile(op, b.machine);
   int64_t width = b.machine.subgroup;
-  int64_t run = runOf(split);
+  int64_t run = split.getRun();
   auto [ofStep, vector] = b.divide(b.divide(unit.index, width).first, tile.vectors);
   auto [ofBlock, step] = b.divide(ofStep, split.getBands() * split.getChunk() / tile.depth);
   auto [slice, block] = b.divide(ofBlock, tile.blocks);

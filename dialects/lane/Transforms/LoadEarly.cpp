@@ -30,7 +30,48 @@ public:
         if (readsRow(load) == wantsRows && std::cmp_less_equal(load.getNumResults(), words)) {
           words -= load.getNumResults();
           hoist(load);
+          if (wantsRows)
+            rowLoads.push_back(load);
         }
+  }
+
+  /// Makes the loop whose body this is load each turn's rows in the turn before.
+  void pipeline(scf::ForOp loop) {
+    auto carries = [&](Value value) { return llvm::is_contained(loop.getRegionIterArgs(), value); };
+    if (rowLoads.empty())
+      return;
+    auto prefix = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(block.begin(), ++rowLoads.back()->getIterator())));
+    if (llvm::any_of(prefix,
+                     [&](Operation *op) { return llvm::any_of(op->getOperands(), carries); }))
+      return;
+    IRRewriter b(loop);
+    Value current = loop.getInductionVar();
+    auto loadTurn = [&](Value turn) {
+      IRMapping copies;
+      copies.map(current, turn);
+      for (Operation *op : prefix)
+        b.clone(*op, copies);
+      SmallVector<Value> values;
+      for (LoadOp load : rowLoads)
+        for (Value value : load.getValues())
+          values.push_back(copies.lookup(value));
+      return values;
+    };
+    SmallVector<Value> first = loadTurn(loop.getLowerBound());
+    b.setInsertionPointToStart(&block);
+    Location at = loop.getLoc();
+    SmallVector<Value> next = loadTurn(
+        arith::MinSIOp::create(b, at, arith::AddIOp::create(b, at, current, loop.getStep()),
+                               arith::SubIOp::create(b, at, loop.getUpperBound(), loop.getStep())));
+    (void)loop.replaceWithAdditionalYields(
+        b, first, false, [&](OpBuilder &, Location, ArrayRef<BlockArgument> loaded) {
+          for (LoadOp load : rowLoads) {
+            load->replaceAllUsesWith(loaded.take_front(load.getNumResults()));
+            loaded = loaded.drop_front(load.getNumResults());
+          }
+          return next;
+        });
   }
 
 private:
@@ -63,13 +104,22 @@ private:
   func::FuncOp function;
   Block &block;
   DenseSet<Operation *> movable;
+  SmallVector<LoadOp> rowLoads;
   Operation *last = nullptr;
 };
 
 } // namespace
 
 void loadEarly(func::FuncOp function, int64_t words) {
-  function.walk([&](Block *block) { LoadHoister(function, *block).run(words); });
+  SmallVector<Block *> blocks;
+  function.walk([&](Block *block) { blocks.push_back(block); });
+  for (Block *block : blocks) {
+    LoadHoister hoister(function, *block);
+    hoister.run(words);
+    if (auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+        loop && function->hasAttr(pipelinedAttribute))
+      hoister.pipeline(loop);
+  }
 }
 
 } // namespace kgen::lane

@@ -55,8 +55,7 @@ private:
       sweeps.emplace_back(evaluators.emplace_back(b, arguments, ranges, token.number), gemm,
                           b.both(token.isLive, b.isZero(block)));
     }
-    if (gemm.getAhead() > 0)
-      prefetch();
+
     Index firstChunk = slice * split.getChunks();
     if (gemm.getSharing() > 1) {
       addSharedChunks(sumChunk(firstChunk + subgroup));
@@ -84,24 +83,12 @@ private:
             round * (tokens / gemm.getRounds()) + (stacked + tokenTile) * tile.tokens + within};
   }
 
-  void prefetch() {
-    // With a small distance, that is the group's own rows.
-    int64_t distance = gemm.getAhead() < tile.tokens ? 0 : gemm.getAhead();
-    Index taker =
-        b.threadField(1, lanesPerToken) + (gemm.getSharing() > 1 ? subgroup * lanesPerToken : 0);
-    for (int64_t t = 0; t < gemm.getTokenTiles(); ++t) {
-      Value token = b.add(tokenAt(t, b.threadField(lanesPerToken, tile.tokens)).number, distance);
-      prefetchSlice(b, arguments, gemm, b.min(token, b.sub(arguments.tokens(), 1)), slice, taker,
-                    lanesPerToken * gemm.getSharing());
-    }
-  }
-
   Values loadFragment(int64_t outputTile, const Index &step, int64_t band, int64_t instruction) {
     Index which =
         b.clamp(block * gemm.getOutputTiles() + outputTile, plan::outputTiles(op, b.machine)).index;
-    int64_t steps = op.getPaddedDepth() / split.getBands() / b.machine.matrixStep();
+    int64_t steps = op.getPaddedDepth() / split.getBands() / b.machine.matrixStep(split.getRun());
     Index number =
-        ((which * steps + step) * split.getBands() + band) * (tile.run / tile.depthPerLane);
+        ((which * steps + step) * split.getBands() + band) * (split.getRun() / tile.depthPerLane);
     Index first =
         ((number + instruction) * b.machine.subgroup + b.threadField(1, b.machine.subgroup)) *
         fragmentWords;
@@ -115,7 +102,7 @@ private:
                 MutableArrayRef<Value> sums) {
     SmallVector<Type> types(sumsPerTile, b.getF32Type());
     for (int64_t term = split.getOperandTerms() - 1; term >= 0; --term) {
-      for (int64_t first = 0; first < tile.run; first += tile.depthPerLane) {
+      for (int64_t first = 0; first < split.getRun(); first += tile.depthPerLane) {
         Values words;
         for (int64_t i = first; i < first + tile.depthPerLane; i += 2)
           words.push_back(termOf(b, operands[i], operands[i + 1], term == 1));
@@ -129,23 +116,23 @@ private:
   }
 
   Values sumChunk(const Index &chunk) {
-    int64_t width = b.machine.matrixStep();
+    int64_t width = b.machine.matrixStep(split.getRun());
     int64_t steps = split.getChunk() / width;
     int64_t each = gemm.getOutputTiles() * sumsPerTile + riders;
     // As many steps are written out as have room for their loads.
     int64_t words =
-        split.getBands() * tile.run *
+        split.getBands() * split.getRun() *
         (gemm.getOutputTiles() * fragmentWords * 2 / tile.depthPerLane + gemm.getTokenTiles()) / 2;
-    int64_t written = std::max<int64_t>(b.machine.registers * 3 / 4 / words, 1);
+    int64_t written = std::max<int64_t>((b.machine.registers - 48) * 2 / words, 1);
     Values sums(gemm.getTokenTiles() * each, b.f32(0));
     sums = b.loop(
         steps, {written, std::min<int64_t>(written, 4)}, sums, [&](const Index &i, Values all) {
           Index step = chunk * steps + i;
-          Index column = step * width + b.threadField(1, lanesPerToken) * tile.run;
+          Index column = step * width + b.threadField(1, lanesPerToken) * split.getRun();
           auto sumsOf = [&](size_t t) { return MutableArrayRef(all).slice(t * each, each); };
           SmallVector<SmallVector<Values>> operands;
           for (auto [t, sweep] : llvm::enumerate(sweeps))
-            operands.push_back(sweep.take(column, tile.run, sumsOf(t).take_back(riders)));
+            operands.push_back(sweep.take(column, split.getRun(), sumsOf(t).take_back(riders)));
           for (int64_t band = 0; band < split.getBands(); ++band)
             for (size_t t = 0; t < sweeps.size(); ++t)
               multiply(operands[t][band], step, band, sumsOf(t));
@@ -264,14 +251,15 @@ void packForMatrix(Evaluator &e, plan::ContractionOp op, const Array &fragments,
   plan::SplitAttr split = op.getSplit();
   int64_t outputs = plan::outputsPerTile(op, b.machine);
   Index fragment = b.divide(unit.index, b.machine.subgroup).first;
-  auto [ofBand, instruction] = b.divide(fragment, tile.run / tile.depthPerLane);
+  auto [ofBand, instruction] = b.divide(fragment, split.getRun() / tile.depthPerLane);
   auto [ofStep, band] = b.divide(ofBand, split.getBands());
-  auto [outputTile, step] =
-      b.divide(ofStep, op.getPaddedDepth() / split.getBands() / b.machine.matrixStep());
+  auto [outputTile, step] = b.divide(ofStep, op.getPaddedDepth() / split.getBands() /
+                                                 b.machine.matrixStep(split.getRun()));
 
   auto weight = [&](size_t reg) {
     Index row = coordinate(b, tile.weightRow, reg);
-    Index column = step * b.machine.matrixStep() + instruction * tile.depthPerLane +
+    Index column = step * b.machine.matrixStep(split.getRun()) + instruction * tile.depthPerLane +
+                   b.threadField(1, b.machine.subgroup / tile.tokens) * split.getRun() +
                    coordinate(b, tile.weightDepth, reg);
     return paddedWeight(e, op, outputTile * outputs + b.divide(row, outputs).second, band, column);
   };

@@ -77,6 +77,7 @@ void tidy(func::FuncOp function, const plan::Machine &machine) {
   function.walk(trim);
   if (auto registers = function->getAttrOfType<IntegerAttr>(registersAttribute))
     loadEarly(function, registers.getInt() * 5 / 8);
+  eraseUnused(function);
 }
 
 SmallVector<int64_t> widestAccesses(func::FuncOp function) {

@@ -44,10 +44,10 @@ def Plan_SplitAttr : AttrDef<Plan_Dialect, "Split"> {
   let description = [{
     The summed axis is seen as `bands` rows. A chunk takes `chunk` consecutive columns of every
     row, and starts from zero. A slice adds `chunks` chunks in order, and there are `slices`.
-    Matrix units take each operand as the sum of one or two bf16 terms.
+    A lane takes `run` consecutive columns at once. Matrix units take each operand as the sum of one or two bf16 terms.
   }];
   let parameters = (ins "int64_t":$bands, "int64_t":$chunk, "int64_t":$chunks, "int64_t":$slices,
-      "int64_t":$operandTerms, "int64_t":$weightTerms);
+      "int64_t":$run, "int64_t":$operandTerms, "int64_t":$weightTerms);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -140,8 +140,8 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
   let description = [{
     A group computes one slice. A subgroup accumulates `token_tiles` by `output_tiles` tiles, and
     `sharing` subgroups divide the chunks of the same tokens among them. The group does
-    that `rounds` times, for new tokens and the same weights. Unless `ahead` is 0, each round first
-    prefetches its slice of the rows that lie that many tokens further on.
+    that `rounds` times, for new tokens and the same weights. With `ahead`, a CPU prefetches the rows
+    that lie that many tokens further on, and a GPU's loops load the rows of their next turn.
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

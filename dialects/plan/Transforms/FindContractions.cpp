@@ -69,8 +69,12 @@ int64_t leastPadding(int64_t steps, int64_t chunks, int64_t least) {
 SplitAttr chooseSplit(Value weights, Value operand, const Machine &machine) {
   int64_t outputs = row::shapeOf(weights)[0];
   int64_t depth = row::sizeOf(operand);
-  int64_t bands = bandsOf(operand);
-  int64_t step = machine.isGpu() ? machine.matrixStep() : 2 * machine.subgroup;
+  bool isPlain = row::skipViews(operand).getDefiningOp<row::LoadOp>();
+  int64_t bands = isPlain ? 1 : bandsOf(operand);
+  // On a CPU, a lane loads both bf16 of a word.
+  int64_t run = machine.isGpu() ? (isPlain ? machine.tile.plainRun : machine.tile.run)
+                                : 3 - bf16Terms(operand);
+  int64_t step = machine.isGpu() ? machine.matrixStep(run) : 2 * machine.subgroup;
   int64_t steps = divideCeilSigned(depth / bands, step);
 
   // Partial sums should be small beside the operand, yet many outputs need slices to fill a GPU.
@@ -88,7 +92,7 @@ SplitAttr chooseSplit(Value weights, Value operand, const Machine &machine) {
   int64_t each = std::min(divideCeilSigned(steps, chunks * slices), mostSteps);
   each = leastPadding(steps, chunks, each);
   return SplitAttr::get(operand.getContext(), bands, each * step, chunks,
-                        divideCeilSigned(steps, chunks * each), bf16Terms(operand),
+                        divideCeilSigned(steps, chunks * each), run, bf16Terms(operand),
                         bf16Terms(weights));
 }
 

@@ -25,10 +25,11 @@ struct MatrixTile {
   int64_t tokens = 0;
   int64_t depthPerLane = 0;
   int64_t run = 0;
+  int64_t plainRun = 0;       ///< For an operand that is only loaded.
   int64_t most = 0;           ///< Tiles of outputs that a lane has registers for.
   int64_t mostBesideWork = 0; ///< The same, while it also computes its operand.
   LaneMap weightRow;          ///< For each of a lane's eight weights.
-  LaneMap weightDepth;        ///< In the first instruction of a step.
+  LaneMap weightDepth;        ///< Within the run of its lane's first instruction.
   LaneMap sumRow; ///< For each accumulator. Their upper half holds the upper half of the rows.
   LaneMap sumToken;
 };
@@ -63,7 +64,7 @@ struct Machine {
   bool isReadable() const { return kind == Kind::Readable; }
 
   /// Elements of a token that a subgroup takes in one step of a contraction.
-  int64_t matrixStep() const { return subgroup / tile.tokens * tile.run; }
+  int64_t matrixStep(int64_t run) const { return subgroup / tile.tokens * run; }
 };
 
 } // namespace kgen::plan

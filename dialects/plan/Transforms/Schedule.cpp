@@ -23,7 +23,10 @@ struct Traits {
 
       if (machine.isGpu() && outputTiles == 0) {
         outputTiles = plan::outputTiles(piece.contraction, machine);
-        slices = ContractionOp(piece.contraction).getSplit().getSlices();
+        SplitAttr split = ContractionOp(piece.contraction).getSplit();
+        slices = split.getSlices();
+        weightWords = outputTiles * machine.tile.rows * split.getBands() * split.getChunk() /
+                      (2 * machine.subgroup);
       }
     } else if (isWide(piece, machine)) {
       bool isCollective = work.largestCollective > machine.narrowLimit || work.updatesInPlace;
@@ -41,6 +44,7 @@ struct Traits {
   bool computesOperand = false;
   int64_t outputTiles = 0; ///< Of the first GEMM.
   int64_t slices = 0;
+  int64_t weightWords = 0;     ///< That a lane needs for one chunk.
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
   int64_t sharedSweep = 0;     ///< In the longest sweep that several groups can share.
   int64_t collectiveSweep = 0; ///< In the longest that one group must do alone.
@@ -80,7 +84,7 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
           {"outputs", &Schedule::outputs, {1, 2, 3, 4, 6, 8}, gemm},
           {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm},
           {"rounds", &Schedule::rounds, {1, 2, 4, 8, 16}, gemm},
-          {"ahead", &Schedule::ahead, {0, 1, 32, 64, 128, 256, 512}, gemm},
+          {"ahead", &Schedule::ahead, {0, 1}, gemm},
           {"registers", &Schedule::registers, {0, 64, 80, 128, 168, 255}, gemm},
           {"spare", &Schedule::spare, {0, 40, 64, 128}, true},
           {"run", &Schedule::run, {2, 4, 8}, shared}};
@@ -101,11 +105,33 @@ void chooseTiles(Schedule &schedule, int64_t tokens, const Traits &traits, const
   int64_t mostOutputs = traits.computesOperand ? machine.tile.mostBesideWork : machine.tile.most;
   if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
     schedule.outputs = mostOutputs;
-  while (schedule.tokens * machine.tile.tokens < machine.registers / 4 &&
+  while (schedule.tokens * machine.tile.tokens <
+             machine.registers / (traits.computesOperand ? 8 : 4) &&
          fillsDevice(2 * schedule.tokens, schedule.outputs))
     schedule.tokens *= 2;
   while (2 * schedule.outputs <= mostOutputs && fillsDevice(schedule.tokens, 4 * schedule.outputs))
     schedule.outputs *= 2;
+}
+
+/// Many tokens must not each fetch the weights from the shared cache.
+void chooseGemmLoop(Schedule &schedule, int64_t load, const Traits &traits,
+                    const Machine &machine) {
+  bool isOneBlock = traits.outputTiles <= schedule.outputs;
+  schedule.registers = machine.registers;
+  if (traits.computesOperand) {
+    // Weights that fit stay in registers while tokens stream past, each loaded a round ahead.
+    if (load <= 256 || !isOneBlock || traits.weightWords > machine.registers * 3 / 4)
+      return;
+    schedule.tokens = load <= 512 ? 1 : 2;
+    schedule.rounds = load > 512 && load <= 4096 ? 4 : 8;
+    schedule.ahead = 1;
+    schedule.registers = 2 * machine.registers - 1;
+  } else if (load > 2048) {
+    // Subgroups that walk the same chunks find the weights in their own cache.
+    schedule.stack = 4;
+    schedule.tokens = std::min<int64_t>(schedule.tokens, isOneBlock ? 2 : 4);
+    schedule.registers = isOneBlock ? machine.registers : 0;
+  }
 }
 
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
@@ -116,12 +142,14 @@ Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Ma
   Schedule schedule;
   schedule.maxTokens = tokens;
   schedule.lanes = machine.subgroup;
-  schedule.spare = 64;
-  if (load > 4096 && traits.narrow > 0)
+  schedule.spare = traits.selects && load <= 512 ? 0 : 64;
+  schedule.run = load <= 64 && !traits.gemm ? 4 : 8;
+  if (load > 512 && !traits.selects && traits.gemm)
+    schedule.lanes = 8;
+  else if (load > (traits.selects ? 2048 : 4096) && traits.narrow > 0)
     schedule.lanes = powerOfTwoWithin(
         traits.narrow / (traits.selects ? machine.registers / 4 : run), 1, machine.subgroup);
-  else if (load > 512 && !traits.selects && traits.gemm)
-    schedule.lanes = 8;
+
   schedule.group = load <= 512 ? 32 : 128;
 
   int64_t steps = load <= 64 ? 1 : 2;
@@ -129,14 +157,14 @@ Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Ma
     schedule.sweep =
         powerOfTwoWithin(traits.collectiveSweep / (run * steps), 64, machine.largestGroup);
     if (traits.gemm) // The narrow stage beside it has groups of the same size.
-      schedule.sweep = std::min<int64_t>(schedule.sweep, 256);
+      schedule.sweep = std::min<int64_t>(schedule.sweep, load <= 64 ? 128 : 256);
   } else {
     schedule.sweep = traits.gemm && load > 64 ? 256 : 64;
     schedule.steps = traits.gemm ? steps : 1;
   }
   if (traits.gemm) {
     chooseTiles(schedule, std::min<int64_t>(tokens, 1 << 20), traits, machine);
-    schedule.registers = machine.registers;
+    chooseGemmLoop(schedule, load, traits, machine);
   }
   return schedule;
 }
@@ -196,7 +224,7 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
   }
   std::vector<Schedule> schedules;
   int64_t run = naturalRun(partition.kernel, machine);
-  for (int64_t load : {8, 64, 512, 4096, 0}) {
+  for (int64_t load : {8, 64, 256, 512, 2048, 4096, 0}) {
     int64_t tokens = load ? load * machine.computeUnits / 132 : Schedule().maxTokens;
     Schedule next = gpuSchedule(tokens, run, traits, machine);
     if (!schedules.empty() &&

@@ -16,7 +16,7 @@
 %x = row.constant(1.0 : f64) : tensor<128xf32>
 // expected-error @+1 {{has a split that does not cover its depth}}
 %0 = plan.contraction %w, %x {weight_name = "w", offset = 0, split = #plan.split<bands = 1,
-    chunk = 32, chunks = 1, slices = 2, operandTerms = 1, weightTerms = 1>}
+    chunk = 32, chunks = 1, slices = 2, run = 8, operandTerms = 1, weightTerms = 1>}
     : (tensor<4x128xf32>, tensor<128xf32>) -> tensor<2x4xf32>
 
 // -----
