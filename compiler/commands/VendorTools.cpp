@@ -1,6 +1,6 @@
 #include "compiler/commands/VendorTools.h"
 
-#include "runtime/include/kgen/kernel.h"
+#include "runtime/level_zero/Alchemist.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
@@ -69,12 +69,34 @@ auto sectionsOf(StringRef text, StringRef marker) {
   return llvm::drop_begin(llvm::split(text, marker));
 }
 
+/// ocloc takes a device by its name, its IP version or its PCI id.
+bool namesAlchemist(StringRef device) {
+  if (uint32_t id = 0; device.consume_front_insensitive("0x") && !device.getAsInteger(16, id))
+    return runtime::isAlchemist(id);
+  return llvm::Regex("^(dg2|acm|ats[-_]?m|xe[-_]?hpg|12\\.5[5-7]\\.)", llvm::Regex::IgnoreCase)
+      .match(device);
+}
+
+/// A native binary describes its entries in plain YAML.
+bool spills(StringRef binary) {
+  return llvm::any_of(sectionsOf(binary, "spill_size:"), [](StringRef rest) {
+    return numberIn(rest.split('\n').first, "([0-9]+)") > 0;
+  });
+}
+
+/// Builds what the runtime would on that device, and returns the binary's path.
 std::string runOcloc(const Workbench &bench, const Variant &variant, const std::string &device) {
   writeFile(bench.path("module.spv"), variant.code);
-  bench.run("ocloc", {"compile", "-spirv_input", "-file", bench.path("module.spv"), "-device",
-                      device, "-options", KGEN_XPU_BUILD_OPTIONS, "-out_dir", bench.path(),
-                      "-output", "module", "-output_no_suffix"});
-  return bench.path("module.bin");
+  auto build = [&](const char *options) {
+    bench.run("ocloc", {"compile", "-spirv_input", "-file", bench.path("module.spv"), "-device",
+                        device, "-options", options, "-out_dir", bench.path(), "-output", "module",
+                        "-output_no_suffix"});
+    return bench.path("module.bin");
+  };
+  std::string binary = build(KGEN_XPU_BUILD_OPTIONS);
+  if (namesAlchemist(device) && spills(readFile(binary)))
+    return build(KGEN_XPU_LARGE_REGISTER_OPTIONS);
+  return binary;
 }
 
 void countXeInstructions(StringRef listing, EntryStatistics &entry) {

@@ -27,6 +27,7 @@
   X(zeModuleBuildLogDestroy)                                                                       \
   X(zeKernelCreate)                                                                                \
   X(zeKernelDestroy)                                                                               \
+  X(zeKernelGetProperties)                                                                         \
   X(zeKernelSetGroupSize)                                                                          \
   X(zeKernelSetArgumentValue)                                                                      \
   X(zeCommandQueueCreate)                                                                          \

@@ -1,4 +1,5 @@
 // Loading SPIR-V and launching it, in the caller's context and on the caller's command list.
+#include "runtime/level_zero/Alchemist.h"
 #include "runtime/level_zero/Session.h"
 
 using namespace kgen::runtime;
@@ -12,16 +13,31 @@ public:
   ~XpuModule() override { unload(); }
 
   /// Leaves nothing behind if it fails, so that another binary can be tried.
-  kgen_status load(const kgen_binary &binary) {
+  kgen_status load(const kgen_binary &binary, const char *options = KGEN_XPU_BUILD_OPTIONS) {
     entries = makeArray<Entry>(variant.entry_count);
     if (!entries)
       return outOfMemory();
-    kgen_status status = createModule(binary);
+    kgen_status status = createModule(binary, options);
     if (status == KGEN_OK)
       status = createKernels();
     if (status != KGEN_OK)
       unload();
     return status;
+  }
+
+  /// If a loaded entry spills, builds the SPIR-V again. A module that spills is still right, so it
+  /// stays if that fails.
+  void enlargeRegistersIfSpilling(const kgen_kernel &kernel) {
+    if (!spills())
+      return;
+    XpuModule larger(xpu, variant);
+    if (larger.load(variant.code, KGEN_XPU_LARGE_REGISTER_OPTIONS) != KGEN_OK) {
+      kgen_notify("%s: the %s variant spills, and does not build with more registers (%s)",
+                  kernel.symbol, variant.name, kgen_last_error());
+      return;
+    }
+    std::swap(module, larger.module);
+    std::swap(entries, larger.entries);
   }
 
   void *handle() const override { return module; }
@@ -53,13 +69,13 @@ private:
     std::mutex mutex;
   };
 
-  kgen_status createModule(const kgen_binary &binary) {
+  kgen_status createModule(const kgen_binary &binary, const char *options) {
     ze_module_desc_t info = {};
     info.stype = ZE_STRUCTURE_TYPE_MODULE_DESC;
     info.format = binary.device ? ZE_MODULE_FORMAT_NATIVE : ZE_MODULE_FORMAT_IL_SPIRV;
     info.inputSize = binary.size;
     info.pInputModule = static_cast<const uint8_t *>(binary.data);
-    info.pBuildFlags = KGEN_XPU_BUILD_OPTIONS;
+    info.pBuildFlags = options;
     ze_module_build_log_handle_t log = nullptr;
     kgen_status status = checkLevelZero(
         xpu.api.zeModuleCreate(xpu.context, xpu.device, &info, &module, &log), "zeModuleCreate");
@@ -87,6 +103,16 @@ private:
     return KGEN_OK;
   }
 
+  bool spills() const {
+    for (const Entry &entry : items(entries.get(), variant.entry_count)) {
+      ze_kernel_properties_t built = {};
+      built.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES;
+      if (xpu.api.zeKernelGetProperties(entry.kernel, &built) == 0 && built.spillMemSize > 0)
+        return true;
+    }
+    return false;
+  }
+
   void unload() {
     for (Entry &entry : items(entries.get(), entries ? variant.entry_count : 0))
       if (entry.kernel)
@@ -109,10 +135,8 @@ public:
 
   /// Alchemist's compiler deletes a 16-lane DPAS and reports success, so it is never tried there.
   kgen_status checkHardware(const kgen_variant &variant) const override {
-    uint32_t family = properties.deviceId & 0xfff0;
-    bool alchemist = family == 0x4f80 || (family >= 0x5690 && family <= 0x56c0);
     if (variant.requirement != KGEN_NEEDS_DPAS ||
-        (!alchemist && properties.physicalEUSimdWidth >= 16))
+        (!isAlchemist(properties.deviceId) && properties.physicalEUSimdWidth >= 16))
       return KGEN_OK;
     return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no 16-lane matrix units", properties.name);
   }
@@ -142,7 +166,7 @@ public:
 
 private:
   /// The driver knows which native binary is its own, and refuses the others.
-  static kgen_status loadBestBinary(const kgen_kernel &kernel, XpuModule &module) {
+  kgen_status loadBestBinary(const kgen_kernel &kernel, XpuModule &module) const {
     const kgen_variant &variant = module.variant;
     for (const kgen_binary &native : items(variant.natives, variant.native_count))
       if (module.load(native) == KGEN_OK)
@@ -153,6 +177,8 @@ private:
     if (variant.native_count > 0)
       kgen_notify("%s: the driver refused the native %s binary (%s); falling back to its SPIR-V",
                   kernel.symbol, variant.name, refusal.text);
+    if (isAlchemist(properties.deviceId))
+      module.enlargeRegistersIfSpilling(kernel);
     return KGEN_OK;
   }
 

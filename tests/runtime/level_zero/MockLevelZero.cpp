@@ -9,6 +9,7 @@ MockLevelZero mockLevelZero;
 
 struct _ze_module_handle_t {
   std::string code;
+  bool hasLargeRegisters;
 };
 struct _ze_kernel_handle_t {
   ze_module_handle_t module;
@@ -67,8 +68,10 @@ ze_result_t zeModuleCreate(ze_context_handle_t, ze_device_handle_t, const ze_mod
                                  code);
   mockLevelZero.buildOptions = info->pBuildFlags;
   create(log);
-  return mockLevelZero.refusedCode.contains(code) ? ZE_RESULT_ERROR_MODULE_BUILD_FAILURE
-                                                  : create(module, code);
+  bool large = std::strstr(info->pBuildFlags, " -ze-opt-large-register-file") != nullptr;
+  if (mockLevelZero.refusedCode.contains(code) || (large && mockLevelZero.refusesLargeRegisters))
+    return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
+  return create(module, code, large);
 }
 ze_result_t zeModuleDestroy(ze_module_handle_t module) { return destroy(module); }
 ze_result_t zeModuleBuildLogGetString(ze_module_build_log_handle_t, size_t *size, char *text) {
@@ -84,6 +87,11 @@ ze_result_t zeKernelCreate(ze_module_handle_t module, const ze_kernel_desc_t *in
   return create(kernel, module, info->pKernelName);
 }
 ze_result_t zeKernelDestroy(ze_kernel_handle_t kernel) { return destroy(kernel); }
+ze_result_t zeKernelGetProperties(ze_kernel_handle_t kernel, ze_kernel_properties_t *properties) {
+  bool spills =
+      mockLevelZero.spillingEntries.contains(kernel->name) && !kernel->module->hasLargeRegisters;
+  return properties->spillMemSize = spills ? 64 : 0, success;
+}
 ze_result_t zeKernelSetGroupSize(ze_kernel_handle_t kernel, uint32_t x, uint32_t y, uint32_t z) {
   return kernel->groupSize = x * y * z, success;
 }
@@ -116,9 +124,11 @@ ze_result_t zeCommandListAppendLaunchKernel(ze_command_list_handle_t, ze_kernel_
                                             const ze_group_count_t *grid, ze_event_handle_t,
                                             uint32_t, ze_event_handle_t *) {
   uint32_t groups = grid->groupCountX * grid->groupCountY * grid->groupCountZ;
-  if (mockLevelZero.recordsCommands)
+  if (mockLevelZero.recordsCommands) {
     mockLevelZero.commands.push_back(kernel->name + " " + std::to_string(groups) + "x" +
                                      std::to_string(kernel->groupSize));
+    mockLevelZero.launchedWithLargeRegisters = kernel->module->hasLargeRegisters;
+  }
   if (mockLevelZero.execute)
     mockLevelZero.execute(kernel->module->code, kernel->name, groups, kernel->slots);
   return success;

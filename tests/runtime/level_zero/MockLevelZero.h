@@ -12,7 +12,9 @@ struct MockLevelZero {
   // What the test sets.
   uint32_t deviceId = 0xe211;
   uint32_t simdWidth = 16;
-  std::set<std::string> refusedCode; ///< Modules with these bytes do not build.
+  std::set<std::string> refusedCode;     ///< Modules with these bytes do not build.
+  std::set<std::string> spillingEntries; ///< These spill, unless built with large registers.
+  bool refusesLargeRegisters = false;
   bool recordsCommands = true;
   /// Stands for the device: it runs an entry of the module with these bytes.
   std::function<void(const std::string &code, const std::string &entry, uint32_t groups,
@@ -23,6 +25,7 @@ struct MockLevelZero {
   std::vector<std::string> builds;   ///< Each attempt: "native:CODE" or "spirv:CODE".
   std::vector<std::string> commands; ///< "ENTRY GROUPSxTHREADS" or "barrier".
   std::string buildOptions;
+  bool launchedWithLargeRegisters = false; ///< Of the last launch.
   int liveObjects = 0;
 };
 

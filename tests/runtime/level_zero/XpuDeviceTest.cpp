@@ -111,6 +111,39 @@ TEST_CASE_FIXTURE(Gpu, "dpas is never tried on Alchemist") {
   checkOneNotice("no 16-lane matrix units");
 }
 
+TEST_CASE_FIXTURE(Gpu, "a variant that spills on Alchemist is built again with large registers") {
+  kernel.owned[0] = variant(KGEN_XPU, "portable");
+  kernel.variant_count = 1;
+  mockLevelZero.deviceId = 0x56a0;
+  mockLevelZero.spillingEntries = {"finalize"};
+  const kgen_binary native = {"dg2", "dg2", 3};
+  Texts builds = {"spirv:portable"};
+  bool enlarged = false;
+  SUBCASE("one entry is enough") {
+    builds = {"spirv:portable", "spirv:portable"};
+    enlarged = true;
+  }
+  SUBCASE("not without a spill") { mockLevelZero.spillingEntries.clear(); }
+  SUBCASE("not on Battlemage") { mockLevelZero.deviceId = 0xe211; }
+  SUBCASE("not a native binary, which has had its chance") {
+    kernel.owned[0].natives = &native;
+    kernel.owned[0].native_count = 1;
+    builds = {"native:dg2"};
+  }
+  SUBCASE("the first build stays if the second fails") {
+    mockLevelZero.refusesLargeRegisters = true;
+    builds = {"spirv:portable", "spirv:portable"};
+  }
+  start();
+  CHECK(mockLevelZero.builds == builds);
+  CHECK(mockLevelZero.buildOptions.starts_with(KGEN_XPU_BUILD_OPTIONS));
+  CHECK(mockLevelZero.launchedWithLargeRegisters == enlarged);
+  if (mockLevelZero.refusesLargeRegisters)
+    checkOneNotice("does not build with more registers");
+  else
+    CHECK(notices.empty());
+}
+
 TEST_CASE_FIXTURE(Gpu, "a native binary comes first, and SPIR-V if the driver refuses it") {
   const kgen_binary natives[] = {{"pvc", "pvc", 3}, {"bmg", "bmg", 3}};
   kernel.owned[0] = variant(KGEN_XPU, "portable");
