@@ -1,4 +1,4 @@
-"""Times kgen's cuda kernels beside a copy of as many bytes, and beside PyTorch where a case says so.
+"""Times kgen's cuda kernels beside a copy of as many bytes, and some beside PyTorch.
 
   bench/gpu.py -o cuda.json                  build the kernels and time them
   bench/gpu.py --generate DIR                only build them; then, on a machine without kgen,
@@ -19,6 +19,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def microseconds(calls: Sequence[Sequence[Work]], moved: int) -> float:
         graph.replay()
         event.record()
     torch.cuda.synchronize()
-    times = [start.elapsed_time(end) for start, end in zip(events, events[1:], strict=False)]
+    times = [start.elapsed_time(end) for start, end in pairwise(events)]
     return float(statistics.median(times)) * 1000 / (rounds * len(calls))
 
 
@@ -187,7 +188,7 @@ def run(folder: Path, names: list[str], rivals: bool, steps: bool) -> Json:
 
 
 def time_steps(kernel: Kernel, workspace: torch.Tensor) -> Json:
-    """The worst rise from T to T + 1 tokens, over (T + 1) / T: a slow plan would show as a cliff."""
+    """The worst rise from T to T + 1 tokens, over (T + 1) / T. A slow plan shows as a cliff."""
     changes = {plan["max_tokens"] for plan in kernel.variant["plans"]} - {None}
     starts = sorted(changes | set(range(1, 130)))
     tensors = device_tensors(kernel, starts[-1] + 1)

@@ -13,6 +13,8 @@
 namespace kgen {
 namespace {
 
+constexpr int cannotWrite = 2;
+
 [[noreturn]] void runChild(int output, llvm::function_ref<std::string()> work) {
   std::string text;
   int status = 0;
@@ -24,7 +26,7 @@ namespace {
   }
   llvm::raw_fd_ostream stream(output, false, true);
   stream << text;
-  _exit(stream.has_error() ? 2 : status);
+  _exit(stream.has_error() ? cannotWrite : status);
 }
 
 } // namespace
@@ -65,7 +67,8 @@ void ChildProcesses::collectOldest() {
     bug("cannot read generated code: " + llvm::toString(std::move(unread)));
   if (WIFEXITED(status) && WEXITSTATUS(status) == 1 && !text.empty())
     throw InternalError(text.str().str());
-  if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGXFSZ))
+  if (WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGXFSZ
+                          : WEXITSTATUS(status) == cannotWrite)
     throw InputError("code generation was stopped: the system ran out of memory or space");
   expect(status == 0, "the code generator crashed");
   results.push_back(text.str().str());

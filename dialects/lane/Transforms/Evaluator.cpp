@@ -36,16 +36,20 @@ Array Evaluator::arrayOf(row::TensorAttr tensor) {
 
 Value Evaluator::at(Value value, const Index &index) {
   size_t scope = floors.lookup_or(value.getParentBlock(), floor);
-  return b.remember({identity, value.getAsOpaquePointer(), 0, index}, scope, [&]() -> Values {
-    if (auto home = homes.find(value); home != homes.end())
-      return {convert(read(home->second, row::sizeOf(value), index), value)};
-    Operation *op = value.getDefiningOp();
-    Value result = convert(compute(op, index), value);
-    auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
-    if (name && b.machine.isReadable() && isa<OpResult>(result) && !isa<NameLoc>(result.getLoc()))
-      result.setLoc(NameLoc::get(name));
-    return {result};
-  })[0];
+  // What went to memory is read from there, and not held in registers across a barrier.
+  int64_t isSettled = homes.count(value);
+  return b.remember({identity, value.getAsOpaquePointer(), isSettled, index}, scope,
+                    [&]() -> Values {
+                      if (auto home = homes.find(value); home != homes.end())
+                        return {convert(read(home->second, row::sizeOf(value), index), value)};
+                      Operation *op = value.getDefiningOp();
+                      Value result = convert(compute(op, index), value);
+                      auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
+                      if (name && b.machine.isReadable() && isa<OpResult>(result) &&
+                          !isa<NameLoc>(result.getLoc()))
+                        result.setLoc(NameLoc::get(name));
+                      return {result};
+                    })[0];
 }
 
 Values Evaluator::run(Value value, const Index &first, int64_t count) {
