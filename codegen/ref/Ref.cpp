@@ -227,7 +227,7 @@ private:
 };
 
 std::string printEntry(func::FuncOp function, const std::string &space) {
-  std::vector<std::string> arguments;
+  SmallVector<std::string> arguments;
   for (unsigned number = 0; number < function.getNumArguments(); ++number)
     arguments.push_back(fmt::format("{}::argument<{}>(slots + {})", space,
                                     StringRef(parameterType(function, number)).rtrim().str(),

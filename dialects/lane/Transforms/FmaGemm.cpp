@@ -6,10 +6,14 @@
 #include "dialects/lane/Transforms/Team.h"
 #include "dialects/plan/Transforms/Workload.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace kgen::lane {
 namespace {
+
+constexpr int64_t elementsPerLine = 32; ///< Of two bytes. The hardware fetches the next line too.
 
 class FmaGemm {
 public:
@@ -45,10 +49,6 @@ private:
     Token token = tokenAt(t);
     Evaluator e(b, arguments, ranges, token.number);
     OperandSweep sweep(e, gemm, token.isLive);
-    if (gemm.getAhead() > 0)
-      prefetchSlice(b, arguments, gemm,
-                    b.min(b.add(token.number, gemm.getAhead()), b.sub(arguments.tokens(), 1)),
-                    place.part, 0, 1);
     int64_t run = split.getRun();
     int64_t riders = std::ssize(op.getRiders());
     Values sums(split.getBands() * riders, b.f32(0));
@@ -69,18 +69,49 @@ private:
     }
   }
 
+  /// One line of each long row that the next tile of tokens will read or write in this slice.
+  void prefetch(const Index &turn, int64_t lines) {
+    auto [t, line] = b.divide(turn, lines);
+    Value token =
+        b.min(b.add(tokenAt(t).number, gemm.getTokenTiles()), b.sub(arguments.tokens(), 1));
+    int64_t length = op.getBandLength();
+    Index column = b.clamp(place.part * split.getChunk() + line * elementsPerLine, length).index;
+    for (Operation &access : *gemm.getBody()) {
+      auto tensor = access.getAttrOfType<row::TensorAttr>("tensor");
+      if (!tensor || tensor.getExtent() != row::Extent::PerToken ||
+          tensor.getElementCount() % length != 0 ||
+          tensor.getElementCount() > row::sizeOf(op.getOperand()))
+        continue;
+      for (int64_t first = 0; first < tensor.getElementCount(); first += length)
+        PrefetchOp::create(b, arguments.arrayOf(tensor, token).pointer,
+                           b.valueOf(column.variablePart()), first + column.least(),
+                           row::byteWidth(tensor.getStorage()));
+    }
+  }
+
   void multiply(const Index &block, const Array &operands) {
     Array weights = arguments.fragmentsOf(op);
     int64_t steps = terms / tile.depth;
     Index within = b.threadField(1, tile.depth);
     Values sums(gemm.getTokenTiles() * tile.vectors, b.f32(0));
-    sums = b.loop(steps, {1, 2}, sums, [&](const Index &step, Values all) {
+    auto addStep = [&](const Index &step, Values all) {
       Index first = ((place.part * tile.blocks + block) * steps + step) * tile.vectors;
       for (int64_t i = 0; i < std::ssize(all); ++i)
         all[i] =
             b.fma(weights.read(b, (first + i % tile.vectors) * width + lane),
                   operands.read(b, step * tile.depth + within + i / tile.vectors * pitch), all[i]);
       return all;
+    };
+    // Memory is idle during the multiplications, so the prefetches are spread among them.
+    int64_t lines = llvm::divideCeilSigned(split.getChunk(), elementsPerLine);
+    int64_t turns =
+        gemm.getAhead() > 0 && tile.blocks == 1 ? std::gcd(steps, lines * gemm.getTokenTiles()) : 1;
+    sums = b.loop(turns, {}, sums, [&](const Index &turn, const Values &before) {
+      int64_t each = turns > 1 ? lines * gemm.getTokenTiles() / turns : 0;
+      b.loop(each, {4, 1}, [&](const Index &i) { prefetch(turn * each + i, lines); });
+      return b.loop(steps / turns, {1, 2}, before, [&](const Index &i, Values all) {
+        return addStep(turn * (steps / turns) + i, std::move(all));
+      });
     });
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
       Index output = (block * tile.vectors + i % tile.vectors) * tile.outputs +

@@ -1,6 +1,5 @@
 #include "dialects/lane/Transforms/Gemm.h"
 
-#include "dialects/lane/Transforms/Team.h"
 #include "dialects/row/Transforms/Graph.h"
 
 using namespace mlir;
@@ -56,30 +55,6 @@ SmallVector<Values> OperandSweep::take(const Index &column, int64_t count,
       b.flushStores();
   }
   return bands;
-}
-
-void prefetchSlice(Builder &b, const Arguments &arguments, plan::GemmOp gemm, Value token,
-                   const Index &slice, const Index &taker, int64_t takers) {
-  constexpr int64_t lineBytes = 64;
-  plan::ContractionOp op = gemm.getContraction();
-  int64_t length = op.getBandLength();
-  int64_t columns = op.getSplit().getChunk() * op.getSplit().getChunks();
-  for (auto load : gemm.getRegion().getOps<row::LoadOp>()) {
-    row::TensorAttr tensor = load.getTensor();
-    int64_t size = tensor.getElementCount();
-    if (tensor.getExtent() != row::Extent::PerToken || size % length != 0 ||
-        size > row::sizeOf(op.getOperand()))
-      continue;
-    Value pointer = arguments.arrayOf(tensor, token).pointer;
-    int64_t bytes = row::byteWidth(tensor.getStorage());
-    Deal lines{llvm::divideCeilSigned(columns * bytes, lineBytes), taker, takers};
-    lines.forEach(b, {8, 1}, [&](const Clamped &line) {
-      Index column = b.clamp(slice * columns + line.index * (lineBytes / bytes), length).index;
-      for (int64_t first = 0; first < size; first += length)
-        PrefetchOp::create(b, pointer, b.valueOf(column.variablePart()), first + column.least(),
-                           bytes);
-    });
-  }
 }
 
 Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,

@@ -39,10 +39,6 @@ private:
   Value storeMask;
 };
 
-/// Prefetches one slice of a token's long rows. `takers` lanes share the work.
-void prefetchSlice(Builder &b, const Arguments &arguments, plan::GemmOp gemm, Value token,
-                   const Index &slice, const Index &taker, int64_t takers);
-
 /// The weight for `output` at `column` of `band`, or 0 where either is padding.
 Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,
                    const Index &column);

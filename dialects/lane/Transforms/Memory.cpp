@@ -18,14 +18,13 @@ Type storedType(MLIRContext *context, Storage storage) {
   return IntegerType::get(context, 8 * row::byteWidth(storage));
 }
 
-/// One access to `count` elements. Short ones travel in 32-bit words where they fill one.
+/// One access to `count` elements. Short ones travel together, in up to 32 bits.
 struct Access {
   Access(Builder &b, Storage storage, int64_t wanted) {
     int64_t bytes = row::byteWidth(storage);
-    count = wanted * bytes < 4 || b.machine.isReadable() ? 1 : wanted;
-    bool inWords = bytes < 4 && count > 1;
-    perPiece = inWords ? 4 / bytes : 1;
-    piece = inWords ? b.getI32Type() : elementType(b, storage);
+    count = b.machine.isReadable() ? 1 : wanted;
+    perPiece = bytes < 4 ? std::min(4 / bytes, count) : 1;
+    piece = perPiece > 1 ? b.getIntegerType(8 * bytes * perPiece) : elementType(b, storage);
   }
   int64_t count;
   int64_t perPiece;

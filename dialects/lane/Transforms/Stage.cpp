@@ -19,7 +19,7 @@ int64_t unrollLimitFor(plan::StageOp stage, const plan::Machine &machine) {
 class StageLowering {
 public:
   StageLowering(Builder &b, const Arguments &arguments, plan::StageOp stage, const Placement &place)
-      : b(b), arguments(arguments), stage(stage), part(place.part), ranges(stage),
+      : b(b), arguments(arguments), stage(stage), tile(place.tile), part(place.part), ranges(stage),
         tokens(plan::gridOf(stage, b.machine).tokensPerTile),
         team(b, stage.getLanes(), tokens * stage.getLanes(), unrollLimitFor(stage, b.machine)),
         token(b, arguments.tokens(), place.tile, tokens, team.slot),
@@ -70,12 +70,36 @@ private:
     });
   }
 
+  /// While a CPU works on the elements at `position` of `size`, it fetches as large a share of the
+  /// next tile's rows. Its memory would otherwise be idle for much of each tile.
+  void prefetchNextTile(int64_t size, const Index &position, int64_t count) {
+    for (auto load : stage.getRegion().getOps<row::LoadOp>()) {
+      row::TensorAttr tensor = load.getTensor();
+      if (b.machine.kind != plan::Machine::Kind::Simd ||
+          tensor.getExtent() != row::Extent::PerToken || size < 128 ||
+          tensor.getElementCount() < size || tensor.getElementCount() > size + 32)
+        continue;
+      int64_t bytes = row::byteWidth(tensor.getStorage());
+      auto [slot, column] = b.divide(position * tokens, size);
+      Value next = Token(b, arguments.tokens(), b.add(tile, 1), tokens, slot).unclamped;
+      Value pointer = arguments.arrayOf(tensor, b.min(next, b.sub(arguments.tokens(), 1))).pointer;
+      for (int64_t offset = 0; offset < count * tokens; offset += 64 / bytes)
+        PrefetchOp::create(b, pointer, b.valueOf(column.variablePart()), column.least() + offset,
+                           bytes);
+    }
+  }
+
   void store(ArrayRef<row::StoreOp> stores) {
     row::StoreOp widest = *llvm::max_element(stores, [](row::StoreOp x, row::StoreOp y) {
       return row::typeOf(x).getRank() < row::typeOf(y).getRank();
     });
+    bool isSecondSweep =
+        llvm::any_of(llvm::make_pointer_range(*stage.getBody()), plan::isCollective);
     sweep(row::shapeOf(widest), stage.getRun(), part * team.lanes + team.lane,
           stage.getParts() * team.lanes, [&](ArrayRef<Index> firsts, int64_t count, Value mask) {
+            if (team.lanes > 1 && isSecondSweep)
+              for (const Index &first : firsts)
+                prefetchNextTile(row::sizeOf(widest), first, count);
             // All reads come first, in case one of these updates what another reads.
             SmallVector<Values> runs;
             for (row::StoreOp op : stores)
@@ -130,6 +154,10 @@ private:
           [&](ArrayRef<Index> firsts, int64_t count, Value mask) {
             for (const Index &first : firsts)
               home.memory.write(b, first, e.run(value, first, count), mask);
+            if (team.lanes == 1 && (!prefetching || prefetching == value)) {
+              prefetching = value;
+              prefetchNextTile(size, firsts.front(), count);
+            }
           });
   }
 
@@ -159,12 +187,14 @@ private:
   Builder &b;
   const Arguments &arguments;
   plan::StageOp stage;
+  Value tile;
   Index part;
   row::IntegerRanges ranges;
   int64_t tokens;
   Team team;
   Token token;
   Evaluator e;
+  Value prefetching; ///< With a token in each lane, the first value kept in memory.
 };
 
 /// Registers are carried by the loop. Memory has a second array, since a round reads the values of

@@ -140,8 +140,8 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
   let description = [{
     A group computes one slice. A subgroup accumulates `token_tiles` by `output_tiles` tiles, and
     `sharing` subgroups divide the chunks of the same tokens among them. The group does
-    that `rounds` times, for new tokens and the same weights. With `ahead`, a CPU prefetches the rows
-    that lie that many tokens further on, and a GPU's loops load the rows of their next turn.
+    that `rounds` times, for new tokens and the same weights. With `ahead`, it fetches its next rows
+    while it multiplies.
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

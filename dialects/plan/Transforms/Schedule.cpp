@@ -70,7 +70,7 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
     return {};
   if (!machine.isGpu())
     return {{"tokens", &Schedule::tokens, {1, 2, 4, 8}, gemm},
-            {"ahead", &Schedule::ahead, {0, 2, 4, 8}, gemm},
+            {"ahead", &Schedule::ahead, {0, 1}, gemm},
             {"chain", &Schedule::chain, {0, 16, 32, 64}, gemm}};
   bool narrow = !traits || traits->narrow > 0;
   bool shared = !traits || traits->sharedSweep > 0;
@@ -219,8 +219,8 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
       return {Schedule()};
     return {{.tokens = 1, .maxTokens = 2},
             {.tokens = 4, .maxTokens = 20},
-            {.tokens = 8, .maxTokens = 511},
-            {.tokens = 8, .chain = 32}};
+            {.tokens = 8, .ahead = 1, .maxTokens = 511},
+            {.tokens = 8, .ahead = 1, .chain = 32}};
   }
   std::vector<Schedule> schedules;
   int64_t run = naturalRun(partition.kernel, machine);

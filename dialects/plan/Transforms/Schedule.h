@@ -16,7 +16,7 @@ struct Schedule {
   int64_t outputs = 1;   ///< Output tiles for each subgroup of a GEMM.
   int64_t stack = 0;     ///< Subgroups of a GEMM that take different tokens; 0 to split the chunks.
   int64_t rounds = 1;    ///< Sets of tokens that a group of a GEMM takes in turn.
-  int64_t ahead = 0;     ///< How far ahead a GEMM loads: tokens on a CPU, turns on a GPU.
+  int64_t ahead = 0;     ///< 1 if a GEMM fetches its next rows while it multiplies.
   int64_t registers = 0; ///< For a lane of a GEMM; 0 leaves it to the driver.
   int64_t spare = 0;     ///< The same for the other stages.
   int64_t run = 8;       ///< The most consecutive elements that a lane of a wide store takes.
