@@ -87,17 +87,14 @@ def describe_loads(compiled: Json) -> str:
 
 
 def counts_table(variants: list[Json]) -> str:
-    """Lists the plans that dense, aligned rows get."""
+    """Lists the plan that many dense, aligned rows get. `kgen explain` has the others."""
     keys = ["instructions", "registers", "local_bytes", "spill_bytes"]
     rows: list[list[Any]] = []
     for variant in variants:
-        plans = {plan["schedule"]: plan for plan in (plan_for(variant, t) for t in TOKENS)}
-        for schedule, plan in plans.items():
-            for number, launch in enumerate(plan["launches"], 1):
-                compiled = launch["compiled"]
-                name = [variant["kernel"], schedule, number]
-                rows.append([*name, *(compiled[key] for key in keys), describe_loads(compiled)])
-    header = ["kernel", "schedule", "launch", *(key.replace("_", " ") for key in keys)]
+        for number, launch in enumerate(plan_for(variant, TOKENS[-1])["launches"], 1):
+            counts = [launch["compiled"][key] for key in keys]
+            rows.append([variant["kernel"], number, *counts, describe_loads(launch["compiled"])])
+    header = ["kernel", "launch", *(key.replace("_", " ") for key in keys)]
     return table([*header, "loads, by a lane's width"], rows)
 
 

@@ -138,8 +138,7 @@ void applyTuning(const std::string &path, llvm::ArrayRef<row::KernelOp> kernels,
     auto found = llvm::find_if(file.entries, [&](const Entry &e) { return e.kernel == signature; });
     return found == file.entries.end() ? nullptr : &*found;
   };
-  if (file.kgenVersion != KGEN_VERSION)
-    throw stale(fmt::format("it is from kgen {}, and this is {}", file.kgenVersion, KGEN_VERSION));
+
   if (llvm::none_of(kernels, entryOf))
     throw InputError(fmt::format(
         "'{}' is for {}, not for {}. Give 'kgen tune' the same spec and -D options", path,
@@ -149,12 +148,9 @@ void applyTuning(const std::string &path, llvm::ArrayRef<row::KernelOp> kernels,
   const Entry *entry = entryOf(kernel);
   if (!entry || !llvm::is_contained(options.targets, target))
     return;
-  if (entry->fingerprint != fingerprintOf(kernel))
+  // Another version fingerprints differently. Its schedules still apply, as none changes a result.
+  if (file.kgenVersion == KGEN_VERSION && entry->fingerprint != fingerprintOf(kernel))
     throw stale(fmt::format("{} has changed since it was tuned", kernel.getKernelName().str()));
-  std::vector<std::string> known = candidateSchedules(kernel, target, options);
-  for (const ScheduleChoice &choice : entry->schedules)
-    if (!llvm::is_contained(known, choice.schedule))
-      throw stale(fmt::format("there is no schedule '{}'", choice.schedule));
   if (!options.schedules.emplace(target, entry->schedules).second)
     throw UsageError(fmt::format("two tuning files are for {} on {}", entry->kernel, file.target));
 }

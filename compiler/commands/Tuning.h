@@ -15,7 +15,7 @@ std::string tuningFileText(Target target, llvm::StringRef device,
 
 /// Sets the schedules that the file has for `kernel`, one of the command's `kernels`, if `options`
 /// has the file's target. Throws an InputError if the file is malformed, is for none of `kernels`,
-/// or was made for another version of `kernel` or of kgen.
+/// or was made for another version of `kernel`.
 void applyTuning(const std::string &path, llvm::ArrayRef<row::KernelOp> kernels,
                  row::KernelOp kernel, CompileOptions &options);
 

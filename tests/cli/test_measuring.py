@@ -102,6 +102,12 @@ def test_a_tuning_file_chooses_the_plans(tuning):
     assert (plans[-1]["schedule"], plans[-1]["max_tokens"]) == (names[0], None)
 
 
+def test_a_tuning_file_outlives_the_kgen_that_made_it(tuning):
+    older = tuning | {"kgen": "0.0.1", "kernels": [tuning["kernels"][0] | {"fingerprint": "other"}]}
+    with_tuning("build", older, "-o", "kept")
+    assert list(Path("kept").glob("*.a"))
+
+
 def test_a_stale_or_foreign_tuning_file_is_refused(tuning):
     def refusal(tuning, *options):
         message = with_tuning("build", tuning, "-o", "out", *options, status=1).stderr
@@ -115,9 +121,8 @@ def test_a_stale_or_foreign_tuning_file_is_refused(tuning):
     assert "not a tuning file" in refusal("[" * 200_000)
     assert "kgen-tuning" in refusal({"hidden_size": 4096})
     assert "version 1" in refusal(tuning | {"version": 2})
-    assert "from kgen 0.0.1" in refusal(tuning | {"kgen": "0.0.1"})
     assert "max_tokens must rise" in refusal(scheduled())
-    assert "no schedule 'warp9'" in refusal(scheduled({"schedule": "warp9"}))
+    assert "'warp9' is not one of its settings" in refusal(scheduled({"schedule": "warp9"}))
     assert "-t does not name" in refusal(tuning, "-t", "ref")
     assert "E=32" in refusal(tuning, "-D", "E=32")
     Path("steps.kgen").write_text("def share(x) {\n  return sigmoid(x)\n}\n")

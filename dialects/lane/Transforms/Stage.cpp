@@ -4,7 +4,6 @@
 #include "dialects/plan/Transforms/Workload.h"
 
 using namespace mlir;
-using llvm::divideCeilSigned;
 
 namespace kgen::lane {
 namespace {

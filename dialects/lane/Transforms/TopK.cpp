@@ -78,8 +78,9 @@ public:
   }
 
   Values bestValues() {
-    Values keys = scan(0, deal.rounds(), PickList::empty(b, k, false).keys,
-                       [&](const Element &x, Values list) { return inserted(list, keyOf(x)); });
+    Values keys =
+        scan(0, deal.rounds(), PickList::empty(b, k, false).keys,
+             [&](const Element &x, const Values &list) { return inserted(list, keyOf(x)); });
     for (int64_t distance = lanes / 2; distance > 0; distance /= 2) {
       // Of two sorted lists, the better of each opposite pair are the best k.
       Values merged;

@@ -174,7 +174,10 @@ private:
     // Written-out loops find an element that they have already computed in its register.
     bool staysInRegisters = size <= stage.getLanes() * unrollLimit(machine) && reads <= 4;
     double waste = static_cast<double>(cost) * (reads - 1);
-    return !staysInRegisters && waste > (fitsLocal(value) ? 8 : 100) ? anyHome(value) : nullptr;
+    // Reference code would rather be slow than ask for a large workspace.
+    double worthWorkspace = machine.isReadable() ? 5000 : 100;
+    return !staysInRegisters && waste > (fitsLocal(value) ? 8 : worthWorkspace) ? anyHome(value)
+                                                                                : nullptr;
   }
 
   HomeAttr homeOfCollective(Operation *op) {
