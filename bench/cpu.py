@@ -7,7 +7,7 @@
 Each instruction set runs in a process of its own, with PyTorch held to the same one. Rivals take
 turns, and each figure is a median. kgen writes into given outputs; PyTorch allocates its own, from
 memory that is already mapped. `copy` moves as many bytes as the kernel must, and `floor` is the
-larger of that and its multiply-adds at the measured peak.
+larger of that and its multiply-adds at the measured peak. For `amx` it is the copy alone.
 """
 
 import argparse
@@ -33,8 +33,18 @@ FORMAT_VERSION = 1
 ROUNDS = 9
 RIVALS = ["ref", "eager", "compiled"]
 COLUMNS = ["cpu", *RIVALS, "copy", "floor"]
-FLAGS = {"avx2": {"avx2", "fma"}, "avx512": {"avx512bw", "avx512dq", "avx512vl"}}
-AVX2_ONLY = dict.fromkeys(["MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA"], "AVX2")
+FLAGS = {
+    "avx2": {"avx2", "fma"},
+    "avx512": {"avx512bw", "avx512dq", "avx512vl"},
+    "amx": {"amx_bf16", "amx_tile"},
+}
+# The most that PyTorch's own kernels, MKL and oneDNN may use beside each variant.
+TORCH_VARIABLES = ["ATEN_CPU_CAPABILITY", "MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA"]
+TORCH_LIMITS = {
+    "avx2": ["avx2", "AVX2", "AVX2"],
+    "avx512": ["avx512", "AVX512_E3", "AVX512_CORE_FP16"],
+    "amx": ["avx512", "AVX512_E4", "AVX512_CORE_AMX"],
+}
 
 
 def generate(folder: Path, kernels: list[str]) -> None:
@@ -107,7 +117,7 @@ def measure(folder: Folder, name: str, tokens: int, options: argparse.Namespace)
         options.seconds,
     )
     times["copy"] = min(times.pop("memcpy"), times.pop("vector_copy"))
-    times["floor"] = max(times["copy"], times["multiply_adds"])
+    times["floor"] = max(times["copy"], 0 if options.worker == "amx" else times["multiply_adds"])
 
     counts = {min(2**power, options.threads) for power in range(options.threads.bit_length() + 1)}
     # One pool at a time: an idle one spins for a while, and would take cores from the next.
@@ -141,7 +151,7 @@ def work(options: argparse.Namespace) -> None:
     results = []
     with torch.inference_mode():
         for name, tokens in CASES:
-            if name in options.only:
+            if name in options.only and folder.has_variant(name, options.worker):
                 results.append(measure(folder, name, tokens, options))
                 show(results[-1])
     (options.scratch / f"{options.worker}.json").write_text(json.dumps(results))
@@ -162,9 +172,9 @@ def run_variants(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         if not FLAGS[variant] <= set(cpu.get("flags", "").split()):
             print(f"{variant}: skipped, since this processor lacks it")
             continue
-        environment = os.environ | {"ATEN_CPU_CAPABILITY": variant, "OMP_NUM_THREADS": "1"}
+        environment = os.environ | dict(zip(TORCH_VARIABLES, TORCH_LIMITS[variant], strict=True))
         worker = [f"--worker={variant}", f"--kernels={kernels}", f"--scratch={scratch}"]
-        environment |= AVX2_ONLY if variant == "avx2" else {}
+        environment |= {"OMP_NUM_THREADS": "1"}
         subprocess.run([sys.executable, *sys.argv, *worker], env=environment, check=True)
         results += json.loads((scratch / f"{variant}.json").read_text())
     machine = {"processor": cpu.get("model name"), "cores": len(os.sched_getaffinity(0))}

@@ -6,13 +6,14 @@ import os
 import struct
 import subprocess
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import torch
 
 TARGETS = {"cpu": 2, "ref": 4}
-ARCHITECTURES = {"avx2": "x86-64-v3", "avx512": "x86-64-v4"}
+ARCHITECTURES = {"avx2": "x86-64-v3", "avx512": "x86-64-v4", "amx": "x86-64-v4"}
 DTYPES = {
     "f32": torch.float32,
     "bf16": torch.bfloat16,
@@ -41,11 +42,16 @@ class Folder:
         subprocess.run(
             [*compiler, f"-march={ARCHITECTURES[variant]}", "-c", timing, "-o", own], check=True
         )
-        objects = [own]
-        for source in sorted(set(path.glob("*.cpp")) - {path / "kgen_bridge.cpp"}):
-            objects.append(build / f"{source.name}.o")
-            if not objects[-1].exists():
-                subprocess.run([*compiler, "-c", source, "-o", objects[-1]], check=True)
+
+        def compiled(source: Path) -> Path:
+            output = build / f"{source.name}.o"
+            if not output.exists():
+                subprocess.run([*compiler, "-c", source, "-o", output], check=True)
+            return output
+
+        sources = sorted(set(path.glob("*.cpp")) - {path / "kgen_bridge.cpp"})
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = [own, *pool.map(compiled, sources)]
         library = build / f"{variant}.so"
         archives = sorted(path.glob("*.a"))
         subprocess.run([*compiler, "-shared", *objects, *archives, "-o", library], check=True)
@@ -55,6 +61,9 @@ class Folder:
         self.abi = manifests[0]["abi"]
         self.kernels = {k["name"]: k for manifest in manifests for k in manifest["kernels"]}
         self.pools: dict[int, Pointer] = {}
+
+    def has_variant(self, kernel: str, variant: str) -> bool:
+        return any(each["name"] == variant for each in self.kernels[kernel]["variants"])
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         function = self.library[f"{name}_abi{self.abi}" if name.startswith("kgen_") else name]

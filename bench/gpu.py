@@ -6,8 +6,8 @@
 
 Each figure is the median over replays of a CUDA graph of many calls. From 512 tokens up, wide
 kernels rotate through enough inputs to defeat the L2 cache. Rows of logits are padded to a multiple
-of 8 elements, as a GEMM leaves them. `--schedule KERNEL:SCHEDULE` adds a rival schedule, whose bits
-must equal those of the default.
+of 8 elements, as a GEMM leaves them. `serial` keeps each call from starting before the last one has
+ended. `--schedule KERNEL:SCHEDULE` adds a rival schedule, whose bits must equal the default's.
 """
 
 import argparse
@@ -123,9 +123,12 @@ def measure(
             device_tensors(kernel, tokens) | weights for _ in range(CACHE_DEFEATING_BYTES // moved)
         ]
 
-    def time_of(which: Kernel) -> tuple[float, list[float]]:
+    def calls_of(which: Kernel, starts_early: bool) -> list[list[Work]]:
         packed = which.pack(sets[0])
-        calls = [which.bind(tensors | packed, tokens, workspace) for tensors in sets]
+        return [which.bind(s | packed, tokens, workspace, starts_early=starts_early) for s in sets]
+
+    def time_of(which: Kernel) -> tuple[float, list[float]]:
+        calls = calls_of(which, starts_early=True)
         stages = range(len(calls[0])) if len(calls[0]) > 1 else []
         alone = [microseconds([[call[i]] for call in calls], moved) for i in stages]
         return microseconds(calls, moved), alone
@@ -146,6 +149,7 @@ def measure(
 
     row["others"] = {other.partition("@")[2]: time_of(kernels[other]) for other in others}
     row["kgen"], row["launches"] = time_of(kernel)
+    row["serial"] = microseconds(calls_of(kernel, starts_early=False), moved)
     halves = [torch.randn(2, moved // 8, device="cuda") for _ in sets]
     row["copy"] = microseconds([[partial(torch.mul, h[0], 1, out=h[1])] for h in halves], moved)
     if rivals and CASES[name].rival:
@@ -157,6 +161,7 @@ def describe(row: Json) -> str:
     case, tokens = CASES[row["kernel"]], row["tokens"]
     figures = {
         "kgen": row["kgen"],
+        "serial": row["serial"],
         "target": case.target.get(tokens),
         "peer": case.peer.get(tokens),
         case.rival: row.get("rival"),

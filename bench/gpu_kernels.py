@@ -60,7 +60,7 @@ class Kernel:
         subprocess.run(["ptxas", f"-arch=sm_{major}{minor}", source, "-o", self.binary], check=True)
         self.module = ctypes.c_void_p()
 
-    def _launcher(self, entry: Json, groups: int, values: list[Any]) -> Launcher:
+    def _launcher(self, entry: Json, groups: int, values: list[Any], overlaps: bool) -> Launcher:
         if not self.module:
             _call("cuModuleLoad", ctypes.byref(self.module), bytes(self.binary))
         function = ctypes.c_void_p()
@@ -80,7 +80,7 @@ class Kernel:
                 0,
                 torch.cuda.current_stream().cuda_stream,
                 ctypes.pointer(overlap),
-                int(entry.get("overlaps_previous", False)),
+                int(overlaps),
             )
             pointers = (ctypes.c_void_p * len(slots))(*map(ctypes.addressof, slots))
             _call("cuLaunchKernelEx", ctypes.byref(configuration), function, pointers, None)
@@ -93,7 +93,7 @@ class Kernel:
         for packing in self.variant["packings"]:
             name = packing["tensor"]
             packed[name] = torch.empty(packing["bytes"], dtype=torch.uint8, device="cuda")
-            self._launcher(packing, packing["groups"], [tensors[name], packed[name]])()
+            self._launcher(packing, packing["groups"], [tensors[name], packed[name]], False)()
         return packed
 
     def plan_for(self, tensors: Json, tokens: int) -> Json:
@@ -110,7 +110,8 @@ class Kernel:
             and all(map(is_aligned, self.manifest["tensors"], plan["alignments"]))
         )
 
-    def bind(self, tensors: Json, tokens: int, workspace: torch.Tensor) -> list[Launcher]:
+    def bind(self, tensors: Json, tokens: int, workspace: torch.Tensor, *, starts_early: bool = True) -> list[Launcher]:
+        """Unless it `starts_early`, the first launch begins when the work before it has ended."""
         values: list[Any] = [tokens]
         for tensor in self.manifest["tensors"]:
             value = tensors[tensor["name"]]
@@ -129,6 +130,7 @@ class Kernel:
                     for part in launch["grid"]
                 ),
                 [*values, workspace],
+                launch["overlaps_previous"] and (starts_early or number > 0),
             )
-            for launch in plan["launches"]
+            for number, launch in enumerate(plan["launches"])
         ]

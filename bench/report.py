@@ -28,11 +28,12 @@ def _rows_of(results: Json, kernel: str) -> list[Json]:
 
 
 def cuda_tables(results: Json) -> str:
+    columns = ["kgen", "serial", "copy"]
     raced, streaming = [], []
     for name, case in CASES.items():
         for row in _rows_of(results, name):
             tokens, time = row["tokens"], row["kgen"]
-            first = [f"`{name}`", str(tokens), _time(time), _time(row["copy"])]
+            first = [f"`{name}`", str(tokens), *(_time(row[key]) for key in columns)]
             if other := case.peer.get(tokens, row.get("rival")):
                 target = case.target.get(tokens)
                 verdict = "" if not target else f"{target:g}{', **missed**' * (time > target)}"
@@ -40,7 +41,7 @@ def cuda_tables(results: Json) -> str:
                 raced.append([*first, f"{_time(other)} {rival}", f"{other / time:.2f}x", verdict])
             else:
                 streaming.append([*first, f"{row['copy'] / time:.0%}"])
-    common = ["kernel", "T", "kgen", "copy"]
+    common = ["kernel", "T", *columns]
     text = f"{results['device']}, in µs:\n\n"
     text += _table([*common, "rival", "speed-up", "target"], raced) + "\n"
     text += _table([*common, "share of the copy's bandwidth"], streaming)
@@ -53,7 +54,8 @@ def cuda_tables(results: Json) -> str:
 
 
 def cpu_tables(results: Json) -> str:
-    columns = ["cpu", "ref", "eager", "compiled", "floor"]
+    timed = results["results"][0]["microseconds"]
+    columns = [key for key in ("cpu", "ref", "eager", "compiled", "floor") if key in timed]
 
     def verdict(entry: Json) -> str:
         missed = "" if entry["met"] else f", **missed** {entry['target']:.2f}"

@@ -1,7 +1,7 @@
 """Runs every benchmark that this machine can, and rewrites its part of docs/performance.md.
 
-A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE` take the
-results of bench/gpu.py and bench/cpu.py from another machine.
+A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE...` take
+the results of bench/gpu.py and bench/cpu.py from other machines.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cuda", type=Path, metavar="FILE")
-    parser.add_argument("--cpu", type=Path, metavar="FILE")
+    parser.add_argument("--cpu", type=Path, nargs="+", default=[None], metavar="FILE")
     options = parser.parse_args()
 
     if "cuda" in options.only and not (options.cuda or torch.cuda.is_available()):
@@ -55,7 +55,8 @@ def main() -> None:
         replace_part("cuda", cuda_tables(results))
         draw_plot(results, PAGE.with_suffix(".svg"))
     if "cpu" in options.only:
-        replace_part("cpu", cpu_tables(results_of("cpu.py", options.cpu)))
+        tables = (cpu_tables(results_of("cpu.py", given)) for given in options.cpu)
+        replace_part("cpu", "\n".join(tables))
     if "xpu" in options.only:
         replace_part("xpu", output_of(sys.executable, BENCH / "xpu.py"))
     if "host" in options.only:

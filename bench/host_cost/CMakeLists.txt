@@ -7,5 +7,4 @@ kgen_add_library(host_cost_kernels TARGETS xpu cpu cuda KERNELS inkling_gate tel
 add_executable(kgen_bench_host_cost HostCost.cpp)
 target_link_libraries(kgen_bench_host_cost PRIVATE host_cost_kernels kgen_mock_cuda
                       kgen_mock_level_zero)
-set_target_properties(host_cost_kernels kgen_bench_host_cost PROPERTIES EXCLUDE_FROM_ALL ON)
 target_compile_options(kgen_bench_host_cost PRIVATE -O2)

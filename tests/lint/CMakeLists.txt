@@ -2,9 +2,18 @@
 # built: they give clang-tidy the flags.
 
 add_library(lint_only OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/cpu_native.cpp
-            ../fuzz/SanitizerOptions.cpp)
+            ../fuzz/SanitizerOptions.cpp ../runtime/cuda/DriverAbi.cpp)
+target_include_directories(lint_only PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(lint_only PRIVATE kgen_runtime)
 target_compile_options(lint_only PRIVATE -mavx2 -mfma)
+
+target_include_directories(lint_only SYSTEM PRIVATE /usr/local/cuda/include)
+
+kgen_add_library(lint_router SPEC ${PROJECT_SOURCE_DIR}/examples/cmake/router.kgen TARGETS ref)
+add_library(lint_c OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/main.c
+            ../codegen/emit/gate.c)
+target_link_libraries(lint_c PRIVATE lint_router demo_gate)
+target_compile_definitions(lint_c PRIVATE GATE=inkling_gate HEADER="inkling_gate.h" ENTRY=main)
 
 file(GLOB torch ${KGEN_TOOLS_DIR}/venv/lib/python*/site-packages/torch/include)
 if(torch)
