@@ -8,12 +8,6 @@
 
 namespace kgen {
 
-/// What a kernel has that makes a further variant worth building.
-struct KernelFeatures {
-  bool contracts = false;
-  bool roundsToF8 = false;
-};
-
 enum class CodeForm : uint8_t { Final, LlvmText };
 
 struct Backend {
@@ -24,10 +18,10 @@ struct Backend {
   std::function<std::string(mlir::ModuleOp, CodeForm)> generate;
 };
 
-// Best first.
-std::vector<Backend> xpuBackends(KernelFeatures features);
-std::vector<Backend> cudaBackends(KernelFeatures features);
-std::vector<Backend> cpuBackends(CpuArchitecture architecture);
+// Best first. A kernel that `contracts` gets a variant for the matrix units too.
+std::vector<Backend> xpuBackends(bool contracts);
+std::vector<Backend> cudaBackends();
+std::vector<Backend> cpuBackends(bool contracts, CpuArchitecture architecture);
 std::vector<Backend> refBackends();
 
 } // namespace kgen

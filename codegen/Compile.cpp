@@ -31,14 +31,14 @@ void check(Operation *op, StringRef level) {
     bug(fmt::format("the {} level is malformed: {}", level.str(), problems));
 }
 
-std::vector<Backend> backendsOf(Target target, KernelFeatures features, CpuArchitecture cpu) {
+std::vector<Backend> backendsOf(Target target, bool contracts, CpuArchitecture cpu) {
   switch (target) {
   case Target::Xpu:
-    return xpuBackends(features);
+    return xpuBackends(contracts);
   case Target::Cuda:
-    return cudaBackends(features);
+    return cudaBackends();
   case Target::Cpu:
-    return cpuBackends(cpu);
+    return cpuBackends(contracts, cpu);
   case Target::Ref:
     return refBackends();
   }
@@ -145,11 +145,11 @@ private:
           lane::lowerLaunch(*lanes, fmt::format("{}_{}", prefix, entries.size()), *kernel, launch,
                             machine, isAligned);
       lane::tidy(function, machine);
-      summary.overlapsPrevious = backend.overlapsLaunches && launch->getPrevNode();
+      summary.overlapsPrevious = backend.overlapsLaunches;
       if (summary.overlapsPrevious)
-        function->setAttr(lane::waitsAttribute, UnitAttr::get(function.getContext()));
-      if (backend.overlapsLaunches && launch->getNextNode())
-        function->setAttr(lane::releasesAttribute, UnitAttr::get(function.getContext()));
+        function->setAttr(launch->getPrevNode() ? lane::waitsForResultsAttribute
+                                                : lane::waitsForInputsAttribute,
+                          UnitAttr::get(function.getContext()));
       function = keepIfNew(function);
       describeEntry(function, tensors, machine, summary, described.alignments);
     }
@@ -174,27 +174,20 @@ private:
   llvm::StringMap<func::FuncOp> entries;
 };
 
-KernelFeatures featuresOf(row::KernelOp kernel, Target target, const CompileOptions &options) {
-  KernelFeatures features;
-  kernel.walk([&](Operation *op) {
-    auto round = dyn_cast<row::RoundOp>(op);
-    auto store = dyn_cast<row::StoreOp>(op);
-    features.roundsToF8 |= (round && round.getStorage() == row::Storage::F8E4M3) ||
-                           (store && store.getTensor().getStorage() == row::Storage::F8E4M3);
-    features.contracts |= isa<row::MatmulOp>(op);
-  });
-  if (features.contracts && (target == Target::Xpu || target == Target::Cuda)) {
-    Lowering trial(kernel, target, backendsOf(target, {}, options.cpu).back(), options);
-    features.contracts = !trial.kernel->getRegion().getOps<plan::ContractionOp>().empty();
-  }
-  return features;
+/// Whether the kernel has work for matrix units, where those need a variant of their own.
+bool contracts(row::KernelOp kernel, Target target, const CompileOptions &options) {
+  if ((target != Target::Xpu && target != Target::Cpu) ||
+      !kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return false;
+  Lowering trial(kernel, target, backendsOf(target, false, options.cpu).back(), options);
+  return !trial.kernel->getRegion().getOps<plan::ContractionOp>().empty();
 }
 
 void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
                     function_ref<void(Lowering &)> visit) {
   loadDialects(*kernel.getContext());
   for (Target target : options.targets) {
-    for (Backend &backend : backendsOf(target, featuresOf(kernel, target, options), options.cpu)) {
+    for (Backend &backend : backendsOf(target, contracts(kernel, target, options), options.cpu)) {
       if (!options.variants.empty() && !llvm::is_contained(options.variants, backend.variant))
         continue;
       Lowering lowering(kernel, target, std::move(backend), options);
@@ -251,12 +244,16 @@ std::string printStage(row::KernelOp kernel, const CompileOptions &options, Stri
 
 std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
                                             const CompileOptions &options) {
-  loadDialects(*kernel.getContext());
-  Lowering lowering(kernel, target, backendsOf(target, {}, options.cpu).front(), options);
-  const plan::Machine &machine = lowering.backend.machine;
+  CompileOptions narrowed = options;
+  narrowed.targets = {target};
   std::vector<std::string> names;
-  for (const plan::Schedule &schedule : plan::candidateSchedules(*lowering.partition, machine))
-    names.push_back(schedule.print(*lowering.partition, machine));
+  forEachVariant(kernel, narrowed, [&](Lowering &lowering) {
+    const plan::Machine &machine = lowering.backend.machine;
+    for (const plan::Schedule &schedule : plan::candidateSchedules(*lowering.partition, machine))
+      if (std::string name = schedule.print(*lowering.partition, machine);
+          !llvm::is_contained(names, name))
+        names.push_back(name);
+  });
   return names;
 }
 

@@ -18,12 +18,12 @@ struct InstructionSet {
   bool isModern; ///< It has FMA, rounding and f16 conversions.
 };
 
-// Current cores run a gather or a scatter slower than the loads and stores that it stands for.
 constexpr const char *x86 = "x86_64-unknown-linux-gnu";
-constexpr const char *noGathers = "+prefer-no-gather,+prefer-no-scatter";
-constexpr std::array x86Sets{InstructionSet{"avx512", x86, "x86-64-v4", noGathers, 16, 32, true},
-                             InstructionSet{"avx2", x86, "x86-64-v3", noGathers, 8, 16, true},
-                             InstructionSet{"baseline", x86, "x86-64", "", 4, 16, false}};
+constexpr InstructionSet amx{"amx", x86, "x86-64-v4", "+avx512bf16,+amx-tile,+amx-bf16",
+                             16,    32,  true};
+constexpr InstructionSet avx512{"avx512", x86, "x86-64-v4", "", 16, 32, true};
+constexpr InstructionSet avx2{"avx2", x86, "x86-64-v3", "", 8, 16, true};
+constexpr InstructionSet baseline{"baseline", x86, "x86-64", "", 4, 16, false};
 constexpr InstructionSet neon{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32, true};
 
 std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm form) {
@@ -40,7 +40,11 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
     function.addFnAttr("prefer-vector-width", std::to_string(32 * set.lanes));
     function.addFnAttr("probe-stack", "inline-asm");
   }
-  auto machine = createTargetMachine(set.triple, set.processor, set.features);
+  std::string features = set.features;
+  // Current cores run a gather or a scatter slower than the loads and stores that it stands for.
+  if (set.triple == x86)
+    features += ",+prefer-no-gather,+prefer-no-scatter";
+  auto machine = createTargetMachine(set.triple, set.processor, StringRef(features).ltrim(','));
   optimize(*translated, machine.get(),
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
            "loop-mssa(loop-rotate,licm),loop(indvars),adce,simplifycfg)");
@@ -56,16 +60,25 @@ Backend backendOf(const InstructionSet &set) {
   machine.localBytes = int64_t{128} * 1024;
   machine.registers = set.registers;
   machine.hasFma = machine.hasHalf = set.isModern;
+  if (StringRef(set.features).contains("+amx-bf16")) {
+    machine.tile.rows = machine.tile.tokens = set.lanes;
+    machine.tile.most = 3; // With as many of weights and two of tokens, that is all eight.
+  }
   return {set.variant, machine, false,
           [set](ModuleOp module, CodeForm form) { return generateObject(module, set, form); }};
 }
 
 } // namespace
 
-std::vector<Backend> cpuBackends(CpuArchitecture architecture) {
+std::vector<Backend> cpuBackends(bool contracts, CpuArchitecture architecture) {
   if (architecture == CpuArchitecture::AArch64)
     return {backendOf(neon)};
-  return {backendOf(x86Sets[0]), backendOf(x86Sets[1]), backendOf(x86Sets[2])};
+  std::vector<Backend> backends;
+  if (contracts)
+    backends.push_back(backendOf(amx));
+  for (const InstructionSet &set : {avx512, avx2, baseline})
+    backends.push_back(backendOf(set));
+  return backends;
 }
 
 } // namespace kgen

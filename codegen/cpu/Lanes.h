@@ -40,6 +40,7 @@ public:
     int64_t scale;
   };
   Value advance(Value pointer, Value count, int64_t scale);
+  Value lanePointer(const Address &address, int64_t lane);
   Values load(const Address &address, mlir::Type type, int64_t count);
   void store(const Address &address, const Values &values, Value mask);
   void prefetch(const Address &address);
@@ -47,7 +48,6 @@ public:
 private:
   Value pointerAt(const Address &address, Value pointer, Value offset, int64_t further = 0);
   Value pointersOf(const Address &address, int64_t further);
-  Value lanePointer(const Address &address, int64_t lane);
   Value concatenate(Values parts);
   Values loadSpan(const Address &address, const Staggered &offset, mlir::Type type, int64_t count);
   Values loadAndTranspose(const Address &address, mlir::Type type, int64_t count);

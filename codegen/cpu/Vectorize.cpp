@@ -1,6 +1,6 @@
 #include "codegen/cpu/Vectorize.h"
 
-#include "codegen/cpu/Lanes.h"
+#include "codegen/cpu/Extensions.h"
 #include "support/Error.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -112,6 +112,11 @@ private:
                         op.getValue());
         })
         .Case([&](lane::AnyOp op) { return reduce(vector::CombiningKind::OR, op.getValue()); })
+        .Case([&](lane::RoundPairOp op) {
+          return Values{roundPairs(b, copyOf(op.getLow()), copyOf(op.getHigh()))};
+        })
+        .Case<lane::TileZeroOp, lane::TileLoadOp, lane::TileStoreOp, lane::TileMultiplyOp>(
+            [&](auto op) { return lowerTileOp(b, op, copiesOf(op->getOperands())); })
         .Case<scf::ForOp, scf::WhileOp, scf::IfOp>([&](auto op) { return copyRegions(op); })
         .Default([&](Operation *op) { return copyElementwise(op); });
   }

@@ -44,10 +44,7 @@ public:
 
 private:
   Values call(const Twine &name, TypeRange results, ValueRange operands) {
-    auto op =
-        LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr("llvm.nvvm." + name), operands,
-                                      LLVM::FastmathFlagsAttr::get(b.getContext(), {}));
-    return {op->result_begin(), op->result_end()};
+    return llvm::to_vector<8>(callIntrinsic(b, "llvm.nvvm." + name, results, operands));
   }
 
   Values shuffle(StringRef mode, Value value, Value lane) {
@@ -120,17 +117,19 @@ private:
         .Default([](Operation *) { return std::nullopt; });
   }
 
-  /// Waits for the launch before as late as possible: until then, only inputs are read.
+  /// Waits for the launch before as late as possible. Only then may the next launch start, since
+  /// that one can take it for granted that the kernel's inputs are ready.
   void waitWithin(func::FuncOp entry, Block &block) {
-    auto touchesResults = [&](Operation *op) {
+    auto mustWait = [&](Operation *op) {
       BlockArgument argument =
           isa<lane::LoadOp, lane::StoreOp>(op) ? lane::argumentBehind(op->getOperand(0)) : nullptr;
-      return argument && !entry.getArgAttr(argument.getArgNumber(), lane::constantAttribute)
+      return argument && (entry->hasAttr(lane::waitsForInputsAttribute) ||
+                          !entry.getArgAttr(argument.getArgNumber(), lane::constantAttribute))
                  ? WalkResult::interrupt()
                  : WalkResult::advance();
     };
     Operation *first = &block.front();
-    while (first != block.getTerminator() && !first->walk(touchesResults).wasInterrupted())
+    while (first != block.getTerminator() && !first->walk(mustWait).wasInterrupted())
       first = first->getNextNode();
     if (auto stages = dyn_cast<scf::IfOp>(first); stages && stages.elseBlock()) {
       waitWithin(entry, *stages.thenBlock());
@@ -139,14 +138,13 @@ private:
     }
     b.setInsertionPoint(first);
     call("griddepcontrol.wait", {}, {});
+    call("griddepcontrol.launch.dependents", {}, {});
   }
 
   void beginEntry(func::FuncOp entry) override {
-    if (entry->hasAttr(lane::waitsAttribute))
+    if (entry->hasAttr(lane::waitsForInputsAttribute) ||
+        entry->hasAttr(lane::waitsForResultsAttribute))
       waitWithin(entry, entry.front());
-    b.setInsertionPointToStart(&entry.front());
-    if (entry->hasAttr(lane::releasesAttribute))
-      call("griddepcontrol.launch.dependents", {}, {});
   }
 };
 
@@ -177,19 +175,14 @@ std::string generatePtx(ModuleOp module, StringRef architecture, CodeForm form) 
 
 } // namespace
 
-std::vector<Backend> cudaBackends(KernelFeatures features) {
-  std::vector<Backend> backends;
-  if (features.contracts || features.roundsToF8) {
-    plan::Machine hopper = ampere();
-    hopper.hasF8Rounding = true;
-    backends.push_back({"sm90", hopper, true, [](ModuleOp module, CodeForm form) {
-                          return generatePtx(module, "sm_90", form);
-                        }});
-  }
-  backends.push_back({"sm80", ampere(), false, [](ModuleOp module, CodeForm form) {
-                        return generatePtx(module, "sm_80", form);
-                      }});
-  return backends;
+std::vector<Backend> cudaBackends() {
+  auto generatorFor = [](StringRef architecture) {
+    return [=](ModuleOp module, CodeForm form) { return generatePtx(module, architecture, form); };
+  };
+  plan::Machine hopper = ampere();
+  hopper.hasF8Rounding = true;
+  return {{"sm90", hopper, true, generatorFor("sm_90")},
+          {"sm80", ampere(), false, generatorFor("sm_80")}};
 }
 
 } // namespace kgen

@@ -24,7 +24,6 @@ int32_t requirementOf(const Variant &variant) {
                             .Case("baseline", KGEN_NEEDS_X86_64)
                             .Case("avx2", KGEN_NEEDS_AVX2)
                             .Case("avx512", KGEN_NEEDS_AVX512)
-                            .Case("avx512bf16", KGEN_NEEDS_AVX512_BF16)
                             .Case("amx", KGEN_NEEDS_AMX_BF16)
                             .Case("neon", KGEN_NEEDS_NEON)
                             .Case("dpas", KGEN_NEEDS_DPAS)

@@ -9,11 +9,12 @@ void annotateArguments(func::FuncOp entry) {
   Builder b(entry);
   for (BlockArgument argument : entry.getArguments()) {
     unsigned number = argument.getArgNumber();
-    bool isConstant = entry.getArgAttr(number, lane::constantAttribute) != nullptr;
-    NamedAttrList facts;
     // A launch that starts early must not read ahead what the one before it still writes.
-    if (isa<LLVM::LLVMPointerType>(argument.getType()) &&
-        (isConstant || !entry->hasAttr(lane::waitsAttribute)))
+    bool waitsForInputs = entry->hasAttr(lane::waitsForInputsAttribute);
+    bool isConstant = !waitsForInputs && entry.getArgAttr(number, lane::constantAttribute);
+    bool waits = waitsForInputs || entry->hasAttr(lane::waitsForResultsAttribute);
+    NamedAttrList facts;
+    if (isa<LLVM::LLVMPointerType>(argument.getType()) && (isConstant || !waits))
       facts.append(LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
     if (isConstant)
       facts.append(LLVM::LLVMDialect::getReadonlyAttrName(), b.getUnitAttr());

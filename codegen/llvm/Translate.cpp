@@ -32,6 +32,13 @@ void loadLlvmDialects(MLIRContext &context) {
   registerLLVMDialectTranslation(context);
 }
 
+ValueRange callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name, TypeRange results,
+                         ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr(name), operands,
+                                       LLVM::FastmathFlagsAttr::get(b.getContext(), {}))
+      ->getResults();
+}
+
 std::unique_ptr<llvm::Module> translateToLlvm(ModuleOp module, llvm::LLVMContext &context) {
   MLIRContext *mlir = module.getContext();
   std::string problems;

@@ -1,6 +1,7 @@
 // The part of the way to machine code that the LLVM targets share.
 #pragma once
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
@@ -8,6 +9,9 @@
 namespace kgen {
 
 void loadLlvmDialects(mlir::MLIRContext &context);
+
+mlir::ValueRange callIntrinsic(mlir::ImplicitLocOpBuilder &b, const llvm::Twine &name,
+                               mlir::TypeRange results, mlir::ValueRange operands);
 
 /// The module must hold no lane op any more.
 std::unique_ptr<llvm::Module> translateToLlvm(mlir::ModuleOp module, llvm::LLVMContext &context);

@@ -245,9 +245,9 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
 
 } // namespace
 
-std::vector<Backend> xpuBackends(KernelFeatures features) {
+std::vector<Backend> xpuBackends(bool contracts) {
   std::vector<Backend> backends;
-  if (features.contracts)
+  if (contracts)
     backends.push_back({"dpas", intelGpu(true), false, [](ModuleOp module, CodeForm form) {
                           return generateSpirv(module, true, form);
                         }});

@@ -4,6 +4,7 @@
 #include "compiler/interpreter/Inputs.h"
 #include "compiler/interpreter/Judge.h"
 #include "compiler/interpreter/Random.h"
+#include "runtime/cpu/Cpu.h"
 #include "support/Error.h"
 
 #include <fmt/format.h>
@@ -16,17 +17,22 @@
 namespace kgen::fuzz {
 namespace {
 
-std::string chooseCpuVariant(Random &random) {
+/// The best that a kernel has among them will run.
+std::vector<std::string> chooseCpuVariants(Random &random) {
+  std::vector<std::vector<std::string>> choices;
+  auto offer = [&](int32_t requirement, std::vector<std::string> names) {
+    if (runtime::cpuMeets(requirement))
+      choices.push_back(std::move(names));
+  };
 #ifdef __x86_64__
-  std::vector<std::string> names = {"baseline"};
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    names.emplace_back("avx2");
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    names.emplace_back("avx512");
-  return random.pick(names);
+  offer(KGEN_NEEDS_X86_64, {"baseline"});
+  offer(KGEN_NEEDS_AVX2, {"avx2"});
+  offer(KGEN_NEEDS_AVX512, {"avx512"});
+  offer(KGEN_NEEDS_AMX_BF16, {"amx", "avx512"});
 #else
-  return "neon";
+  offer(KGEN_NEEDS_NEON, {"neon"});
 #endif
+  return random.pick(choices);
 }
 
 CompileOptions chooseOptions(Target target, const Case &tried, bool simulates) {
@@ -35,7 +41,7 @@ CompileOptions chooseOptions(Target target, const Case &tried, bool simulates) {
   CompileOptions options;
   options.targets = {target};
   if (target == Target::Cpu)
-    options.variants = {chooseCpuVariant(random)};
+    options.variants = chooseCpuVariants(random);
   if (target == Target::Xpu && simulates)
     options.variants = {"portable"};
   if (options.variants == std::vector<std::string>{"neon"})

@@ -16,12 +16,12 @@ from workshop import Library, Workshop, open_runtime
 
 VARIANTS = {
     "xpu": ["dpas", "portable"],
-    "cpu": ["avx512", "avx2", "baseline"],
+    "cpu": ["amx", "avx512", "avx2", "baseline"],
     "cuda": ["sm90", "sm80"],
     "ref": ["ref"],
 }
 # Only some kernels have these.
-OPTIONAL_VARIANTS = {"dpas", "sm90"}
+OPTIONAL_VARIANTS = {"dpas", "amx"}
 
 
 def pytest_addoption(parser):

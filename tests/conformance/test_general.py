@@ -123,6 +123,44 @@ def test_a_replayed_graph_follows_its_inputs(kernel):
             batch.verify(call.outputs(), "replayed")
 
 
+def feedback_of(kernel):
+    """An input and an output that can change places, or a tensor updated in place, twice."""
+    rows = [tensor for tensor in kernel.tensors if tensor.per_token]
+    pairs = (
+        (source, result)
+        for source in rows
+        for result in rows
+        if source.role != "out" and result.written and (source is result or result.role == "out")
+        if (source.type, source.shape) == (result.type, result.shape)
+    )
+    return max(pairs, key=lambda pair: pair[0].elements, default=None)
+
+
+@pytest.mark.targets("cuda")
+@pytest.mark.parametrize("count", [3, 600])
+def test_a_call_that_starts_early_waits_for_its_inputs(kernel, count):
+    pair = feedback_of(kernel)
+    if not pair:
+        pytest.skip("no output of this kernel can be its input")
+
+    def rounds(call, issue):
+        addresses = [call.buffers[tensor.name].address for tensor in pair]
+        for _ in range(6):
+            issue()
+            addresses.reverse()
+            for tensor, address in zip(pair, addresses, strict=True):
+                call.store(tensor.offset, "Q", address)
+
+    batch = Batch(kernel, count, "random")
+    with batch.call() as waited, batch.call() as queued:
+        rounds(waited, waited.launch)
+        with kernel.device.capture() as replay:
+            rounds(queued, queued.enqueue)
+        replay()
+        for name, buffer in waited.buffers.items():
+            assert np.array_equal(queued.buffers[name].download(), buffer.download()), name
+
+
 def test_a_short_workspace_or_an_unpacked_weight_is_refused(kernel):
     batch = Batch(kernel, 2)
     plan = kernel.plans[-1]

@@ -21,9 +21,10 @@ inline constexpr llvm::StringLiteral threadsAttribute = "lane.threads";
 inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
 /// On an entry: its loops should load their rows one turn ahead.
 inline constexpr llvm::StringLiteral pipelinedAttribute = "lane.pipelined";
-/// On an entry: it may start before the launch ahead of it ends, or let the next one do so.
-inline constexpr llvm::StringLiteral waitsAttribute = "lane.waits";
-inline constexpr llvm::StringLiteral releasesAttribute = "lane.releases";
+/// On an entry that may start before the launch ahead of it ends. That one may be writing any of
+/// its tensors, or only what this kernel writes.
+inline constexpr llvm::StringLiteral waitsForInputsAttribute = "lane.waits_for_inputs";
+inline constexpr llvm::StringLiteral waitsForResultsAttribute = "lane.waits_for_results";
 /// On a pointer argument: what it points to, and whether the kernel only ever reads it.
 inline constexpr llvm::StringLiteral elementAttribute = "lane.element";
 inline constexpr llvm::StringLiteral constantAttribute = "lane.constant";

@@ -106,6 +106,29 @@ def Lane_MatrixOp : Lane_Op<"matrix", (ins Variadic<I32>:$weights, Variadic<I32>
   let hasVerifier = 1;
 }
 
+// A CPU's tile registers. Each holds a square of words, as wide as the subgroup, and belongs to all
+// its lanes. Copying one is slow, so none of these is pure enough to be merged with another.
+def Lane_Tile : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMX86AMXType>($_self)">, "tile">;
+
+def Lane_TileZeroOp : Lane_Op<"tile_zero", (ins), (outs Lane_Tile:$result), []> {
+  let summary = "A tile of zeros";
+}
+
+def Lane_TileLoadOp : Lane_Op<"tile_load", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    Lane_Number:$displacement, Lane_Number:$scale, Lane_Number:$pitch), (outs Lane_Tile:$result), []> {
+  let summary = "Rows that are `pitch` bytes apart, from an address that all lanes share";
+}
+
+def Lane_TileStoreOp : Lane_Op<"tile_store", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    Lane_Tile:$tile, Lane_Number:$displacement, Lane_Number:$scale, Lane_Number:$pitch), (outs), []> {
+  let summary = "The reverse of a tile's load";
+}
+
+def Lane_TileMultiplyOp : Lane_Op<"tile_multiply", (ins Lane_Tile:$sums, Lane_Tile:$rows,
+    Lane_Tile:$columns), (outs Lane_Tile:$result), []> {
+  let summary = "`sums + rows @ columns`, where a word of either factor is two bf16 terms";
+}
+
 def Lane_ApproximateOp : Lane_Op<"approximate", (ins F32:$value, Lane_Approximation:$function),
     (outs F32:$result)> {
   let summary = "A function that the hardware has";

@@ -9,6 +9,18 @@ using llvm::divideCeilSigned;
 namespace kgen::lane {
 namespace {
 
+struct GemmKind {
+  decltype(&lowerFmaGemm) lower;
+  decltype(&packForFma) pack;
+};
+
+GemmKind gemmKindOf(const plan::Machine &machine) {
+  if (machine.isGpu())
+    return {lowerMatrixGemm, packForMatrix};
+  return machine.hasTiles() ? GemmKind{lowerTileGemm, packForTiles}
+                            : GemmKind{lowerFmaGemm, packForFma};
+}
+
 class LaunchLowering {
 public:
   LaunchLowering(Builder &b, const Arguments &arguments, plan::LaunchOp launch)
@@ -31,8 +43,7 @@ private:
     if (auto stage = dyn_cast<plan::StageOp>(op))
       lowerStage(b, arguments, stage, place);
     else
-      (b.machine.isGpu() ? lowerMatrixGemm : lowerFmaGemm)(b, arguments, cast<plan::GemmOp>(op),
-                                                           place);
+      gemmKindOf(b.machine).lower(b, arguments, cast<plan::GemmOp>(op), place);
   }
 
   Placement placeOf(Value group, Value tiles, int64_t parts) {
@@ -129,7 +140,7 @@ PackEntry lowerPack(ModuleOp module, StringRef name, row::KernelOp kernel, row::
   for (plan::ContractionOp op : parts.contractions) {
     Array fragments = fragmentsAt(b, packed, op);
     forEachUnit(fragments.size / (machine.isGpu() ? 4 : 1), [&](Evaluator &e, const Clamped &unit) {
-      (machine.isGpu() ? packForMatrix : packForFma)(e, op, fragments, unit);
+      gemmKindOf(machine).pack(e, op, fragments, unit);
     });
   }
   if (parts.bytes > parts.copyOffset) {

@@ -2,8 +2,7 @@
 // in blocks of accumulators. Outputs lie across the lanes, so no sum crosses lanes until the end.
 // Packed weights are vectors, ordered [slice][block][term][vector]. The elements of a lane's run
 // land in different vectors, and the weights follow that order.
-#include "dialects/lane/Transforms/Gemm.h"
-#include "dialects/lane/Transforms/Team.h"
+#include "dialects/lane/Transforms/CpuGemm.h"
 #include "dialects/plan/Transforms/Workload.h"
 
 #include <numeric>
@@ -13,87 +12,38 @@ using namespace mlir;
 namespace kgen::lane {
 namespace {
 
-constexpr int64_t elementsPerLine = 32; ///< Of two bytes. The hardware fetches the next line too.
-
-class FmaGemm {
+class FmaGemm : CpuGemm {
 public:
   FmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp gemm, const Placement &place)
-      : b(b), arguments(arguments), gemm(gemm), op(gemm.getContraction()), split(op.getSplit()),
-        tile(op, b.machine), ranges(gemm), place(place), width(b.machine.subgroup),
-        lane(b.threadField(1, width)), terms(split.getBands() * split.getChunk()),
-        pitch(terms + 16) {} // The padding keeps the tokens' rows out of one set of the cache.
+      : CpuGemm(b, arguments, gemm, place), tile(op, b.machine), pitch(terms + 16) {
+  } // The padding keeps the tokens' rows out of one set of the cache.
 
   void run() {
-    int64_t size = gemm.getTokenTiles() * pitch;
+    int64_t size = tokens * pitch;
     Array operands{b.scratch(b.getF32Type(), size, "operands"), row::Storage::F32, size};
-    b.loop(gemm.getTokenTiles(), {}, [&](const Index &t) { widenChunk(t, operands); });
+    b.loop(tokens, {}, [&](const Index &t) { widenChunk(t, operands); });
     operands = operands.refilled(b);
     b.loop(tile.blocks, {}, [&](const Index &block) { multiply(block, operands); });
   }
 
 private:
-  Token tokenAt(const Index &t) {
-    return {b, arguments.tokens(), place.tile, gemm.getTokenTiles(), t};
-  }
-
-  Value sumOfLanes(Value value, int64_t lanes) {
-    return foldLanes(b, value, lanes, [&](Value x, Value y) { return b.add(x, y); });
-  }
-
-  void storeSum(const Token &token, const Index &column, Value sum, Value mask) {
-    arguments.arrayOf(OperandSweep::resultOf(gemm), token.number)
-        .write(b, place.part * row::shapeOf(op).back() + column, sum, b.both(token.isLive, mask));
-  }
-
   void widenChunk(const Index &t, const Array &operands) {
-    Token token = tokenAt(t);
-    Evaluator e(b, arguments, ranges, token.number);
-    OperandSweep sweep(e, gemm, token.isLive);
     int64_t run = split.getRun();
-    int64_t riders = std::ssize(op.getRiders());
-    Values sums(split.getBands() * riders, b.f32(0));
-    sums = b.loop(split.getChunk() / (run * width), {}, sums, [&](const Index &step, Values all) {
-      Index column = place.part * split.getChunk() + step * (run * width) + lane * run;
+    sweepChunk(tokenAt(t), [&](const Index &step, ArrayRef<Values> bands) {
       Index first = t * pitch + step * (run * width) + lane;
-      for (const Values &values : sweep.take(column, run, all)) {
+      for (const Values &values : bands) {
         for (int64_t i = 0; i < run; ++i)
           operands.write(b, first + i * width, values[i], nullptr);
         first = first + split.getChunk();
       }
-      return all;
     });
-    for (int64_t r = 0; r < riders; ++r) {
-      for (int64_t band = 1; band < split.getBands(); ++band)
-        sums[r] = b.add(sums[r], sums[band * riders + r]);
-      storeSum(token, op.getOutputs() + r, sumOfLanes(sums[r], width), b.isZero(lane));
-    }
-  }
-
-  /// One line of each long row that the next tile of tokens will read or write in this slice.
-  void prefetch(const Index &turn, int64_t lines) {
-    auto [t, line] = b.divide(turn, lines);
-    Value token =
-        b.min(b.add(tokenAt(t).number, gemm.getTokenTiles()), b.sub(arguments.tokens(), 1));
-    int64_t length = op.getBandLength();
-    Index column = b.clamp(place.part * split.getChunk() + line * elementsPerLine, length).index;
-    for (Operation &access : *gemm.getBody()) {
-      auto tensor = access.getAttrOfType<row::TensorAttr>("tensor");
-      if (!tensor || tensor.getExtent() != row::Extent::PerToken ||
-          tensor.getElementCount() % length != 0 ||
-          tensor.getElementCount() > row::sizeOf(op.getOperand()))
-        continue;
-      for (int64_t first = 0; first < tensor.getElementCount(); first += length)
-        PrefetchOp::create(b, arguments.arrayOf(tensor, token).pointer,
-                           b.valueOf(column.variablePart()), first + column.least(),
-                           row::byteWidth(tensor.getStorage()));
-    }
   }
 
   void multiply(const Index &block, const Array &operands) {
     Array weights = arguments.fragmentsOf(op);
     int64_t steps = terms / tile.depth;
     Index within = b.threadField(1, tile.depth);
-    Values sums(gemm.getTokenTiles() * tile.vectors, b.f32(0));
+    Values sums(tokens * tile.vectors, b.f32(0));
     auto addStep = [&](const Index &step, Values all) {
       Index first = ((place.part * tile.blocks + block) * steps + step) * tile.vectors;
       for (int64_t i = 0; i < std::ssize(all); ++i)
@@ -104,11 +54,13 @@ private:
     };
     // Memory is idle during the multiplications, so the prefetches are spread among them.
     int64_t lines = llvm::divideCeilSigned(split.getChunk(), elementsPerLine);
-    int64_t turns =
-        gemm.getAhead() > 0 && tile.blocks == 1 ? std::gcd(steps, lines * gemm.getTokenTiles()) : 1;
+    int64_t turns = gemm.getAhead() > 0 && tile.blocks == 1 ? std::gcd(steps, lines * tokens) : 1;
     sums = b.loop(turns, {}, sums, [&](const Index &turn, const Values &before) {
-      int64_t each = turns > 1 ? lines * gemm.getTokenTiles() / turns : 0;
-      b.loop(each, {4, 1}, [&](const Index &i) { prefetch(turn * each + i, lines); });
+      int64_t each = turns > 1 ? lines * tokens / turns : 0;
+      b.loop(each, {4, 1}, [&](const Index &i) {
+        auto [t, line] = b.divide(turn * each + i, lines);
+        prefetch(tokenAt(t), line);
+      });
       return b.loop(steps / turns, {1, 2}, before, [&](const Index &i, Values all) {
         return addStep(turn * (steps / turns) + i, std::move(all));
       });
@@ -121,17 +73,7 @@ private:
     }
   }
 
-  Builder &b;
-  const Arguments &arguments;
-  plan::GemmOp gemm;
-  plan::ContractionOp op;
-  plan::SplitAttr split;
   plan::FmaTile tile;
-  row::IntegerRanges ranges;
-  Placement place;
-  int64_t width;
-  Index lane;
-  int64_t terms;
   int64_t pitch;
 };
 

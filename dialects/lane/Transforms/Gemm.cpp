@@ -1,5 +1,6 @@
 #include "dialects/lane/Transforms/Gemm.h"
 
+#include "dialects/lane/Transforms/Rounding.h"
 #include "dialects/row/Transforms/Graph.h"
 
 using namespace mlir;
@@ -55,6 +56,15 @@ SmallVector<Values> OperandSweep::take(const Index &column, int64_t count,
       b.flushStores();
   }
   return bands;
+}
+
+Value bf16Term(Builder &b, Value first, Value second, bool isLow) {
+  constexpr row::Storage bf16 = row::Storage::BF16;
+  Value high = packFactors(b, first, second);
+  if (!isLow)
+    return high;
+  return packFactors(b, b.sub(first, unpack(b, bf16, high, 0)),
+                     b.sub(second, unpack(b, bf16, high, 1)));
 }
 
 Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,

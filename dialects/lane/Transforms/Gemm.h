@@ -1,4 +1,4 @@
-// Contractions across tokens: with matrix units on a GPU, with blocks of FMAs on a CPU.
+// Contractions across tokens: with matrix units on a GPU, with tiles or blocks of FMAs on a CPU.
 #pragma once
 
 #include "dialects/lane/Transforms/Stage.h"
@@ -7,15 +7,18 @@ namespace kgen::lane {
 
 void lowerMatrixGemm(Builder &b, const Arguments &arguments, plan::GemmOp op,
                      const Placement &place);
+void lowerTileGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const Placement &place);
 void lowerFmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const Placement &place);
 
 /// Writes one word of each lane's, or on a GPU four, of the weights as the GEMM will read them.
 /// `unit` counts lanes from the start of the fragments.
 void packForMatrix(Evaluator &e, plan::ContractionOp op, const Array &fragments,
                    const Clamped &unit);
+void packForTiles(Evaluator &e, plan::ContractionOp op, const Array &fragments,
+                  const Clamped &unit);
 void packForFma(Evaluator &e, plan::ContractionOp op, const Array &fragments, const Clamped &unit);
 
-/// What both GEMMs do to a run of a token's operand.
+/// What every GEMM does to a run of a token's operand.
 class OperandSweep {
 public:
   OperandSweep(Evaluator &e, plan::GemmOp gemm, Value storeMask)
@@ -38,6 +41,9 @@ private:
   plan::ContractionOp op;
   Value storeMask;
 };
+
+/// A word of two bf16: the rounded values, or what that rounding lost.
+Value bf16Term(Builder &b, Value first, Value second, bool isLow);
 
 /// The weight for `output` at `column` of `band`, or 0 where either is padding.
 Value paddedWeight(Evaluator &e, plan::ContractionOp op, const Index &output, const Index &band,

@@ -2,7 +2,6 @@
 // Weights of two terms put the high terms in the lower half of a tile's rows, and the low terms of
 // the same outputs in the upper half.
 #include "dialects/lane/Transforms/Gemm.h"
-#include "dialects/lane/Transforms/Rounding.h"
 #include "dialects/lane/Transforms/Team.h"
 #include "dialects/plan/Transforms/Workload.h"
 
@@ -16,16 +15,6 @@ constexpr int64_t fragmentWords = 4;
 
 Index coordinate(Builder &b, const plan::LaneMap &map, size_t reg) {
   return b.threadField(map.divisor, map.modulus) * map.scale + map.offsets[reg];
-}
-
-/// Words of two bf16 each: the rounded values, or what that rounding lost.
-Value termOf(Builder &b, Value first, Value second, bool isLow) {
-  Value high = pack(b, Storage::BF16, {first, second});
-  if (!isLow)
-    return high;
-  return pack(b, Storage::BF16,
-              {b.sub(first, unpack(b, Storage::BF16, high, 0)),
-               b.sub(second, unpack(b, Storage::BF16, high, 1))});
 }
 
 class MatrixGemm {
@@ -105,7 +94,7 @@ private:
       for (int64_t first = 0; first < split.getRun(); first += tile.depthPerLane) {
         Values words;
         for (int64_t i = first; i < first + tile.depthPerLane; i += 2)
-          words.push_back(termOf(b, operands[i], operands[i + 1], term == 1));
+          words.push_back(bf16Term(b, operands[i], operands[i + 1], term == 1));
         for (int64_t o = 0; o < gemm.getOutputTiles(); ++o) {
           MutableArrayRef<Value> own = sums.slice(o * sumsPerTile, sumsPerTile);
           Values weights = loadFragment(o, step, band, first / tile.depthPerLane);
@@ -266,7 +255,7 @@ void packForMatrix(Evaluator &e, plan::ContractionOp op, const Array &fragments,
   Values words;
   for (size_t reg = 0; reg < 2 * fragmentWords; reg += 2)
     words.push_back(
-        termOf(b, weight(reg), weight(reg + 1), tile.weightRow.offsets[reg] >= outputs));
+        bf16Term(b, weight(reg), weight(reg + 1), tile.weightRow.offsets[reg] >= outputs));
   fragments.write(b, unit.index * fragmentWords, words, unit.isValid);
 }
 

@@ -204,7 +204,7 @@ Array Arguments::fragmentsOf(plan::ContractionOp op) const {
 }
 
 Array fragmentsAt(Builder &b, Value packed, plan::ContractionOp op) {
-  Storage storage = b.machine.isGpu() ? Storage::I32 : Storage::F32;
+  Storage storage = b.machine.hasTiles() ? Storage::I32 : Storage::F32;
   return {advance(b, packed, b.i64(op.getOffset()), 1, storage), storage,
           plan::packedBytes(op, b.machine) / 4};
 }

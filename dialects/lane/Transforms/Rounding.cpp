@@ -142,4 +142,10 @@ Value pack(Builder &b, Storage storage, ArrayRef<Value> values) {
   return b.bitOr(low, b.shl(packPair(b, storage, values[2], values[3]), 16));
 }
 
+Value packFactors(Builder &b, Value low, Value high) {
+  if (b.machine.isGpu() || commonOrigin(b, Storage::BF16, {low, high}))
+    return pack(b, Storage::BF16, {low, high});
+  return RoundPairOp::create(b, b.getI32Type(), low, high, b.getBF16Type());
+}
+
 } // namespace kgen::lane

@@ -12,4 +12,7 @@ Value unpack(Builder &b, row::Storage storage, Value word, int64_t slot);
 /// last value are unspecified.
 Value pack(Builder &b, row::Storage storage, llvm::ArrayRef<Value> values);
 
+/// Two factors for a matrix unit, as a word of bf16. Subnormals may become zero, as they do there.
+Value packFactors(Builder &b, Value low, Value high);
+
 } // namespace kgen::lane

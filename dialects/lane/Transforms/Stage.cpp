@@ -11,7 +11,7 @@ namespace {
 /// Past this many ops, written-out loops would cost more compile time than they are worth.
 int64_t unrollLimitFor(plan::StageOp stage, const plan::Machine &machine) {
   int64_t cost = 0;
-  stage.walk([&](Operation *op) { cost += plan::costOf(op); });
+  stage.walk([&](Operation *op) { cost += plan::isCollective(op) ? 1 : plan::costOf(op); });
   return cost > 1000 ? 1 : plan::unrollLimit(machine);
 }
 

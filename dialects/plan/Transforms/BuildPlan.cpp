@@ -75,7 +75,8 @@ private:
     }
     int64_t lanes = lanesFor(piece);
     int64_t run = naturalRun(partition.kernel, machine);
-    if (isWide(piece, machine))
+    // After a sweep that sums, the same runs are still in the lanes' registers.
+    if (isWide(piece, machine) && piece.workload.largestCollective <= machine.narrowLimit)
       run = std::min(run, schedule.run);
     if (machine.kind == Machine::Kind::Simd && lanes == 1)
       run *= 4; // Each lane loads 16 bytes of its own row.
@@ -90,11 +91,26 @@ private:
     }
   }
 
+  GemmOp createCpuGemm(ContractionOp contraction) {
+    if (!machine.hasTiles())
+      return GemmOp::create(b, std::min(schedule.tokens, machine.registers / 4), 1, 1, 1,
+                            schedule.ahead);
+    SplitAttr split = contraction.getSplit();
+    int64_t tokenBytes = 2 * split.getOperandTerms() * split.getBands() * split.getChunk();
+    int64_t mostTokens = machine.localBytes / tokenBytes;
+    if (schedule.chain > 0)
+      mostTokens = std::min(mostTokens, schedule.chain);
+    int64_t tokenTiles = schedule.tokens;
+    while (tokenTiles > 1 && tokenTiles * machine.tile.tokens > mostTokens)
+      tokenTiles /= 2;
+    int64_t tiles = outputTiles(contraction, machine);
+    int64_t outputs = divideCeilSigned(tiles, divideCeilSigned(tiles, machine.tile.most));
+    return GemmOp::create(b, tokenTiles, outputs, 1, 1, schedule.ahead);
+  }
+
   GemmOp createGemm(ContractionOp contraction) {
-    if (!machine.isGpu()) {
-      int64_t mostTokens = machine.registers / 4;
-      return GemmOp::create(b, std::min(schedule.tokens, mostTokens), 1, 1, 1, schedule.ahead);
-    }
+    if (!machine.isGpu())
+      return createCpuGemm(contraction);
     int64_t tiles = outputTiles(contraction, machine);
     int64_t blocks = divideCeilSigned(tiles, schedule.outputs);
     int64_t sharing = schedule.stack ? 1 : contraction.getSplit().getChunks();

@@ -72,8 +72,9 @@ SplitAttr chooseSplit(Value weights, Value operand, const Machine &machine) {
   bool isPlain = row::skipViews(operand).getDefiningOp<row::LoadOp>();
   int64_t bands = isPlain ? 1 : bandsOf(operand);
   // On a CPU, a lane loads both bf16 of a word.
-  int64_t run = machine.isGpu() ? (isPlain ? machine.tile.plainRun : machine.tile.run)
-                                : 3 - bf16Terms(operand);
+  int64_t run = machine.isGpu()      ? (isPlain ? machine.tile.plainRun : machine.tile.run)
+                : machine.hasTiles() ? 2
+                                     : 3 - bf16Terms(operand);
   int64_t step = machine.isGpu() ? machine.matrixStep(run) : 2 * machine.subgroup;
   int64_t steps = divideCeilSigned(depth / bands, step);
 

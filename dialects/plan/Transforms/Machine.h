@@ -48,7 +48,7 @@ struct Machine {
   int64_t registers = 16;   ///< Floats that a lane can hold at full speed.
   int64_t computeUnits = 1; ///< On a typical device.
   int64_t narrowLimit = 1024;
-  MatrixTile tile; ///< On a GPU.
+  MatrixTile tile; ///< A CPU with tile registers gives only `rows`, `tokens` and `most`.
 
   unsigned globalSpace = 0;
   unsigned localSpace = 0;
@@ -61,6 +61,7 @@ struct Machine {
   bool hasNanMaximum = false; ///< A maximum and a minimum that pass NaN on.
 
   bool isGpu() const { return kind == Kind::Gpu; }
+  bool hasTiles() const { return tile.rows > 0; }
   bool isReadable() const { return kind == Kind::Readable; }
 
   /// Elements of a token that a subgroup takes in one step of a contraction.

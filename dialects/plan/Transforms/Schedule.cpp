@@ -142,7 +142,9 @@ Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Ma
   Schedule schedule;
   schedule.maxTokens = tokens;
   schedule.lanes = machine.subgroup;
-  schedule.spare = traits.selects && load <= 512 ? 0 : 64;
+  schedule.spare = load <= 64 && traits.collectiveSweep > 0 ? machine.registers : 64;
+  if (traits.selects && load <= 512)
+    schedule.spare = 0;
   schedule.run = load <= 64 && !traits.gemm ? 4 : 8;
   if (load > 512 && !traits.selects && traits.gemm)
     schedule.lanes = 8;
@@ -217,6 +219,8 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
   if (!machine.isGpu()) {
     if (!traits.gemm)
       return {Schedule()};
+    if (machine.hasTiles())
+      return {{.tokens = 1, .maxTokens = 16}, {.tokens = 4, .ahead = 1}};
     return {{.tokens = 1, .maxTokens = 2},
             {.tokens = 4, .maxTokens = 20},
             {.tokens = 8, .ahead = 1, .maxTokens = 511},

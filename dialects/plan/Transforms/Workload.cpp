@@ -107,7 +107,7 @@ int64_t outputTiles(ContractionOp op, const Machine &machine) {
 }
 
 int64_t packedBytes(ContractionOp op, const Machine &machine) {
-  if (machine.isGpu())
+  if (machine.hasTiles())
     return outputTiles(op, machine) * machine.tile.rows * op.getPaddedDepth() * 2;
   FmaTile tile(op, machine);
   return tile.blocks * tile.vectors * tile.outputs * op.getPaddedDepth() * 4;
@@ -121,7 +121,7 @@ Grid gridOf(Operation *op, const Machine &machine) {
   ContractionOp contraction = gemm.getContraction();
   int64_t slices = contraction.getSplit().getSlices();
   if (!machine.isGpu())
-    return {gemm.getTokenTiles(), slices};
+    return {gemm.getTokenTiles() * (machine.hasTiles() ? machine.tile.tokens : 1), slices};
   int64_t subgroups = threads / machine.subgroup / gemm.getSharing();
   return {gemm.getRounds() * subgroups * gemm.getTokenTiles() * machine.tile.tokens,
           slices * divideCeilSigned(outputTiles(contraction, machine), gemm.getOutputTiles())};

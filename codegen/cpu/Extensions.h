@@ -1,0 +1,14 @@
+// The lane ops that only some x86 processors have: AVX-512 BF16 and AMX.
+#pragma once
+
+#include "codegen/cpu/Lanes.h"
+
+namespace kgen::cpu {
+
+/// Each lane's two floats as bf16, side by side in a word.
+Value roundPairs(LaneBuilder &b, Value low, Value high);
+
+/// One of the `lane.tile_*` ops. `operands` stand for its own.
+Values lowerTileOp(LaneBuilder &b, mlir::Operation *op, const Values &operands);
+
+} // namespace kgen::cpu
