@@ -38,13 +38,11 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
       function.setVisibility(llvm::GlobalValue::HiddenVisibility);
     function.setDoesNotThrow();
     function.addFnAttr("prefer-vector-width", std::to_string(32 * set.lanes));
+    // Or half of the spilled vectors would straddle two cache lines.
+    function.addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(4 * set.lanes)));
     function.addFnAttr("probe-stack", "inline-asm");
   }
-  std::string features = set.features;
-  // Current cores run a gather or a scatter slower than the loads and stores that it stands for.
-  if (set.triple == x86)
-    features += ",+prefer-no-gather,+prefer-no-scatter";
-  auto machine = createTargetMachine(set.triple, set.processor, StringRef(features).ltrim(','));
+  auto machine = createTargetMachine(set.triple, set.processor, set.features);
   optimize(*translated, machine.get(),
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
            "loop-mssa(loop-rotate,licm),loop(indvars),adce,simplifycfg)");

@@ -26,7 +26,7 @@ Values lowerTileOp(LaneBuilder &b, Operation *any, const Values &operands) {
   Values arguments{arith::ConstantIntOp::create(b, b.width, 16), rowBytes};
   auto addAddress = [&](auto op) {
     arguments.push_back(
-        b.lanePointer({operands[0], operands[1], op.getDisplacement(), op.getScale()}, 0));
+        b.firstPointer({operands[0], operands[1], op.getDisplacement(), op.getScale()}));
     arguments.push_back(arith::ConstantIntOp::create(b, op.getPitch(), 64));
   };
   StringRef name = "tilezero";

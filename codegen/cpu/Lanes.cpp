@@ -20,6 +20,33 @@ Value LaneBuilder::extract(Value value, int64_t lane) {
   return isVarying(value) ? createOrFold<vector::ExtractOp>(value, lane) : value;
 }
 
+Value LaneBuilder::extractFromMemory(Value value, Value lane) {
+  Type type = getElementTypeOrSelf(value);
+  Value &copy = copiesInMemory[value];
+  if (!copy) {
+    InsertionGuard restore(*this);
+    setInsertionPointToStart(entryBlock);
+    copy = LLVM::AllocaOp::create(*this, getType<LLVM::LLVMPointerType>(), value.getType(),
+                                  arith::ConstantIntOp::create(*this, 1, 64));
+    setInsertionPointAfterValue(value);
+    LLVM::StoreOp::create(*this, value, copy);
+  }
+  return LLVM::LoadOp::create(*this, type,
+                              LLVM::GEPOp::create(*this, copy.getType(), type, copy, lane));
+}
+
+Value LaneBuilder::extractFromMemory(Value value, int64_t lane) {
+  if (!isVarying(value) || numbersOf(value) || value.getDefiningOp<vector::BroadcastOp>() ||
+      !getElementTypeOrSelf(value).isInteger())
+    return extract(value, lane);
+  return extractFromMemory(value, arith::ConstantIntOp::create(*this, lane, 64));
+}
+
+void LaneBuilder::discard(Operation *op) {
+  copiesInMemory.clear();
+  op->erase();
+}
+
 Value LaneBuilder::shuffle(Value first, Value second, ArrayRef<int64_t> sources) {
   return LLVM::ShuffleVectorOp::create(*this, first, second, SmallVector<int32_t>(sources));
 }
@@ -63,7 +90,7 @@ Value LaneBuilder::advance(Value pointer, Value count, int64_t scale) {
     return pointer;
   Type type =
       isVarying(count) && !isVarying(pointer) ? vectorOf(pointer.getType()) : pointer.getType();
-  // Offsets are never negative. A gather wants them short, and a loop wants them long.
+  // Offsets are never negative.
   if (count.getType().isInteger(32))
     count = arith::ExtUIOp::create(*this, getI64Type(), count);
   return LLVM::GEPOp::create(*this, type, getIntegerType(8 * scale), pointer, count);
@@ -72,17 +99,16 @@ Value LaneBuilder::advance(Value pointer, Value count, int64_t scale) {
 Value LaneBuilder::pointerAt(const Address &address, Value pointer, Value offset, int64_t further) {
   Value bytes =
       arith::ConstantIntOp::create(*this, address.displacement * address.scale + further, 64);
-  if (offset && isVarying(offset) && !isVarying(pointer))
-    return advance(advance(pointer, bytes, 1), offset, address.scale);
   return advance(advance(pointer, offset, address.scale), bytes, 1);
 }
 
-Value LaneBuilder::pointersOf(const Address &address, int64_t further) {
-  return pointerAt(address, address.pointer, address.offset, further);
+Value LaneBuilder::firstPointer(const Address &address) {
+  return pointerAt(address, extract(address.pointer, 0), extract(address.offset, 0));
 }
 
-Value LaneBuilder::lanePointer(const Address &address, int64_t lane) {
-  return pointerAt(address, extract(address.pointer, lane), extract(address.offset, lane));
+Value LaneBuilder::lanePointer(const Address &address, int64_t lane, int64_t further) {
+  return pointerAt(address, extractFromMemory(address.pointer, lane),
+                   extractFromMemory(address.offset, lane), further);
 }
 
 Value LaneBuilder::concatenate(Values parts) {
@@ -153,14 +179,16 @@ Values LaneBuilder::load(const Address &address, Type type, int64_t count) {
         return values;
   if (count > 1)
     return loadAndTranspose(address, type, count);
-  Value all = spread(arith::ConstantIntOp::create(*this, 1, 1));
-  return {LLVM::masked_gather::create(*this, vectorOf(type), pointersOf(address, 0), all,
-                                      ValueRange(), 1)};
+  // Current cores run a gather slower than the loads that it stands for.
+  Values each;
+  for (int64_t lane = 0; lane < width; ++lane)
+    each.push_back(LLVM::LoadOp::create(*this, type, lanePointer(address, lane), 1));
+  return {vector::FromElementsOp::create(*this, vectorOf(type), each)};
 }
 
 void LaneBuilder::prefetch(const Address &address) {
   constexpr uint32_t secondLevel = 2;
-  LLVM::Prefetch::create(*this, lanePointer(address, 0), 0, secondLevel, 1);
+  LLVM::Prefetch::create(*this, firstPointer(address), 0, secondLevel, 1);
 }
 
 void LaneBuilder::guard(Value mask) {
@@ -206,10 +234,13 @@ void LaneBuilder::store(const Address &address, const Values &values, Value mask
     if (std::optional<Staggered> offset = staggered(address.offset))
       if (storeSpan(address, *offset, values, mask))
         return;
-  for (auto [i, value] : llvm::enumerate(values)) {
-    auto further = static_cast<int64_t>(i) * lane::bytesOf(getElementTypeOrSelf(value));
-    LLVM::masked_scatter::create(*this, spread(value), pointersOf(address, further), spread(mask),
-                                 1);
+  int64_t bytes = lane::bytesOf(getElementTypeOrSelf(values.front()));
+  for (int64_t lane = 0; lane < width; ++lane) {
+    InsertionGuard outsideMask(*this);
+    guard(extract(mask, lane));
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      LLVM::StoreOp::create(*this, extract(values[i], lane), lanePointer(address, lane, i * bytes),
+                            1);
   }
 }
 

@@ -24,14 +24,20 @@ public:
       : ImplicitLocOpBuilder(mlir::UnknownLoc::get(context), context), width(width) {}
 
   const int64_t width;
+  mlir::Block *entryBlock = nullptr;
 
   mlir::VectorType vectorOf(mlir::Type type) const { return mlir::VectorType::get(width, type); }
   Value spread(Value value);
   Value extract(Value value, int64_t lane);
+  /// Through a copy on the stack, made where `value` is defined. Loads are the cheapest way out of
+  /// a vector for many lanes, or for one that is chosen at run time.
+  Value extractFromMemory(Value value, Value lane);
   Value shuffle(Value first, Value second, llvm::ArrayRef<int64_t> sources);
   /// Each lane's number, if all are known.
   std::optional<Numbers> numbersOf(Value value) const;
   std::optional<Staggered> staggered(Value value);
+  /// Erases `op`, and forgets the values defined in it.
+  void discard(mlir::Operation *op);
 
   struct Address {
     Value pointer;
@@ -40,19 +46,22 @@ public:
     int64_t scale;
   };
   Value advance(Value pointer, Value count, int64_t scale);
-  Value lanePointer(const Address &address, int64_t lane);
+  Value firstPointer(const Address &address);
   Values load(const Address &address, mlir::Type type, int64_t count);
   void store(const Address &address, const Values &values, Value mask);
   void prefetch(const Address &address);
 
 private:
   Value pointerAt(const Address &address, Value pointer, Value offset, int64_t further = 0);
-  Value pointersOf(const Address &address, int64_t further);
+  Value extractFromMemory(Value value, int64_t lane);
+  Value lanePointer(const Address &address, int64_t lane, int64_t further = 0);
   Value concatenate(Values parts);
   Values loadSpan(const Address &address, const Staggered &offset, mlir::Type type, int64_t count);
   Values loadAndTranspose(const Address &address, mlir::Type type, int64_t count);
   bool storeSpan(const Address &address, const Staggered &offset, const Values &values, Value mask);
   void guard(Value mask);
+
+  llvm::DenseMap<Value, Value> copiesInMemory;
 };
 
 } // namespace kgen::cpu

@@ -17,7 +17,8 @@ public:
 
   void run(func::FuncOp source) {
     func::FuncOp body = declareBody(source);
-    b.setInsertionPointToStart(body.addEntryBlock());
+    b.entryBlock = body.addEntryBlock();
+    b.setInsertionPointToStart(b.entryBlock);
     copies.map(source.getArguments(), body.getArguments().drop_back());
     group = body.getArguments().back();
     copyBlock(source.front());
@@ -144,7 +145,7 @@ private:
       return llvm::all_equal(*lanes) ? b.extract(value, lanes->front())
                                      : b.shuffle(value, value, *lanes);
     if (!isVarying(source))
-      return LLVM::ExtractElementOp::create(b, value, source);
+      return b.extractFromMemory(value, source);
     Value result = value;
     for (int64_t lane = 0; lane < b.width; ++lane)
       result = vector::InsertOp::create(
@@ -225,7 +226,7 @@ private:
   template <class Loop>
   Values retry(Loop op, Loop attempt) {
     b.setInsertionPointAfter(attempt);
-    attempt.erase();
+    b.discard(attempt);
     return copyRegions(op);
   }
 

@@ -19,23 +19,25 @@ Value polynomial(Builder &b, Value x, ArrayRef<double> coefficients) {
   return sum;
 }
 
-/// x as n ln(2) + r: 2 to the power of n + `shift`, and r. NaN passes through r.
-std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int shift) {
+/// x as n ln(2) + r: 2 to the power of `sign` n + `shift`, and r. NaN passes through r.
+std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, int shift) {
   using std::numbers::ln2;
   // At the bounds, the power is 0 or infinite.
-  x = b.min((128.4 - shift) * ln2, b.max((-127.2 - shift) * ln2, x));
+  auto [least, most] = std::minmax({sign * (-127.2 - shift) * ln2, sign * (128.4 - shift) * ln2});
+  x = b.min(most, b.max(least, x));
   double magic = 0x1.8p23 + 127 + shift; // Leaves the biased exponent in the low bits.
-  Value shifted = b.fma(x, std::numbers::log2e, magic);
+  Value shifted = b.fma(x, sign * std::numbers::log2e, magic);
   Value n = b.sub(shifted, magic);
   constexpr double ln2High = 0.693359375;
-  return {b.fromBits(b.shl(b.bitsOf(shifted), 23)), b.fma(n, ln2High - ln2, b.fma(n, -ln2High, x))};
+  return {b.fromBits(b.shl(b.bitsOf(shifted), 23)),
+          b.fma(n, sign * (ln2High - ln2), b.fma(n, -sign * ln2High, x))};
 }
 
 /// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
 std::pair<Value, Value> expFactors(Builder &b, Value x) {
   if (!b.machine.hasApproximations) {
     // Half the power, so that it does not overflow before the result does.
-    auto [power, r] = splitPowerOfTwo(b, x, -1);
+    auto [power, r] = splitPowerOfTwo(b, x, 1, -1);
     return {power, polynomial(b, r, {2 / 720.0, 2 / 120.0, 2 / 24.0, 2 / 6.0, 1, 2, 2})};
   }
   // Rounding x * log2(e) costs |x| ulps, which the second factor gives back. Saturation keeps
@@ -88,10 +90,10 @@ Value sigmoid(Builder &outer, Value argument) {
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
     if (!b.machine.hasApproximations) {
       // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
-      auto [power, r] = splitPowerOfTwo(b, b.neg(x[0]), 0);
+      auto [power, r] = splitPowerOfTwo(b, x[0], -1, 0);
       Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
-      Value below = b.sub(a, r);
-      return b.div(below, b.fma(power, b.add(a, r), below));
+      Value above = b.add(a, r);
+      return b.div(above, b.fma(power, b.sub(a, r), above));
     }
     auto [scale, factor] = expFactors(b, b.neg(x[0]));
     return coarseReciprocal(b, b.fma(scale, factor, 1.0));

@@ -42,15 +42,15 @@ Value widen(Builder &b, const SmallFloat &format, Value code) {
 
 Value narrow(Builder &b, const SmallFloat &format, Value x) {
   Value magnitude = b.min(b.abs(x), format.limit);
-  // Adding this leaves a subnormal's code in the low bits of the sum.
-  Value magic = b.f32(format.power(1 + format.dropped()));
-  Value subnormal = b.sub(b.bitsOf(b.add(magnitude, magic)), b.bitsOf(magic));
-  Value normal =
-      b.shr(b.sub(nudgeToEven(b, b.bitsOf(magnitude), format.dropped()), format.rebias()),
-            format.dropped());
-  Value code = b.select(b.lt(magnitude, format.power(1)), subnormal, normal);
-  code = b.select(b.isNan(x), format.nan, code);
-  return b.bitOr(code, b.shl(b.shr(b.bitsOf(x), 31), format.bits - 1));
+  Value exponent = b.max(b.bitAnd(b.bitsOf(magnitude), 0x7f800000), format.rebias() + (1 << 23));
+  // A float whose last bit weighs as much as the code's. Adding it rounds, and leaves the mantissa
+  // in the low bits of the sum, beside an even number that changes the exponent's bias.
+  int64_t codes = int64_t{1} << format.bits;
+  int64_t rebias = -((128 - format.bias) << format.mantissa) & (codes - 1);
+  Value magic = b.fromBits(b.add(exponent, (format.dropped() << 23) + rebias));
+  Value code = b.add(b.bitsOf(b.add(magnitude, magic)), b.shr(exponent, format.dropped()));
+  code = b.select(b.isNan(x), format.nan, b.bitAnd(code, codes - 1));
+  return b.bitOr(code, b.bitAnd(b.shr(b.bitsOf(x), 32 - format.bits), codes / 2));
 }
 
 /// The rounded value in the high half, and noise in the low.

@@ -206,7 +206,8 @@ private:
         Value bits = b.i32(0);
         for (int64_t i = 0; i < run; ++i) {
           Value isBelow = b.lt(e.at(input, start + item.index * run + i), bound);
-          bits = b.select(isBelow, bits, b.bitOr(bits, 1 << i));
+          bits = b.machine.isGpu() ? b.select(isBelow, bits, b.bitOr(bits, 1 << i))
+                                   : b.bitOr(bits, b.select(isBelow, b.i32(0), 1 << i));
         }
         bits = b.shl(b.select(item.isValid, bits, 0), b.valueOf((number + -round) * run));
         return Values{b.bitOr(word[0], bits)};

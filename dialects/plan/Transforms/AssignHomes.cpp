@@ -212,8 +212,12 @@ private:
   }
 
   bool isSmall(Value value) const {
-    int64_t limit = machine.isReadable() ? 1 : std::max(mostReplicated, 2 * lanesFor(value));
-    return row::sizeOf(value) <= limit;
+    if (machine.isReadable())
+      return row::sizeOf(value) <= 1;
+    // A CPU reads memory sooner than it picks among many vectors.
+    int64_t lanes = lanesFor(value);
+    return row::sizeOf(value) <=
+           std::max(machine.isGpu() || lanes == 1 ? mostReplicated : 0, 2 * lanes);
   }
 
   HomeAttr anyHome(Value value) {
