@@ -186,9 +186,10 @@ Values LaneBuilder::load(const Address &address, Type type, int64_t count) {
   return {vector::FromElementsOp::create(*this, vectorOf(type), each)};
 }
 
-void LaneBuilder::prefetch(const Address &address) {
+void LaneBuilder::prefetch(const Address &address, bool soon) {
+  constexpr uint32_t firstLevel = 3;
   constexpr uint32_t secondLevel = 2;
-  LLVM::Prefetch::create(*this, firstPointer(address), 0, secondLevel, 1);
+  LLVM::Prefetch::create(*this, firstPointer(address), 0, soon ? firstLevel : secondLevel, 1);
 }
 
 void LaneBuilder::guard(Value mask) {

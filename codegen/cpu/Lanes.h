@@ -49,7 +49,7 @@ public:
   Value firstPointer(const Address &address);
   Values load(const Address &address, mlir::Type type, int64_t count);
   void store(const Address &address, const Values &values, Value mask);
-  void prefetch(const Address &address);
+  void prefetch(const Address &address, bool soon);
 
 private:
   Value pointerAt(const Address &address, Value pointer, Value offset, int64_t further = 0);

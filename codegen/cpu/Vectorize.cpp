@@ -94,7 +94,7 @@ private:
           return b.load(addressOf(op), op.getResult(0).getType(), op.getNumResults());
         })
         .Case([&](lane::PrefetchOp op) {
-          b.prefetch(addressOf(op));
+          b.prefetch(addressOf(op), op.getSoon());
           return Values();
         })
         .Case([&](lane::StoreOp op) {

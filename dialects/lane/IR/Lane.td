@@ -74,8 +74,8 @@ def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$off
 }
 
 def Lane_PrefetchOp : Lane_Op<"prefetch", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
-    Lane_Number:$displacement, Lane_Number:$scale), (outs), []> {
-  let summary = "A hint to bring the line at that address into a CPU's cache";
+    Lane_Number:$displacement, Lane_Number:$scale, UnitAttr:$soon), (outs), []> {
+  let summary = "A hint to bring that line into a CPU's second cache, or its first if `soon`";
 }
 
 def Lane_ShuffleOp : Lane_Op<"shuffle", (ins Lane_Word:$value, I32:$source),

@@ -66,6 +66,13 @@ private:
                               first.least(), wordBytes, rowWords * wordBytes);
   }
 
+  /// A tile's load waits for its register, so it cannot run ahead and hide a miss by itself.
+  void prefetchTile(const Array &array, const Index &first) {
+    for (int64_t row = 0; row < width; ++row)
+      PrefetchOp::create(b, array.pointer, b.valueOf(first.variablePart()),
+                         first.least() + row * width, wordBytes, true);
+  }
+
   void multiply(const Index &block, const Index &tokenTile) {
     Array weights = arguments.fragmentsOf(op);
     Values tiles;
@@ -80,7 +87,10 @@ private:
       Values columns;
       for (int64_t i = 0; i < together; ++i) {
         Index which = place.part * outputTiles + b.clamp(block * together + i, outputTiles).index;
-        columns.push_back(loadTile(weights, (which * steps + step) * (width * width), width));
+        Index first = (which * steps + step) * (width * width);
+        columns.push_back(loadTile(weights, first, width));
+        if (gemm.getAhead() > 0 && gemm.getTokenTiles() == 1)
+          prefetchTile(weights, first + 2 * width * width);
       }
       for (Value each : rows)
         for (auto [sum, column] : llvm::zip(all, columns))
