@@ -110,7 +110,9 @@ class Kernel:
             and all(map(is_aligned, self.manifest["tensors"], plan["alignments"]))
         )
 
-    def bind(self, tensors: Json, tokens: int, workspace: torch.Tensor, *, starts_early: bool = True) -> list[Launcher]:
+    def bind(
+        self, tensors: Json, tokens: int, workspace: torch.Tensor, *, starts_early: bool = True
+    ) -> list[Launcher]:
         """Unless it `starts_early`, the first launch begins when the work before it has ended."""
         values: list[Any] = [tokens]
         for tensor in self.manifest["tensors"]:

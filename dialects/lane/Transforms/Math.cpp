@@ -28,9 +28,11 @@ std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, int shift
   double magic = 0x1.8p23 + 127 + shift; // Leaves the biased exponent in the low bits.
   Value shifted = b.fma(x, sign * std::numbers::log2e, magic);
   Value n = b.sub(shifted, magic);
+  Value power = b.fromBits(b.shl(b.bitsOf(shifted), 23));
+  if (b.machine.hasFma) // The constant's rounding costs an ulp for every 30 in n.
+    return {power, b.fma(n, -sign * ln2, x)};
   constexpr double ln2High = 0.693359375;
-  return {b.fromBits(b.shl(b.bitsOf(shifted), 23)),
-          b.fma(n, sign * (ln2High - ln2), b.fma(n, -sign * ln2High, x))};
+  return {power, b.fma(n, sign * (ln2High - ln2), b.fma(n, -sign * ln2High, x))};
 }
 
 /// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
@@ -89,11 +91,12 @@ Value sigmoid(Builder &outer, Value argument) {
     if (b.machine.isReadable())
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
     if (!b.machine.hasApproximations) {
-      // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
+      // exp(r) is (even + r odd) / (even - r odd), after Padé, and that division is free here.
       auto [power, r] = splitPowerOfTwo(b, x[0], -1, 0);
-      Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
-      Value above = b.add(a, r);
-      return b.div(above, b.fma(power, b.sub(a, r), above));
+      Value odd = b.fma(r, r, 60.0);
+      Value even = b.fma(odd, 12.0, -600.0);
+      Value above = b.fma(r, odd, even);
+      return b.div(above, b.fma(power, b.fma(b.neg(r), odd, even), above));
     }
     auto [scale, factor] = expFactors(b, b.neg(x[0]));
     return coarseReciprocal(b, b.fma(scale, factor, 1.0));

@@ -41,16 +41,19 @@ Value widen(Builder &b, const SmallFloat &format, Value code) {
 }
 
 Value narrow(Builder &b, const SmallFloat &format, Value x) {
-  Value magnitude = b.min(b.abs(x), format.limit);
-  Value exponent = b.max(b.bitAnd(b.bitsOf(magnitude), 0x7f800000), format.rebias() + (1 << 23));
+  // NaN passes the first bound, and the second makes it the number that has NaN's code.
+  Value magnitude = b.min(b.bitsOf(b.min(format.limit, b.abs(x))),
+                          (format.nan << format.dropped()) + format.rebias());
+  Value exponent = b.max(b.bitAnd(magnitude, 0x7f800000), format.rebias() + (1 << 23));
   // A float whose last bit weighs as much as the code's. Adding it rounds, and leaves the mantissa
   // in the low bits of the sum, beside an even number that changes the exponent's bias.
   int64_t codes = int64_t{1} << format.bits;
   int64_t rebias = -((128 - format.bias) << format.mantissa) & (codes - 1);
   Value magic = b.fromBits(b.add(exponent, (format.dropped() << 23) + rebias));
-  Value code = b.add(b.bitsOf(b.add(magnitude, magic)), b.shr(exponent, format.dropped()));
-  code = b.select(b.isNan(x), format.nan, b.bitAnd(code, codes - 1));
-  return b.bitOr(code, b.bitAnd(b.shr(b.bitsOf(x), 32 - format.bits), codes / 2));
+  Value code =
+      b.add(b.bitsOf(b.add(b.fromBits(magnitude), magic)), b.shr(exponent, format.dropped()));
+  return b.bitOr(b.bitAnd(code, codes - 1),
+                 b.bitAnd(b.shr(b.bitsOf(x), 32 - format.bits), codes / 2));
 }
 
 /// The rounded value in the high half, and noise in the low.
