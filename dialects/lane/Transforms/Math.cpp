@@ -91,12 +91,11 @@ Value sigmoid(Builder &outer, Value argument) {
     if (b.machine.isReadable())
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
     if (!b.machine.hasApproximations) {
-      // exp(r) is (even + r odd) / (even - r odd), after Padé, and that division is free here.
+      // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
       auto [power, r] = splitPowerOfTwo(b, x[0], -1, 0);
-      Value odd = b.fma(r, r, 60.0);
-      Value even = b.fma(odd, 12.0, -600.0);
-      Value above = b.fma(r, odd, even);
-      return b.div(above, b.fma(power, b.fma(b.neg(r), odd, even), above));
+      Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
+      Value above = b.add(a, r);
+      return b.div(above, b.fma(power, b.sub(a, r), above));
     }
     auto [scale, factor] = expFactors(b, b.neg(x[0]));
     return coarseReciprocal(b, b.fma(scale, factor, 1.0));
