@@ -13,7 +13,6 @@ enum class CodeForm : uint8_t { Final, LlvmText };
 struct Backend {
   std::string variant;
   plan::Machine machine;
-  bool overlapsLaunches = false;
   /// Consumes the module. It runs in a process of its own.
   std::function<std::string(mlir::ModuleOp, CodeForm)> generate;
 };
@@ -21,7 +20,7 @@ struct Backend {
 // Best first. A kernel that `contracts` gets a variant for the matrix units too.
 std::vector<Backend> xpuBackends(bool contracts);
 std::vector<Backend> cudaBackends();
-std::vector<Backend> cpuBackends(bool contracts, CpuArchitecture architecture);
+std::vector<Backend> cpuBackends(int64_t contractedOutputs, CpuArchitecture architecture);
 std::vector<Backend> refBackends();
 
 } // namespace kgen

@@ -31,14 +31,14 @@ void check(Operation *op, StringRef level) {
     bug(fmt::format("the {} level is malformed: {}", level.str(), problems));
 }
 
-std::vector<Backend> backendsOf(Target target, bool contracts, CpuArchitecture cpu) {
+std::vector<Backend> backendsOf(Target target, int64_t contractedOutputs, CpuArchitecture cpu) {
   switch (target) {
   case Target::Xpu:
-    return xpuBackends(contracts);
+    return xpuBackends(contractedOutputs > 0);
   case Target::Cuda:
     return cudaBackends();
   case Target::Cpu:
-    return cpuBackends(contracts, cpu);
+    return cpuBackends(contractedOutputs, cpu);
   case Target::Ref:
     return refBackends();
   }
@@ -145,8 +145,9 @@ private:
           lane::lowerLaunch(*lanes, fmt::format("{}_{}", prefix, entries.size()), *kernel, launch,
                             machine, isAligned);
       lane::tidy(function, machine);
-      summary.overlapsPrevious = backend.overlapsLaunches;
-      if (summary.overlapsPrevious)
+      summary.overlapsPrevious = launch.getStartsEarly();
+      // The wait also lets the next launch start.
+      if (summary.overlapsPrevious || (machine.overlapsLaunches && launch->getNextNode()))
         function->setAttr(launch->getPrevNode() ? lane::waitsForResultsAttribute
                                                 : lane::waitsForInputsAttribute,
                           UnitAttr::get(function.getContext()));
@@ -174,20 +175,24 @@ private:
   llvm::StringMap<func::FuncOp> entries;
 };
 
-/// Whether the kernel has work for matrix units, where those need a variant of their own.
-bool contracts(row::KernelOp kernel, Target target, const CompileOptions &options) {
+/// The outputs of the largest contraction, where matrix units need a variant of their own.
+int64_t contractedOutputs(row::KernelOp kernel, Target target, const CompileOptions &options) {
   if ((target != Target::Xpu && target != Target::Cpu) ||
       !kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    return false;
-  Lowering trial(kernel, target, backendsOf(target, false, options.cpu).back(), options);
-  return !trial.kernel->getRegion().getOps<plan::ContractionOp>().empty();
+    return 0;
+  Lowering trial(kernel, target, backendsOf(target, 0, options.cpu).back(), options);
+  int64_t most = 0;
+  for (auto op : trial.kernel->getRegion().getOps<plan::ContractionOp>())
+    most = std::max(most, op.getOutputs());
+  return most;
 }
 
 void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
                     function_ref<void(Lowering &)> visit) {
   loadDialects(*kernel.getContext());
   for (Target target : options.targets) {
-    for (Backend &backend : backendsOf(target, contracts(kernel, target, options), options.cpu)) {
+    for (Backend &backend :
+         backendsOf(target, contractedOutputs(kernel, target, options), options.cpu)) {
       if (!options.variants.empty() && !llvm::is_contained(options.variants, backend.variant))
         continue;
       Lowering lowering(kernel, target, std::move(backend), options);

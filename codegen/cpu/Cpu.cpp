@@ -62,17 +62,18 @@ Backend backendOf(const InstructionSet &set) {
     machine.tile.rows = machine.tile.tokens = set.lanes;
     machine.tile.most = 3; // With as many of weights and two of tokens, that is all eight.
   }
-  return {set.variant, machine, false,
+  return {set.variant, machine,
           [set](ModuleOp module, CodeForm form) { return generateObject(module, set, form); }};
 }
 
 } // namespace
 
-std::vector<Backend> cpuBackends(bool contracts, CpuArchitecture architecture) {
+std::vector<Backend> cpuBackends(int64_t contractedOutputs, CpuArchitecture architecture) {
   if (architecture == CpuArchitecture::AArch64)
     return {backendOf(neon)};
   std::vector<Backend> backends;
-  if (contracts)
+  // FMAs take this many outputs in one pass, and tiles then measured no faster.
+  if (contractedOutputs > 3 * amx.lanes)
     backends.push_back(backendOf(amx));
   for (const InstructionSet &set : {avx512, avx2, baseline})
     backends.push_back(backendOf(set));

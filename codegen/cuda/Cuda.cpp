@@ -180,9 +180,8 @@ std::vector<Backend> cudaBackends() {
     return [=](ModuleOp module, CodeForm form) { return generatePtx(module, architecture, form); };
   };
   plan::Machine hopper = ampere();
-  hopper.hasF8Rounding = true;
-  return {{"sm90", hopper, true, generatorFor("sm_90")},
-          {"sm80", ampere(), false, generatorFor("sm_80")}};
+  hopper.hasF8Rounding = hopper.overlapsLaunches = true;
+  return {{"sm90", hopper, generatorFor("sm_90")}, {"sm80", ampere(), generatorFor("sm_80")}};
 }
 
 } // namespace kgen

@@ -262,8 +262,7 @@ std::vector<Backend> refBackends() {
   plan::Machine machine;
   machine.localBytes = int64_t{128} * 1024;
   machine.hasFma = false;
-  return {
-      {"ref", machine, false, [](ModuleOp module, CodeForm) { return ref::printModule(module); }}};
+  return {{"ref", machine, [](ModuleOp module, CodeForm) { return ref::printModule(module); }}};
 }
 
 } // namespace kgen

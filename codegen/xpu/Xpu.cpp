@@ -248,10 +248,10 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
 std::vector<Backend> xpuBackends(bool contracts) {
   std::vector<Backend> backends;
   if (contracts)
-    backends.push_back({"dpas", intelGpu(true), false, [](ModuleOp module, CodeForm form) {
+    backends.push_back({"dpas", intelGpu(true), [](ModuleOp module, CodeForm form) {
                           return generateSpirv(module, true, form);
                         }});
-  backends.push_back({"portable", intelGpu(false), false, [](ModuleOp module, CodeForm form) {
+  backends.push_back({"portable", intelGpu(false), [](ModuleOp module, CodeForm form) {
                         return generateSpirv(module, false, form);
                       }});
   return backends;

@@ -110,7 +110,9 @@ void applyToFloats(Fn fn, Mapper<double> map) {
   case Fn::ToInt:
     return map(saturate);
   case Fn::Bits:
-    return map([](double x) { return int64_t{std::bit_cast<uint32_t>(static_cast<float>(x))}; });
+    return map([](double x) {
+      return int64_t{std::bit_cast<uint32_t>(std::isnan(x) ? NAN : static_cast<float>(x))};
+    });
   default:
     return compare(fn, map);
   }

@@ -119,7 +119,8 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
   case Fn::ToInt:
     return saturateToInteger(b, x);
   case Fn::Bits:
-    return b.resizeUnsigned(b.bitsOf(x), 64);
+    // Each target makes a NaN of its own.
+    return b.resizeUnsigned(b.select(b.isNan(x), 0x7fc00000, b.bitsOf(x)), 64);
   }
   bug("an unknown elementwise function");
 }

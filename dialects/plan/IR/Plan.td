@@ -116,12 +116,13 @@ def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$knobs, Plan_Count:
 }
 
 def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$chained_tokens,
-    Plan_Size:$registers),
+    Plan_Size:$registers, UnitAttr:$starts_early),
     [HasParent<"ScheduleOp">]> {
   let summary = "Stages that run side by side, each on groups of its own";
   let description = [{
     With `chained_tokens`, one group instead runs every stage in turn on that many tokens, which
     stay in its cache. `registers` is what a lane may use to keep loads in flight, if not 0.
+    With `starts_early`, its groups are set up while the launch before it drains.
   }];
 }
 

@@ -28,7 +28,10 @@ public:
       if (launches.empty() || chain == 0) {
         b.setInsertionPointToEnd(&launches);
         int64_t registers = pieces.front().contraction ? schedule.registers : schedule.spare;
-        LaunchOp::create(b, threadsFor(pieces), chain, registers).getRegion().emplaceBlock();
+        bool startsEarly = machine.overlapsLaunches && (schedule.early > 0 || !launches.empty());
+        LaunchOp::create(b, threadsFor(pieces), chain, registers, startsEarly)
+            .getRegion()
+            .emplaceBlock();
         budget.localBytesLeft = machine.localBytes;
       }
       for (const Piece &piece : pieces)

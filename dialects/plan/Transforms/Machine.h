@@ -58,7 +58,8 @@ struct Machine {
   bool hasHalf = false;           ///< Conversions to and from f16.
   bool hasPairRounding = false;   ///< Two floats to bf16 or f16 at once.
   bool hasF8Rounding = false;
-  bool hasNanMaximum = false; ///< A maximum and a minimum that pass NaN on.
+  bool overlapsLaunches = false; ///< A launch can start before the one ahead of it has ended.
+  bool hasNanMaximum = false;    ///< A maximum and a minimum that pass NaN on.
 
   bool isGpu() const { return kind == Kind::Gpu; }
   bool hasTiles() const { return tile.rows > 0; }

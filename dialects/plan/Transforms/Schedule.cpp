@@ -87,7 +87,8 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
           {"ahead", &Schedule::ahead, {0, 1}, gemm},
           {"registers", &Schedule::registers, {0, 64, 80, 128, 168, 255}, gemm},
           {"spare", &Schedule::spare, {0, 40, 64, 128}, true},
-          {"run", &Schedule::run, {2, 4, 8}, shared}};
+          {"run", &Schedule::run, {2, 4, 8}, shared},
+          {"early", &Schedule::early, {0, 1}, machine.overlapsLaunches}};
 }
 
 int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
@@ -168,6 +169,11 @@ Schedule gpuSchedule(int64_t tokens, int64_t run, const Traits &traits, const Ma
     chooseTiles(schedule, std::min<int64_t>(tokens, 1 << 20), traits, machine);
     chooseGemmLoop(schedule, load, traits, machine);
   }
+  // An early start measured slower for a plain GEMM of about one wave, and for a sweep of very
+  // many small groups.
+  bool isOneWave = traits.gemm && !traits.computesOperand && load > 256 && load <= 512;
+  bool isManySmall = !traits.gemm && traits.sharedSweep > 0 && load > 2048;
+  schedule.early = isOneWave || isManySmall ? 0 : 1;
   return schedule;
 }
 

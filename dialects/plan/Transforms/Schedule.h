@@ -20,6 +20,7 @@ struct Schedule {
   int64_t registers = 0; ///< For a lane of a GEMM; 0 leaves it to the driver.
   int64_t spare = 0;     ///< The same for the other stages.
   int64_t run = 8;       ///< The most consecutive elements that a lane of a wide store takes.
+  int64_t early = 1;     ///< 1 if the first launch may start while the work before it drains.
   int64_t chain = 0;     ///< Tokens that a CPU task takes through every stage; 0 for launches.
 
   int64_t maxTokens = std::numeric_limits<int64_t>::max();

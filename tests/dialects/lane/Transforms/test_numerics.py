@@ -90,3 +90,10 @@ def test_exact_quotients_are_exact_and_huge_divisors_work(run):
     exact = np.concatenate([multiples, multiples * by[:, None] / 49], 1)
     np.testing.assert_array_equal(got["whole"].values[:-1], exact[:-1])
     np.testing.assert_allclose(got["ratio"].values, multiples, 1e-6)
+
+
+def test_every_nan_has_one_pattern(run):
+    x = rows(np.uint32([0xFFC00000, 0x7FFFFFFF, 0x7F800001, 0x7F800000]).view(np.float32))
+    nan, infinity = 0x7FC00000, 0x7F800000
+    want = [nan, nan, nan, infinity] * 32 + [nan] * 64
+    np.testing.assert_array_equal(run("patterns", x=Tensor("f32", x))["y"].values, [want])
