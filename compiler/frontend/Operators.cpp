@@ -101,7 +101,7 @@ struct Selection {
 
 } // namespace
 
-const Operand &asNumber(const Operand &x, std::string_view user) {
+Operand asNumber(const Operand &x, std::string_view user) {
   if (x.asValue().kind == Kind::Boolean)
     fail(Problem::KindMismatch, x.at,
          fmt::format("arithmetic on booleans: '{}' takes numbers, not {}", user, x.describe()),

@@ -7,7 +7,7 @@
 namespace kgen::frontend {
 
 /// Fails unless `x` is a float or an integer. `user` is an operator's symbol or a function's name.
-const Operand &asNumber(const Operand &x, std::string_view user);
+Operand asNumber(const Operand &x, std::string_view user);
 Operand toFloat(Emitter &emitter, const Operand &x, std::string_view user);
 /// The operands, each promoted to the greatest of their kinds.
 llvm::SmallVector<Operand, 3> unify(Emitter &emitter, llvm::ArrayRef<Operand> operands);

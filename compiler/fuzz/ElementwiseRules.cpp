@@ -99,8 +99,9 @@ void integerArithmetic(Draft &draft) {
   std::string_view pattern =
       draft.random.pick({"{} + {}", "{} - {}", "{} * {}", "{} // {}", "{} % {}", "{} & {}",
                          "{} | {}", "{} ^ {}", "maximum({}, {})", "minimum({}, {})"});
-  double magnitude = 2 * (a.magnitude + b.magnitude);
-  if (pattern == "{} * {}" && (magnitude = a.magnitude * b.magnitude) > 0x1p61) {
+  bool isProduct = pattern == "{} * {}";
+  double magnitude = isProduct ? a.magnitude * b.magnitude : 2 * (a.magnitude + b.magnitude);
+  if (isProduct && magnitude > 0x1p61) {
     pattern = "{} * ({} % 1021)";
     magnitude = a.magnitude * 1021;
   }

@@ -50,9 +50,11 @@ void applyRule(Draft &draft) {
   for (const Rule &rule : rules)
     total += rule.weight;
   int64_t draw = draft.random.below(total);
-  for (const Rule &rule : rules)
-    if ((draw -= rule.weight) < 0)
+  for (const Rule &rule : rules) {
+    if (draw < rule.weight)
       return rule.apply(draft);
+    draw -= rule.weight;
+  }
 }
 
 void grow(Draft &draft, int64_t steps) {

@@ -99,7 +99,9 @@ private:
         i += c == '\\';
       else if (c == ':')
         keys += depth == 1;
-      else if ((depth += (c == '{' || c == '[') - (c == '}' || c == ']')) > deepest)
+      else
+        depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+      if (depth > deepest)
         refuse("its header is nested more than {} deep", deepest);
     }
     return keys;
