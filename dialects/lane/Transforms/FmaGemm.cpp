@@ -20,13 +20,21 @@ public:
 
   void run() {
     int64_t size = tokens * pitch;
-    Array operands{b.scratch(b.getF32Type(), size, "operands"), row::Storage::F32, size};
-    b.loop(tokens, {}, [&](const Index &t) { widenChunk(t, operands); });
-    operands = operands.refilled(b);
-    b.loop(tile.blocks, {}, [&](const Index &block) { multiply(block, operands); });
+    runFewest({b.scratch(b.getF32Type(), size, "operands"), row::Storage::F32, size}, 1);
   }
 
 private:
+  /// A short last tile takes one token or half of them, or its time would jump with T.
+  void runFewest(const Array &operands, int64_t count) {
+    auto runCount = [&] {
+      b.loop(count, {}, [&](const Index &t) { widenChunk(t, operands); });
+      Array filled = operands.refilled(b);
+      b.loop(tile.blocks, {}, [&](const Index &block) { multiply(block, filled, count); });
+    };
+    b.branch(count < tokens ? b.bitNot(tokenAt(count).isLive) : nullptr, runCount,
+             [&] { runFewest(operands, std::max(2 * count, tokens / 2)); });
+  }
+
   void widenChunk(const Index &t, const Array &operands) {
     int64_t run = split.getRun();
     sweepChunk(tokenAt(t), [&](const Index &step, ArrayRef<Values> bands) {
@@ -39,11 +47,11 @@ private:
     });
   }
 
-  void multiply(const Index &block, const Array &operands) {
+  void multiply(const Index &block, const Array &operands, int64_t count) {
     Array weights = arguments.fragmentsOf(op);
     int64_t steps = terms / tile.depth;
     Index within = b.threadField(1, tile.depth);
-    Values sums(tokens * tile.vectors, b.f32(0));
+    Values sums(count * tile.vectors, b.f32(0));
     auto addStep = [&](const Index &step, Values all) {
       Index first = ((place.part * tile.blocks + block) * steps + step) * tile.vectors;
       for (int64_t i = 0; i < std::ssize(all); ++i)
@@ -54,7 +62,8 @@ private:
     };
     // Memory is idle during the multiplications, so the prefetches are spread among them.
     int64_t lines = llvm::divideCeilSigned(split.getChunk(), elementsPerLine);
-    int64_t turns = gemm.getAhead() > 0 && tile.blocks == 1 ? std::gcd(steps, lines * tokens) : 1;
+    bool prefetches = gemm.getAhead() > 0 && tile.blocks == 1 && count == tokens;
+    int64_t turns = prefetches ? std::gcd(steps, lines * tokens) : 1;
     sums = b.loop(turns, {}, sums, [&](const Index &turn, const Values &before) {
       int64_t each = turns > 1 ? lines * tokens / turns : 0;
       b.loop(each, {4, 1}, [&](const Index &i) {

@@ -227,8 +227,7 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
       return {Schedule()};
     if (machine.hasTiles())
       return {{.tokens = 1, .ahead = 1, .maxTokens = 16}, {.tokens = 4, .ahead = 1}};
-    return {{.tokens = 1, .maxTokens = 2},
-            {.tokens = 4, .maxTokens = 20},
+    return {{.tokens = 4, .maxTokens = 20},
             {.tokens = 8, .ahead = 1, .maxTokens = 511},
             {.tokens = 8, .ahead = 1, .chain = 32}};
   }
