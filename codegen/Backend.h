@@ -17,7 +17,7 @@ struct Backend {
   std::function<std::string(mlir::ModuleOp, CodeForm)> generate;
 };
 
-// Best first. A kernel that `contracts` gets a variant for the matrix units too.
+// Best first. A kernel with a contraction may get a variant for the matrix units too.
 std::vector<Backend> xpuBackends(bool contracts);
 std::vector<Backend> cudaBackends();
 std::vector<Backend> cpuBackends(int64_t contractedOutputs, CpuArchitecture architecture);

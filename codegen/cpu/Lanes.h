@@ -36,7 +36,7 @@ public:
   /// Each lane's number, if all are known.
   std::optional<Numbers> numbersOf(Value value) const;
   std::optional<Staggered> staggered(Value value);
-  /// Erases `op`, and forgets the values defined in it.
+  /// Erases `op`, and forgets the copies on the stack, since some may be in it.
   void discard(mlir::Operation *op);
 
   struct Address {

@@ -15,8 +15,9 @@ namespace {
 class FmaGemm : CpuGemm {
 public:
   FmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp gemm, const Placement &place)
-      : CpuGemm(b, arguments, gemm, place), tile(op, b.machine), pitch(terms + 16) {
-  } // The padding keeps the tokens' rows out of one set of the cache.
+      : CpuGemm(b, arguments, gemm, place), tile(op, b.machine),
+        // The padding keeps the tokens' rows out of one set of the cache.
+        pitch(terms + 16) {}
 
   void run() {
     int64_t size = tokens * pitch;
