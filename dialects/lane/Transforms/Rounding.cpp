@@ -41,9 +41,11 @@ Value widen(Builder &b, const SmallFloat &format, Value code) {
 }
 
 Value narrow(Builder &b, const SmallFloat &format, Value x) {
-  // NaN passes the first bound, and the second makes it the number that has NaN's code.
-  Value magnitude = b.min(b.bitsOf(b.min(format.limit, b.abs(x))),
-                          (format.nan << format.dropped()) + format.rebias());
+  // With integers, since a float's absolute value may keep the sign of a NaN.
+  Value magnitude = b.bitAnd(b.bitsOf(x), INT32_MAX);
+  Value codedAsNan = b.i32((format.nan << format.dropped()) + format.rebias());
+  magnitude = b.select(b.gt(magnitude, 0x7f800000), codedAsNan,
+                       b.min(magnitude, b.bitsOf(b.f32(format.limit))));
   Value exponent = b.max(b.bitAnd(magnitude, 0x7f800000), format.rebias() + (1 << 23));
   // A float whose last bit weighs as much as the code's. Adding it rounds, and leaves the mantissa
   // in the low bits of the sum, beside an even number that changes the exponent's bias.
