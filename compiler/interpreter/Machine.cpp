@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numbers>
+
 using namespace mlir;
 
 namespace kgen::interpreter {
@@ -37,6 +39,15 @@ Elements iota(int64_t count) {
 
 Array squaredIf(bool squared, const Array &x) {
   return squared ? Array(map(Fn::Mul, Kind::Float, {x, x})) : x;
+}
+
+Elements weighedByPlace(const Array &x, Split split) {
+  Elements weighed = x.copy();
+  for (int64_t i = 0; i < std::ssize(weighed); ++i) {
+    int64_t place = i / split.inner % split.length;
+    weighed[i].real *= std::sqrt(std::numbers::pi + static_cast<double>(place));
+  }
+  return weighed;
 }
 
 } // namespace
@@ -203,19 +214,22 @@ Array Machine::compute(const Step &step, ArrayRef<Array> in) {
         return gather(in[0], kind, aroundLastAxis(op.getInput()), in[1], true);
       })
       .Case([&](row::ReduceOp op) {
-        auto totals = [&](bool squared) {
-          return reduce(op.getCombiner(), squaredIf(squared, in[0]), kind,
-                        {row::shapeOf(op.getInput()), op.getAxis()});
+        Split split(row::shapeOf(op.getInput()), op.getAxis());
+        auto totals = [&](const Array &x, bool squared) {
+          return reduce(op.getCombiner(), squaredIf(squared, x), kind, split);
         };
-        return op.getCombiner() == row::Combiner::Sum ? summed(step, totals) : totals(false);
+        return op.getCombiner() == row::Combiner::Sum ? summed(step, in[0], split, totals)
+                                                      : totals(in[0], false);
       })
       .Case([&](row::CumsumOp op) {
-        return summed(step, [&](bool squared) {
-          return cumsum(squaredIf(squared, in[0]), kind, {row::shapeOf(op), op.getAxis()});
+        Split split(row::shapeOf(op), op.getAxis());
+        return summed(step, in[0], split, [&](const Array &x, bool squared) {
+          return cumsum(squaredIf(squared, x), kind, split);
         });
       })
       .Case([&](row::MatmulOp op) {
-        return summed(step, [&](bool squared) { return matmul(op, in[0], in[1], squared); });
+        return summed(step, in[0], aroundLastAxis(op.getLhs()),
+                      [&](const Array &x, bool squared) { return matmul(op, x, in[1], squared); });
       })
       .Case([&](row::IsInOp op) { return isIn(in[0], in[1], kindOfValue(op.getInput())); })
       .Case([&](row::ArgmaxOp op) {
@@ -263,19 +277,13 @@ Array Machine::elementwise(row::MapOp op, SmallVector<Array, 3> operands, uint64
   return computed;
 }
 
-Array Machine::summed(const Step &step, function_ref<Elements(bool)> sums) const {
-  Elements totals = sums(false);
+Array Machine::summed(const Step &step, const Array &input, Split split, Sums sums) const {
+  Elements totals = sums(input, false);
   if (perturbation.isExact() || kindOfValue(step.op->getResult(0)) != Kind::Float)
     return totals;
-  Elements squares = sums(true);
-  Elements keys = totals;
-  // The same terms in another order need not tie in f32. The sum of running sums tells orders
-  // apart.
-  if (auto op = dyn_cast<row::ReduceOp>(step.op)) {
-    Split split(row::shapeOf(op.getInput()), op.getAxis());
-    keys = reduce(row::Combiner::Sum, cumsum(values.lookup(op.getInput()), Kind::Float, split),
-                  Kind::Float, split);
-  }
+  Elements squares = sums(input, true);
+  // The same terms in another order need not tie in f32.
+  Elements keys = sums(weighedByPlace(input, split), false);
   perturbation.shake(totals, squares, keys, step.site);
   if (isa<row::MatmulOp>(step.op))
     perturbation.poison(totals, squares);

@@ -61,8 +61,9 @@ private:
   Array store(row::StoreOp op, const Array &value);
   Array elementwise(row::MapOp op, llvm::SmallVector<Array, 3> operands, uint64_t site) const;
   Array select(mlir::Operation *op, const Array &input, const Ranking &ranking);
-  /// `sums(false)` gives the sums, and `sums(true)` those of the squared terms.
-  Array summed(const Step &step, llvm::function_ref<Elements(bool)> sums) const;
+  /// The op's sums if `first` were its first operand, or those of the squared terms.
+  using Sums = llvm::function_ref<Elements(const Array &first, bool squared)>;
+  Array summed(const Step &step, const Array &input, Split split, Sums sums) const;
 
   const KernelInputs &inputs;
   Perturbation perturbation;
