@@ -39,7 +39,8 @@ plan::Machine intelGpu(bool hasMatrixUnits) {
           .globalSpace = 1,
           .localSpace = 3,
           .hasApproximations = true,
-          .hasHalf = true};
+          .hasHalf = true,
+          .hoistsLoads = true};
 }
 
 class XpuLowering : public GpuLowering {

@@ -65,7 +65,11 @@ private:
     Value groups = b.mul(tiles, grid.groupsPerTile);
     b.branch(
         op->getNextNode() ? b.lt(group, groups) : nullptr,
-        [&] { lower(op, placeOf(group, tiles, grid.groupsPerTile)); },
+        [&] {
+          bool clamps = b.machine.hoistsLoads && (op->getPrevNode() || op->getNextNode());
+          Value own = clamps ? b.min(b.max(group, 0), b.sub(groups, 1)) : group;
+          lower(op, placeOf(own, tiles, grid.groupsPerTile));
+        },
         [&] { runSideBySide(op->getNextNode(), b.sub(group, groups)); });
   }
 

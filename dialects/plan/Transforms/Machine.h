@@ -58,6 +58,7 @@ struct Machine {
   bool hasHalf = false;           ///< Conversions to and from f16.
   bool hasPairRounding = false;   ///< Two floats to bf16 or f16 at once.
   bool hasF8Rounding = false;
+  bool hoistsLoads = false; ///< Its compiler may run a load ahead of the branch that guards it.
   bool overlapsLaunches = false; ///< A launch can start before the one ahead of it has ended.
   bool hasNanMaximum = false;    ///< A maximum and a minimum that pass NaN on.
 
