@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Usage: install-ocloc.sh TOOLS
-# Debian 12's ocloc predates Battlemage, so this unpacks Debian sid's, with the C library it needs,
-# under TOOLS. It leaves TOOLS/ocloc and sid's Level Zero headers in TOOLS/include, and installs
-# nothing on the system.
+# Debian 12's ocloc and GPU driver predate Battlemage, so this unpacks Debian sid's, with the loader
+# and the C library they need, under TOOLS/sid. It leaves TOOLS/ocloc and sid's Level Zero headers in
+# TOOLS/include, and installs nothing on the system. If it fails, an earlier copy stays as it was.
 set -euo pipefail
 
 tools=$(realpath "$1")
-sid=$tools/sid
-rm -rf "$sid"
+staging=$(mktemp -d "$tools/unpacking.XXXXXX")
+trap 'rm -rf "$staging"' EXIT
+chmod 755 "$staging" # apt downloads as another user.
+sid=$staging/sid
 mkdir -p "$sid/lists/partial" "$sid/archives/partial" "$tools/include"
 : >"$sid/status"
 
@@ -20,20 +22,23 @@ apt=(apt-get -qq -o "Dir::Etc::SourceList=$sid/sid.list" -o Dir::Etc::SourcePart
   -o "Dir::State::Lists=$sid/lists" -o "Dir::State::status=$sid/status" -o "Dir::Cache=$sid"
   -o Debug::NoLocking=true)
 "${apt[@]}" update
-"${apt[@]}" install --download-only --no-install-recommends intel-ocloc libigc2 libigdfcl2 libze-dev
+"${apt[@]}" install --download-only --no-install-recommends intel-ocloc libigc2 libigdfcl2 \
+  libze-dev libze-intel-gpu1 libze1
 for package in "$sid"/archives/*.deb; do
   dpkg -x "$package" "$sid/root"
 done
 rm -rf "$sid/archives" "$sid/lists"
 
-cp -r "$sid/root/usr/include/level_zero" "$tools/include"
 programs=("$sid"/root/usr/bin/ocloc*)
-cat >"$tools/ocloc.new" <<EOF
+cat >"$staging/ocloc" <<EOF
 #!/bin/sh
 root=\$(dirname "\$(realpath "\$0")")/sid/root
 lib=\$root/usr/lib/x86_64-linux-gnu
 exec "\$lib/ld-linux-x86-64.so.2" --library-path "\$lib" "\$root/usr/bin/${programs[-1]##*/}" "\$@"
 EOF
-chmod +x "$tools/ocloc.new"
-"$tools/ocloc.new" --version >/dev/null
-mv "$tools/ocloc.new" "$tools/ocloc"
+chmod +x "$staging/ocloc"
+"$staging/ocloc" --version >/dev/null
+
+cp -r "$sid/root/usr/include/level_zero" "$tools/include"
+[ ! -e "$tools/sid" ] || mv "$tools/sid" "$staging/replaced"
+mv "$sid" "$staging/ocloc" "$tools"

@@ -59,8 +59,9 @@ newer_level_zero_loader() {
 }
 
 newer_ocloc() {
-  [ -x "$tools/ocloc" ] && return
-  say "unpacking Intel's offline GPU compiler into .tools"
+  local driver=$tools/sid/root/usr/lib/x86_64-linux-gnu/libze_intel_gpu.so.1
+  [ -x "$tools/ocloc" ] && [ -e "$driver" ] && return
+  say "unpacking Intel's GPU compiler and driver into .tools"
   mkdir -p "$tools" && scripts/install-ocloc.sh "$tools"
 }
 
