@@ -1,11 +1,12 @@
 #include "compiler/commands/VendorTools.h"
 
-#include "runtime/level_zero/Alchemist.h"
+#include "runtime/level_zero/LargeRegisters.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
@@ -69,12 +70,17 @@ auto sectionsOf(StringRef text, StringRef marker) {
   return llvm::drop_begin(llvm::split(text, marker));
 }
 
-/// ocloc takes a device by its name, its IP version or its PCI id.
-bool namesAlchemist(StringRef device) {
-  if (uint32_t id = 0; device.consume_front_insensitive("0x") && !device.getAsInteger(16, id))
-    return runtime::isAlchemist(id);
-  return llvm::Regex("^(dg2|acm|ats[-_]?m|xe[-_]?hpg|12\\.5[5-7]\\.)", llvm::Regex::IgnoreCase)
-      .match(device);
+/// A device has many names, so this reads its IP version from a note in the binary. From 20.0 on,
+/// and in Ponte Vecchio's 12.60 and 12.61, the width is 16.
+bool isForSimdWidth8(StringRef binary) {
+  // The sizes of the note's name and value, its type, and its name.
+  constexpr char header[] = "\x08\0\0\0\x04\0\0\0\x06\0\0\0IntelGT";
+  StringRef value = binary.split(StringRef(header, sizeof header)).second;
+  if (value.size() < sizeof(uint32_t))
+    return false;
+  uint32_t version = llvm::support::endian::read32le(value.data());
+  uint32_t architecture = version >> 22, release = version >> 14 & 0xff;
+  return architecture <= 12 && release != 60 && release != 61;
 }
 
 /// A native binary describes its entries in plain YAML.
@@ -84,17 +90,18 @@ bool spills(StringRef binary) {
   });
 }
 
-/// Builds what the runtime would on that device, and returns the binary's path.
+/// Builds what the runtime would on that device, and returns the binary's path. With its SPIR-V
+/// inside, any other GPU's driver would accept the binary, and compile that with the wrong options.
 std::string runOcloc(const Workbench &bench, const Variant &variant, const std::string &device) {
   writeFile(bench.path("module.spv"), variant.code);
   auto build = [&](const char *options) {
     bench.run("ocloc", {"compile", "-spirv_input", "-file", bench.path("module.spv"), "-device",
                         device, "-options", options, "-out_dir", bench.path(), "-output", "module",
-                        "-output_no_suffix"});
+                        "-output_no_suffix", "-exclude_ir"});
     return bench.path("module.bin");
   };
   std::string binary = build(KGEN_XPU_BUILD_OPTIONS);
-  if (namesAlchemist(device) && spills(readFile(binary)))
+  if (std::string bytes = readFile(binary); isForSimdWidth8(bytes) && spills(bytes))
     return build(KGEN_XPU_LARGE_REGISTER_OPTIONS);
   return binary;
 }

@@ -104,17 +104,23 @@ public:
     for (const kgen_plan &plan : items(candidate.plans, candidate.plan_count))
       if (size_t needed = kgen_plan_workspace_size(&plan, trialTokens); needed > bytes)
         bytes = needed;
-    char *workspace = nullptr;
     KGEN_TRY(allocate(bytes, workspace));
+    workspaceBytes = bytes;
     writeAt(args.get(), kernel.workspace_offset, workspace);
     writeAt(args.get(), kernel.workspace_offset + sizeof workspace, bytes);
     return session.finish();
   }
 
-  kgen_status run(Module &module, const kgen_plan *plan) {
+  /// Leaves nothing of the last run for a launch that does not do its part to profit from.
+  void forgetResults() {
+    std::memset(workspace, 0xff, workspaceBytes);
     for (int32_t i = 0; i < kernel.tensor_count; ++i)
       if (isWritten(kernel.tensors[i]))
         fillTrialValues(arrays[i].data, kernel.tensors[i], arrays[i].count, i);
+  }
+
+  kgen_status run(Module &module, const kgen_plan *plan) {
+    forgetResults();
     KGEN_TRY(runOn(kernel, module.variant, &module, args.get(), queue, &plan));
     return session.finish();
   }
@@ -126,8 +132,16 @@ public:
                     arrays[i].count * sizeOf(kernel.tensors[i].type));
   }
 
-  /// The first output that is not as kept, or null.
-  const kgen_tensor *firstChangedOutput() const {
+  bool outputsAreAsKept() const {
+    for (int32_t i = 0; i < kernel.tensor_count; ++i)
+      if (arrays[i].kept && std::memcmp(arrays[i].kept, arrays[i].data,
+                                        arrays[i].count * sizeOf(kernel.tensors[i].type)) != 0)
+        return false;
+    return true;
+  }
+
+  /// The first output that is not close to the kept one, or null.
+  const kgen_tensor *firstDifferingOutput() const {
     for (int32_t i = 0; i < kernel.tensor_count; ++i) {
       const kgen_tensor &tensor = kernel.tensors[i];
       const Array &array = arrays[i];
@@ -200,6 +214,8 @@ private:
   std::unique_ptr<Array[]> arrays;
   std::unique_ptr<void *[]> allocations;
   int32_t allocationCount = 0;
+  char *workspace = nullptr;
+  size_t workspaceBytes = 0;
 };
 
 } // namespace
@@ -212,11 +228,17 @@ KGEN_WEAK kgen_status checkAgreement(const XpuContext &xpu, Device &device,
                                      Module &trusted) {
   Trial trial(xpu, kernel);
   KGEN_TRY(trial.prepare(device, candidate.variant, trusted.variant));
+  trial.forgetResults();
+  trial.keepOutputs();
   KGEN_TRY(trial.run(trusted, nullptr));
+  if (trial.outputsAreAsKept())
+    return kgen_fail(KGEN_ERROR_UNAVAILABLE,
+                     "on this device the %s variant changes no output, so it cannot be checked",
+                     trusted.variant.name);
   trial.keepOutputs();
   for (const kgen_plan &plan : items(candidate.variant.plans, candidate.variant.plan_count)) {
     KGEN_TRY(trial.run(candidate, &plan));
-    if (const kgen_tensor *tensor = trial.firstChangedOutput())
+    if (const kgen_tensor *tensor = trial.firstDifferingOutput())
       return kgen_fail(KGEN_ERROR_UNAVAILABLE,
                        "on this device its plan '%s' disagrees with the %s variant about '%s'",
                        plan.schedule, trusted.variant.name, tensor->name);

@@ -13,6 +13,8 @@
   X(zeDriverGet)                                                                                   \
   X(zeDeviceGet)                                                                                   \
   X(zeDeviceGetProperties)                                                                         \
+  X(zeDeviceGetModuleProperties)                                                                   \
+  X(zeDeviceGetStatus)                                                                             \
   X(zeDeviceGetCommandQueueGroupProperties)                                                        \
   X(zeContextCreate)                                                                               \
   X(zeContextDestroy)                                                                              \

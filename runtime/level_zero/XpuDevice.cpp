@@ -1,5 +1,5 @@
 // Loading SPIR-V and launching it, in the caller's context and on the caller's command list.
-#include "runtime/level_zero/Alchemist.h"
+#include "runtime/level_zero/LargeRegisters.h"
 #include "runtime/level_zero/Session.h"
 
 using namespace kgen::runtime;
@@ -128,6 +128,22 @@ private:
   std::unique_ptr<Entry[]> entries;
 };
 
+/// Drivers before 24.05 do not know the question, and leave every flag clear.
+bool deniesMatrixUnits(const XpuContext &xpu) {
+  // ze_intel_device_module_dp_exp_properties_t, which is not in the loader's headers.
+  struct {
+    uint32_t type = 0x30013;
+    void *next = nullptr;
+    uint32_t flags = 0;
+  } dotProducts;
+  constexpr uint32_t dpasFlag = 2;
+  ze_device_module_properties_t properties = {};
+  properties.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES;
+  properties.pNext = &dotProducts;
+  return xpu.api.zeDeviceGetModuleProperties(xpu.device, &properties) == ZE_RESULT_SUCCESS &&
+         dotProducts.flags != 0 && !(dotProducts.flags & dpasFlag);
+}
+
 class XpuDevice final : public Device {
 public:
   XpuDevice(const XpuContext &given, const ze_device_properties_t &described)
@@ -136,7 +152,7 @@ public:
   /// Alchemist's compiler deletes a 16-lane DPAS and reports success, so it is never tried there.
   kgen_status checkHardware(const kgen_variant &variant) const override {
     if (variant.requirement != KGEN_NEEDS_DPAS ||
-        (!isAlchemist(properties.deviceId) && properties.physicalEUSimdWidth >= 16))
+        (properties.physicalEUSimdWidth >= 16 && !deniesMatrixUnits(xpu)))
       return KGEN_OK;
     return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no 16-lane matrix units", properties.name);
   }
@@ -177,7 +193,7 @@ private:
     if (variant.native_count > 0)
       kgen_notify("%s: the driver refused the native %s binary (%s); falling back to its SPIR-V",
                   kernel.symbol, variant.name, refusal.text);
-    if (isAlchemist(properties.deviceId))
+    if (properties.physicalEUSimdWidth == 8)
       module.enlargeRegistersIfSpilling(kernel);
     return KGEN_OK;
   }

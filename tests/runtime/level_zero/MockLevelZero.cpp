@@ -37,9 +37,20 @@ ze_result_t destroy(T *handle) {
 } // namespace
 
 ze_result_t zeDeviceGetProperties(ze_device_handle_t, ze_device_properties_t *properties) {
-  properties->deviceId = mockLevelZero.deviceId;
   properties->physicalEUSimdWidth = mockLevelZero.simdWidth;
   std::strcpy(properties->name, "Mock Arc");
+  return success;
+}
+ze_result_t zeDeviceGetModuleProperties(ze_device_handle_t,
+                                        ze_device_module_properties_t *properties) {
+  struct DotProducts {
+    uint32_t type;
+    void *next;
+    uint32_t flags;
+  };
+  auto *asked = static_cast<DotProducts *>(properties->pNext);
+  if (asked && asked->type == 0x30013 && mockLevelZero.dotProductFlags)
+    asked->flags = *mockLevelZero.dotProductFlags;
   return success;
 }
 ze_result_t zeDeviceGetCommandQueueGroupProperties(ze_device_handle_t, uint32_t *count,

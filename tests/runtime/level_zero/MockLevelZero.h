@@ -4,14 +4,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 struct MockLevelZero {
   // What the test sets.
-  uint32_t deviceId = 0xe211;
   uint32_t simdWidth = 16;
+  /// Bit 0 is DP4A and bit 1 is DPAS. An old driver gives no answer.
+  std::optional<uint32_t> dotProductFlags = 3;
   std::set<std::string> refusedCode;     ///< Modules with these bytes do not build.
   std::set<std::string> spillingEntries; ///< These spill, unless built with large registers.
   bool refusesLargeRegisters = false;

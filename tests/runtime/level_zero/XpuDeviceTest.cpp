@@ -97,24 +97,49 @@ TEST_CASE_FIXTURE(Gpu, "dpas that is wrong in any plan is refused") {
               "disagrees");
 }
 
+TEST_CASE_FIXTURE(Gpu, "dpas cannot pass on the partial sums that the portable variant left") {
+  kernel.owned[1].plan_count = 1;
+  kgen_plan split = plans[0];
+  split.max_tokens = INT64_MAX;
+  kernel.owned[1].plans = &split;
+  mockLevelZero.execute = [](auto &code, auto &name, uint32_t groups, const uint64_t *slots) {
+    if (code != "dpas" || name != "partial")
+      execute(code, name, groups, slots);
+  };
+  CHECK(start() == "portable");
+  checkOneNotice("plan 'split' disagrees");
+}
+
+TEST_CASE_FIXTURE(Gpu, "dpas does not pass on a device that computes nothing") {
+  mockLevelZero.execute = nullptr;
+  REQUIRE_OK(kgen_xpu_open(&handle, &handle, &queue.device));
+  CHECK_FAILS(kgen_load_variant(&kernel, kernel.variants, queue.device), KGEN_ERROR_UNAVAILABLE,
+              "changes no output");
+}
+
 TEST_CASE_FIXTURE(Gpu, "dpas that does not build falls back, with the build log") {
   mockLevelZero.refusedCode = {"dpas"};
   CHECK(start() == "portable");
   checkOneNotice("undefined builtin; falling back to portable");
 }
 
-TEST_CASE_FIXTURE(Gpu, "dpas is never tried on Alchemist") {
-  SUBCASE("by its id") { mockLevelZero.deviceId = 0x56a0; }
-  SUBCASE("by its width") { mockLevelZero.simdWidth = 8; }
+TEST_CASE_FIXTURE(Gpu, "dpas is never tried without 16-lane matrix units") {
+  SUBCASE("Alchemist's have 8") { mockLevelZero.simdWidth = 8; }
+  SUBCASE("the Max 1550VG has none") { mockLevelZero.dotProductFlags = 1; }
   CHECK(start() == "portable");
   CHECK(mockLevelZero.builds == Texts{"spirv:portable"});
   checkOneNotice("no 16-lane matrix units");
 }
 
-TEST_CASE_FIXTURE(Gpu, "a variant that spills on Alchemist is built again with large registers") {
+TEST_CASE_FIXTURE(Gpu, "the SIMD width decides if the driver is too old to report dpas") {
+  mockLevelZero.dotProductFlags.reset();
+  CHECK(start() == "dpas");
+}
+
+TEST_CASE_FIXTURE(Gpu, "a variant that spills at SIMD width 8 is rebuilt with large registers") {
   kernel.owned[0] = variant(KGEN_XPU, "portable");
   kernel.variant_count = 1;
-  mockLevelZero.deviceId = 0x56a0;
+  mockLevelZero.simdWidth = 8;
   mockLevelZero.spillingEntries = {"finalize"};
   const kgen_binary native = {"dg2", "dg2", 3};
   Texts builds = {"spirv:portable"};
@@ -124,7 +149,7 @@ TEST_CASE_FIXTURE(Gpu, "a variant that spills on Alchemist is built again with l
     enlarged = true;
   }
   SUBCASE("not without a spill") { mockLevelZero.spillingEntries.clear(); }
-  SUBCASE("not on Battlemage") { mockLevelZero.deviceId = 0xe211; }
+  SUBCASE("not on Battlemage") { mockLevelZero.simdWidth = 16; }
   SUBCASE("not a native binary, which has had its chance") {
     kernel.owned[0].natives = &native;
     kernel.owned[0].native_count = 1;
