@@ -233,7 +233,6 @@ KGEN_WEAK kgen_status kgen_xpu_open([[maybe_unused]] void *ze_context,
   return openXpuDevice(ze_context, ze_device, device);
 #else
   return kgen_fail(KGEN_ERROR_UNAVAILABLE,
-                   "the kgen runtime was compiled without Level Zero: level_zero/ze_api.h was not "
-                   "found, or KGEN_NO_XPU was defined");
+                   "the kgen runtime was compiled without Level Zero: KGEN_NO_XPU was defined");
 #endif
 }

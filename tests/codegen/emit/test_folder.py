@@ -135,11 +135,12 @@ def test_it_builds_with_no_gpu_support_and_no_exceptions(folder, tmp_path):
     assert "compiled without Level Zero" in run(tmp_path / "gate").stdout
 
 
-def test_it_builds_against_newer_level_zero_headers(folder):
-    headers = ROOT / ".tools" / "include"
-    if not (headers / "level_zero").is_dir():
-        pytest.skip("the newer Level Zero headers are not installed")
-    run("c++", *STRICT, "-fsyntax-only", "-I", headers, *folder.glob("kgen_*.cpp"))
+def test_it_has_xpu_support_without_level_zeros_headers(folder, tmp_path):
+    (tmp_path / "level_zero").mkdir()
+    (tmp_path / "level_zero" / "ze_api.h").write_text("#error not installed\n")
+    for source in folder.glob("kgen_*.cpp"):
+        macros = run("c++", "-std=c++17", "-E", "-dM", "-I", tmp_path, source).stdout
+        assert "KGEN_HAS_LEVEL_ZERO" in macros
 
 
 def test_folders_of_one_or_two_abis_link_into_one_program(folder, tmp_path):

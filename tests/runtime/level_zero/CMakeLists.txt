@@ -12,3 +12,11 @@ target_link_options(kgen_mock_level_zero INTERFACE LINKER:--disable-new-dtags)
 
 kgen_doctest(runtime_level_zero_test NO_MLIR SOURCES XpuDeviceTest.cpp
              LINK kgen_runtime kgen_mock_level_zero LABELS runtime)
+
+add_library(kgen_level_zero_abi OBJECT DriverAbi.cpp)
+target_link_libraries(kgen_level_zero_abi PRIVATE kgen_runtime)
+if(EXISTS ${KGEN_TOOLS_DIR}/include/level_zero)
+  add_library(kgen_level_zero_newer_abi OBJECT DriverAbi.cpp)
+  target_link_libraries(kgen_level_zero_newer_abi PRIVATE kgen_runtime)
+  target_include_directories(kgen_level_zero_newer_abi SYSTEM PRIVATE ${KGEN_TOOLS_DIR}/include)
+endif()
