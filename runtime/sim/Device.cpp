@@ -136,6 +136,15 @@ void getModuleProperties(ze_device_handle_t, ze_device_module_properties_t *prop
       ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST |
       ZE_DEVICE_FP_FLAG_FMA;
   properties->maxArgumentsSize = 2048;
+  // ze_intel_device_module_dp_exp_properties_t: DP4A (1), and no DPAS (2).
+  struct DotProducts {
+    uint32_t type;
+    DotProducts *next;
+    uint32_t flags;
+  };
+  for (auto *asked = static_cast<DotProducts *>(properties->pNext); asked; asked = asked->next)
+    if (asked->type == 0x30013)
+      asked->flags = 1;
 }
 
 void getQueueGroups(ze_device_handle_t, uint32_t *count,
