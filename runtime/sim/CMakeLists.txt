@@ -8,7 +8,7 @@ if(NOT KGEN_LEVEL_ZERO_INCLUDE_DIR OR NOT KGEN_OPENCL_INCLUDE_DIR)
 endif()
 
 function(kgen_add_simulator name)
-  set(sources Device.cpp Driver.cpp Engine.cpp Events.cpp Lists.cpp Locate.cpp Memory.cpp
+  set(sources Device.cpp Driver.cpp Engine.cpp Events.cpp Graphs.cpp Lists.cpp Locate.cpp Memory.cpp
               Modules.cpp OpenCl.cpp Spirv.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   find_package(Threads REQUIRED)

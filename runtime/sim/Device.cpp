@@ -1,5 +1,6 @@
 // The one driver and its one device, and what they say of themselves.
 #include "runtime/sim/Engine.h"
+#include "runtime/sim/Graphs.h"
 #include "runtime/sim/OpenCl.h"
 
 #include <cstdio>
@@ -85,6 +86,8 @@ void getExtensionFunction(ze_driver_handle_t, const char *name, void **function)
     deref(function) = reinterpret_cast<void *>(entry<setDeviceLost>);
   else if (wanted == "kgenSimCountHandles")
     deref(function) = reinterpret_cast<void *>(entry<countHandles>);
+  else if (void *found = findGraphFunction(wanted))
+    deref(function) = found;
   else
     throw Refusal{ZE_RESULT_ERROR_INVALID_ARGUMENT, ""};
 }
@@ -100,6 +103,7 @@ uint64_t memoryBytes() {
 
 void getDeviceProperties(ze_device_handle_t, ze_device_properties_t *properties) {
   clearProperties(properties);
+  describeGraphs(*properties);
   properties->type = ZE_DEVICE_TYPE_GPU;
   properties->vendorId = intelVendorId;
   properties->coreClockRate = 1000;
@@ -175,10 +179,10 @@ void getTimestamps(ze_device_handle_t, uint64_t *host, uint64_t *device) {
   deref(host) = deref(device) = deviceNanoseconds();
 }
 
-template <class Handle>
-ze_result_t getStatus(Handle) {
-  return deviceStatus();
-}
+ze_result_t getDeviceStatus(ze_device_handle_t) { return deviceStatus(); }
+
+/// Intel's driver does not report a hang here.
+void getContextStatus(ze_context_handle_t context) { lookUp<Context>(context); }
 
 void createContext(ze_driver_handle_t, const ze_context_desc_t *, ze_context_handle_t *handle) {
   publish(std::make_shared<Context>(), handle);
@@ -203,8 +207,7 @@ KGEN_SIM_TABLE(Driver, driver) {
   table.pfnGetApiVersion = entry<getApiVersion>;
   table.pfnGetProperties = entry<getDriverProperties>;
   table.pfnGetIpcProperties = entry<noProperties<ze_driver_handle_t, ze_driver_ipc_properties_t>>;
-  table.pfnGetExtensionProperties =
-      entry<emptyList<ze_driver_handle_t, ze_driver_extension_properties_t>>;
+  table.pfnGetExtensionProperties = entry<listExtensions>;
   table.pfnGetExtensionFunctionAddress = entry<getExtensionFunction>;
 }
 
@@ -220,7 +223,7 @@ KGEN_SIM_TABLE(Device, device) {
   table.pfnGetMemoryAccessProperties = entry<getMemoryAccess>;
   table.pfnGetCacheProperties = entry<emptyList<Device, ze_device_cache_properties_t>>;
   table.pfnGetImageProperties = entry<noProperties<Device, ze_device_image_properties_t>>;
-  table.pfnGetStatus = entry<getStatus<Device>>;
+  table.pfnGetStatus = entry<getDeviceStatus>;
   table.pfnGetGlobalTimestamps = entry<getTimestamps>;
 }
 
@@ -228,7 +231,7 @@ KGEN_SIM_TABLE(Context, context) {
   table.pfnCreate = entry<createContext>;
   table.pfnCreateEx = entry<createContextOnDevices>;
   table.pfnDestroy = entry<destroy<Context, ze_context_handle_t>>;
-  table.pfnGetStatus = entry<getStatus<ze_context_handle_t>>;
+  table.pfnGetStatus = entry<getContextStatus>;
   acceptHint(table.pfnMakeMemoryResident);
   acceptHint(table.pfnEvictMemory);
 }

@@ -96,11 +96,23 @@ ze_device_handle_t theDevice();
 inline constexpr uint32_t maxGroupSize = 1024;
 inline constexpr uint32_t maxLocalBytes = 128 * 1024;
 
+/// A host function may not call Level Zero.
+enum class HostFunctionState : uint8_t { Outside, Running, CalledDriver };
+
+inline HostFunctionState &hostFunctionState() {
+  static thread_local HostFunctionState state = HostFunctionState::Outside;
+  return state;
+}
+
 template <auto Function>
 struct Entry;
 template <class Result, class... Arguments, Result (*Function)(Arguments...)>
 struct Entry<Function> {
   static ze_result_t call(Arguments... arguments) {
+    if (hostFunctionState() != HostFunctionState::Outside) {
+      hostFunctionState() = HostFunctionState::CalledDriver;
+      return ZE_RESULT_ERROR_NOT_AVAILABLE;
+    }
     std::lock_guard lock(driverMutex());
     try {
       if constexpr (std::is_void_v<Result>) {

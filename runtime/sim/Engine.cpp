@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <map>
 #include <optional>
 #include <pthread.h>
 
@@ -13,7 +14,26 @@ using Clock = std::chrono::steady_clock;
 /// How long unordered commands wait for others that could overtake them, unless the host asks.
 constexpr auto lingering = std::chrono::milliseconds(50);
 
+/// How long another queue may hold this one up before the simulator suspects a deadlock.
+constexpr auto suspiciousHoldUp = std::chrono::seconds(5);
+
+/// How often a wait in Intel's driver looks for a hang.
+constexpr std::chrono::nanoseconds hangCheckPeriod = std::chrono::milliseconds(500);
+
+bool allSignalled(const std::vector<std::shared_ptr<Event>> &events) {
+  return std::ranges::all_of(events, [](const auto &event) { return event->signalled; });
+}
+
+/// An unfinished command at which the shared stream can stop.
+struct Stop {
+  const Engine *engine;
+  std::vector<std::shared_ptr<Event>> waits;
+  bool onHost;
+};
+
 struct Device {
+  std::map<uint64_t, Stop> stops; ///< By position.
+  uint64_t submittedCommands = 0;
   std::condition_variable_any wakeEngines;
   std::condition_variable_any wakeHosts;
   int lingeringEngines = 0;
@@ -33,19 +53,30 @@ void wakeAll() {
   device().wakeHosts.notify_all();
 }
 
+bool isHeldUp(const Engine &engine, const Command &command) {
+  for (const auto &[position, stop] : device().stops) {
+    if (position >= command.position)
+      break;
+    if (stop.engine != &engine && (stop.onHost || !allSignalled(stop.waits)))
+      return true;
+  }
+  return false;
+}
+
 struct Choice {
   std::optional<size_t> index; ///< The latest command that may start.
   bool final = false;          ///< No command submitted later could overtake it.
+  bool heldUp = false;         ///< By another queue.
 };
 
-Choice choose(const std::deque<Command> &commands) {
+Choice choose(const Engine &engine, const std::deque<Command> &commands) {
   Choice choice;
   for (size_t index = 0; index < commands.size() && !choice.final; ++index) {
     const Command &command = commands[index];
-    if ((index == 0 || !command.followsEarlier) &&
-        std::ranges::all_of(command.waits, [](const auto &event) { return event->signalled; }))
+    choice.heldUp = isHeldUp(engine, command);
+    if (!choice.heldUp && (index == 0 || !command.followsEarlier) && allSignalled(command.waits))
       choice.index = index;
-    choice.final = command.blocksLater;
+    choice.final = command.blocksLater || choice.heldUp;
   }
   return choice;
 }
@@ -77,6 +108,9 @@ void Engine::submit(Command command) {
     ++object->pendingUses;
   if (commands.empty() || !commands.front().blocksLater)
     device().wakeEngines.notify_all();
+  command.position = ++device().submittedCommands;
+  if (command.onHost || !command.waits.empty())
+    device().stops.emplace(command.position, Stop{this, command.waits, command.onHost});
   commands.push_back(std::move(command));
   ++device().pendingCommands;
   lastSubmission = Clock::now();
@@ -94,10 +128,25 @@ void Engine::finish(size_t index, uint64_t startedAt) {
   }
   for (const auto &object : command.uses)
     --object->pendingUses;
+  device().stops.erase(command.position);
+  if (command.onHost)
+    device().wakeEngines.notify_all();
   commands.erase(commands.begin() + static_cast<ptrdiff_t>(index));
   --device().pendingCommands;
   if (commands.empty())
     device().wakeHosts.notify_all();
+}
+
+void Engine::waitForWork(std::unique_lock<std::mutex> &lock, bool heldUp) {
+  if (!heldUp || explainedHoldUp)
+    return device().wakeEngines.wait(lock);
+  if (device().wakeEngines.wait_for(lock, suspiciousHoldUp) == std::cv_status::no_timeout)
+    return;
+  explainedHoldUp = true;
+  report(
+      "a queue has been held up for 5 s by another, which waits for an event or a host function. "
+      "A GPU's queues share one command stream, so if that wait needs this queue, it is a "
+      "deadlock");
 }
 
 void Engine::run() {
@@ -107,9 +156,9 @@ void Engine::run() {
       finish(0, 0);
     if (stopping)
       return;
-    Choice choice = choose(commands);
+    Choice choice = choose(*this, commands);
     if (!choice.index) {
-      device().wakeEngines.wait(lock);
+      waitForWork(lock, choice.heldUp);
       continue;
     }
     bool wanted = device().waitingHosts > 0 || device().lastHostWait >= lastSubmission;
@@ -153,6 +202,13 @@ ze_result_t hostWait(uint64_t nanoseconds, const std::function<bool()> &done) {
   if (state.lost)
     return ZE_RESULT_ERROR_DEVICE_LOST;
   return done() ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+}
+
+ze_result_t waitForEvent(uint64_t nanoseconds, const Event &event) {
+  ze_result_t result = hostWait(nanoseconds, [&] { return event.signalled; });
+  if (result != ZE_RESULT_ERROR_DEVICE_LOST || nanoseconds >= uint64_t{hangCheckPeriod.count()})
+    return result;
+  return event.signalled ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
 }
 
 void signalEvent(Event &event) {

@@ -1,4 +1,4 @@
-#include "runtime/sim/Engine.h"
+#include "runtime/sim/Lists.h"
 
 namespace kgen::sim {
 namespace {
@@ -68,7 +68,9 @@ ze_result_t hostSynchronize(ze_event_handle_t handle, uint64_t timeout) {
   auto event = eventToAwait(handle);
   require(event->hostVisible, ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT,
           "the host waits for an event whose pool lacks ZE_EVENT_POOL_FLAG_HOST_VISIBLE");
-  return hostWait(timeout, [&] { return event->signalled; });
+  require(!event->capturedBy || timeout == 0, unsupportedInCapture,
+          "the host waits for an event of a graph that is being captured");
+  return waitForEvent(timeout, *event);
 }
 
 ze_result_t queryStatus(ze_event_handle_t handle) { return hostSynchronize(handle, 0); }

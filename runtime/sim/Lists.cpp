@@ -1,4 +1,7 @@
 // Command lists, and the queues and fences that run the regular ones.
+#include "runtime/sim/Lists.h"
+
+#include "runtime/sim/Graphs.h"
 #include "runtime/sim/Memory.h"
 #include "runtime/sim/Modules.h"
 
@@ -13,31 +16,9 @@ constexpr uint32_t inOrderQueueFlag = 1 << 1;
 constexpr uint32_t inOrderListFlag = 1 << 3;
 constexpr size_t hostSynchronizeSlot = 28;
 
-/// A queue, or an immediate list's own.
-struct Runner {
-  explicit Runner(const ze_command_queue_desc_t &description)
-      : synchronous(description.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS) {}
-
-  ze_result_t wait(uint64_t timeout) {
-    return hostWait(timeout, [this] { return engine.idle(); });
-  }
-  ze_result_t submitted() { return synchronous ? wait(UINT64_MAX) : ZE_RESULT_SUCCESS; }
-
-  bool synchronous;
-  Engine engine;
-};
-
 struct Queue : Object {
   static constexpr const char *kind = "command queue";
   std::unique_ptr<Runner> runner;
-};
-
-struct List : Object {
-  static constexpr const char *kind = "command list";
-  std::unique_ptr<Runner> runner; ///< Only if it is immediate.
-  std::vector<Command> recorded;
-  bool inOrder = false;
-  bool closed = false;
 };
 
 struct Fence : Object {
@@ -91,27 +72,8 @@ ze_result_t synchronizeList(ze_command_list_handle_t handle, uint64_t timeout) {
   auto list = lookUp<List>(handle);
   require(list->runner != nullptr, ZE_RESULT_ERROR_INVALID_ARGUMENT,
           "only an immediate list can be synchronised");
+  require(!list->capture, unsupportedInCapture, "a list is synchronised while it captures a graph");
   return list->runner->wait(timeout);
-}
-
-ze_result_t append(ze_command_list_handle_t handle, Command command, ze_event_handle_t signal,
-                   uint32_t waitCount, ze_event_handle_t *waits) {
-  auto list = lookUp<List>(handle);
-  require(!list->closed, ZE_RESULT_ERROR_INVALID_ARGUMENT, "a closed command list is appended to");
-  require(waitCount == 0 || waits, ZE_RESULT_ERROR_INVALID_SIZE, "a list of events is null");
-  for (ze_event_handle_t event : std::span(waits, waitCount))
-    command.uses.push_back(command.waits.emplace_back(eventToAwait(event)));
-  if (signal)
-    command.uses.push_back(command.signal = eventToSignal(signal));
-  if (list->inOrder)
-    command.followsEarlier = command.blocksLater = true;
-
-  if (!list->runner) {
-    list->recorded.push_back(std::move(command));
-    return ZE_RESULT_SUCCESS;
-  }
-  list->runner->engine.submit(std::move(command));
-  return list->runner->submitted();
 }
 
 ze_result_t appendBarrier(ze_command_list_handle_t list, ze_event_handle_t signal,
@@ -216,18 +178,12 @@ ze_result_t execute(ze_command_queue_handle_t handle, uint32_t count,
     commands.insert(commands.end(), list->recorded.begin(), list->recorded.end());
     end.uses.push_back(list);
   }
-  for (const Command &command : commands)
-    for (const auto &object : command.uses)
-      require(!object->destroyed, ZE_RESULT_ERROR_INVALID_ARGUMENT,
-              "a command list uses memory, a kernel or an event that has since been released");
   if (fence) {
     end.uses.push_back(lookUp<Fence>(fence));
     end.signal = lookUp<Fence>(fence)->event;
   }
   commands.push_back(end);
-  for (Command &command : commands)
-    queue->runner->engine.submit(std::move(command));
-  return queue->runner->submitted();
+  return queue->runner->replay(std::move(commands));
 }
 
 ze_result_t synchronizeQueue(ze_command_queue_handle_t handle, uint64_t timeout) {
@@ -244,7 +200,7 @@ void createFence(ze_command_queue_handle_t queue, const ze_fence_desc_t *descrip
 
 ze_result_t synchronizeFence(ze_fence_handle_t handle, uint64_t timeout) {
   auto fence = lookUp<Fence>(handle);
-  return hostWait(timeout, [&] { return fence->event->signalled; });
+  return waitForEvent(timeout, *fence->event);
 }
 
 ze_result_t queryFence(ze_fence_handle_t handle) { return synchronizeFence(handle, 0); }
@@ -252,6 +208,42 @@ ze_result_t queryFence(ze_fence_handle_t handle) { return synchronizeFence(handl
 void resetFence(ze_fence_handle_t handle) { lookUp<Fence>(handle)->event->signalled = false; }
 
 } // namespace
+
+ze_result_t append(ze_command_list_handle_t handle, Command command, ze_event_handle_t signal,
+                   uint32_t waitCount, ze_event_handle_t *waits) {
+  auto list = lookUp<List>(handle);
+  require(!list->closed, ZE_RESULT_ERROR_INVALID_ARGUMENT, "a closed command list is appended to");
+  require(waitCount == 0 || waits, ZE_RESULT_ERROR_INVALID_SIZE, "a list of events is null");
+  for (ze_event_handle_t event : std::span(waits, waitCount))
+    command.uses.push_back(command.waits.emplace_back(eventToAwait(event)));
+  if (signal)
+    command.uses.push_back(command.signal = eventToSignal(signal));
+  for (const auto &event : command.waits)
+    require(!event->capturedBy || event->capturedBy == list.get(),
+            ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, "a capture cannot fork to a second list here");
+  if (list->inOrder)
+    command.followsEarlier = command.blocksLater = true;
+
+  if (list->capture && command.signal)
+    command.signal->capturedBy = list.get();
+  if (list->capture || !list->runner) {
+    (list->capture ? list->capture->commands : list->recorded).push_back(std::move(command));
+    return ZE_RESULT_SUCCESS;
+  }
+  list->runner->engine.submit(std::move(command));
+  return list->runner->submitted();
+}
+
+ze_result_t Runner::replay(std::vector<Command> commands) {
+  for (const Command &command : commands)
+    for (const auto &object : command.uses)
+      require(
+          !object->destroyed, ZE_RESULT_ERROR_INVALID_ARGUMENT,
+          "a command list or graph uses memory, a kernel or an event that has since been released");
+  for (Command &command : commands)
+    engine.submit(std::move(command));
+  return submitted();
+}
 
 KGEN_SIM_TABLE(CommandList, command_list) {
   table.pfnCreate = entry<createList>;
@@ -270,6 +262,7 @@ KGEN_SIM_TABLE(CommandList, command_list) {
   acceptHint(table.pfnAppendMemoryPrefetch);
   acceptHint(table.pfnAppendMemAdvise);
   setNewerSlot(&table, hostSynchronizeSlot, version, 6, entry<synchronizeList>);
+  addGraphSlots(table, version);
 }
 
 KGEN_SIM_TABLE(CommandQueue, command_queue) {

@@ -1,13 +1,15 @@
-#include "tests/runtime/sim/SimulatedGpu.h"
+#include "tests/runtime/sim/CapturedGraph.h"
 
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <iterator>
 #include <numeric>
 #include <string>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utility>
 
 using namespace kgen::test;
 
@@ -57,6 +59,12 @@ struct Fixture : SimulatedGpu {
   static void fill(ze_command_list_handle_t list, int *cell, int value) {
     ZE_OK(zeCommandListAppendMemoryFill(list, cell, &value, sizeof value, sizeof value, nullptr, 0,
                                         nullptr));
+  }
+
+  void appendHostFunction(ze_command_list_handle_t list, std::function<void()> &function) const {
+    void (*call)(void *) = [](void *given) { (*static_cast<std::function<void()> *>(given))(); };
+    ZE_OK(callByName(driver, "zeCommandListAppendHostFunction", driversHandle(list), call,
+                     &function, nullptr, nullptr, 0, nullptr));
   }
 };
 
@@ -133,6 +141,52 @@ TEST_CASE_FIXTURE(Fixture, "a regular list runs each time it is executed, with i
   }
 }
 
+TEST_CASE_FIXTURE(Fixture, "a list that waits holds up what other lists submit later") {
+  auto *waiting = list(), *other = list();
+  auto *start = event(), *earlier = event(), *later = event();
+  std::promise<void> mayReturn;
+  std::function<void()> block = [&] { mayReturn.get_future().wait(); };
+  ZE_OK(zeCommandListAppendSignalEvent(other, earlier));
+  SUBCASE("for an event") { ZE_OK(zeCommandListAppendWaitOnEvents(waiting, 1, &start)); }
+  SUBCASE("for a host function") { appendHostFunction(waiting, block); }
+  ZE_OK(zeCommandListAppendSignalEvent(other, later));
+  ZE_OK(zeEventHostSynchronize(earlier, UINT64_MAX));
+  CHECK(zeEventHostSynchronize(later, 30'000'000) == ZE_RESULT_NOT_READY);
+  ZE_OK(zeEventHostSignal(start));
+  mayReturn.set_value();
+  ZE_OK(finish(other));
+  ZE_OK(finish(waiting));
+}
+
+TEST_CASE_FIXTURE(Fixture, "a captured graph runs only when it is replayed, each time") {
+  auto *queue = list(), *other = list();
+  auto *captured = event();
+  int *cell = hostArray<int>(1), total = 0;
+  std::function<void()> add = [&] { total += std::exchange(*cell, 0); };
+  CapturedGraph graph(driver, queue, [&] {
+    fill(queue, cell, 7);
+    appendHostFunction(queue, add);
+    ZE_OK(zeCommandListAppendSignalEvent(queue, captured));
+    CHECK(zeEventHostSynchronize(captured, UINT64_MAX) != ZE_RESULT_SUCCESS);
+    CHECK(zeCommandListAppendWaitOnEvents(other, 1, &captured) ==
+          ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  });
+  ZE_OK(finish(queue));
+  CHECK(total == 0);
+  graph.replay();
+  graph.replay();
+  ZE_OK(finish(queue));
+  CHECK(total == 14);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a host function that calls the driver loses the device") {
+  auto *queue = list();
+  std::function<void()> ask = [&] { zeDeviceGetStatus(device); };
+  appendHostFunction(queue, ask);
+  CHECK(finish(queue) == ZE_RESULT_ERROR_DEVICE_LOST);
+  setLost(false);
+}
+
 TEST_CASE_FIXTURE(Fixture, "wrong launches are refused") {
   auto *queue = list();
   auto *sum = kernel("group_sum");
@@ -197,6 +251,9 @@ TEST_CASE_FIXTURE(Fixture, "a write past an allocation loses the device") {
   ZE_OK(launch(queue, store));
   CHECK(finish(queue) == ZE_RESULT_ERROR_DEVICE_LOST);
   CHECK(zeDeviceGetStatus(device) == ZE_RESULT_ERROR_DEVICE_LOST);
+  // Intel's driver keeps quiet about a hang in these.
+  CHECK(zeContextGetStatus(context) == ZE_RESULT_SUCCESS);
+  CHECK(zeEventQueryStatus(event()) == ZE_RESULT_NOT_READY);
   setLost(false);
   ZE_OK(finish(queue));
 }
