@@ -22,10 +22,13 @@ public:
     else
       mode = KGEN_BRIDGE_L0;
 
-    if (mode == KGEN_BRIDGE_HOST_TASK && queue.kind == KGEN_BRIDGE_COMMAND_LIST)
-      return kgen_fail(KGEN_ERROR_UNAVAILABLE,
-                       "host_task mode needs a SYCL queue; a command list takes l0 mode");
-    if (mode == KGEN_BRIDGE_HOST_TASK && queue.kind == KGEN_BRIDGE_ADAPTED && !recording) {
+    if (mode != KGEN_BRIDGE_HOST_TASK || recording)
+      return KGEN_OK;
+    if (queue.kind == KGEN_BRIDGE_COMMAND_LIST)
+      return kgen_fail(
+          KGEN_ERROR_UNAVAILABLE,
+          "host_task mode needs a SYCL queue or a graph; a command list takes l0 mode");
+    if (isAdapted(queue)) {
       if (options.mode == KGEN_BRIDGE_L0)
         return kgen_fail(KGEN_ERROR_UNAVAILABLE, "l0 mode needs a queue on Level Zero");
       if (options.mode == KGEN_BRIDGE_DEFAULT && !reportedHostTasks.exchange(true))
@@ -43,7 +46,9 @@ public:
     if (synchronous && !reportedSynchronous.exchange(true))
       kgen_notify("the bridge is synchronous, because %s: each call waits for its work",
                   queue.kind == KGEN_BRIDGE_NO_GPU ? "there is no GPU queue" : "it was told to be");
-    QueueContext context = contextOf(queue);
+    QueueContext context;
+    if (kgen_status status = findContext(queue, context))
+      return status;
     Lane::Key key = keyOf(queue, context);
 
     Lock lock(mutex);
@@ -76,7 +81,7 @@ public:
 
   void release(const kgen_bridge_queue &queue) {
     Lock lock(mutex);
-    releaseLanes(lock, [&](Lane &lane) { return lane.key.first == queue.handle; });
+    releaseLanes(lock, [&](Lane &lane) { return std::get<0>(lane.key) == queue.handle; });
   }
 
   void shutdown() {
@@ -98,7 +103,8 @@ public:
 private:
   static Lane::Key keyOf(const kgen_bridge_queue &queue, const QueueContext &context) {
     bool implicitStream = reinterpret_cast<uintptr_t>(queue.handle) <= perThreadStream;
-    return {queue.handle, implicitStream ? context.cuda : context.levelZero};
+    return {queue.handle, implicitStream ? context.cuda : context.levelZero,
+            context.levelZeroDevice};
   }
 
   void forget(Lane &lane) override { lanes.erase(Lane::Key(lane.key)); }
@@ -121,7 +127,7 @@ private:
         doneCount += done(entry.second);
       return doneCount == lanes.size();
     };
-    while (!progress.wait_for(lock, std::chrono::milliseconds(100), allDone))
+    while (!progress.wait_for(lock, healthCheckPeriod, allDone))
       abandonLostLanes(lock);
   }
 
@@ -203,6 +209,7 @@ inline kgen_status checkQueue(const kgen_bridge_queue &queue) {
                ? KGEN_OK
                : kgen_fail(KGEN_ERROR_ARGUMENT, "the command list or its context is null");
   case KGEN_BRIDGE_ADAPTED:
+  case KGEN_BRIDGE_ADAPTED_LEVEL_ZERO:
     return queue.adapter ? KGEN_OK : kgen_fail(KGEN_ERROR_ARGUMENT, "the queue's adapter is null");
   }
   return kgen_fail(KGEN_ERROR_ARGUMENT, "%d is no kind of queue", queue.kind);

@@ -1,21 +1,21 @@
-// Calls that a queue's own runtime makes on the host: CUDA's host functions and SYCL's host tasks.
+// Calls that a queue's own runtime makes on the host: SYCL's host tasks, and the host functions of
+// CUDA and Level Zero. A host function may not call its driver.
 #pragma once
 
-#include "runtime/bridge/Ring.h"
-#include "runtime/cuda/Driver.h"
+#include "runtime/bridge/ListCapture.h"
+#include "runtime/bridge/QueueContext.h"
 
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 namespace bridge {
 
-/// CU_STREAM_PER_THREAD. It and the handles below it mean another stream in each context.
-inline constexpr uintptr_t perThreadStream = 2;
-
 inline kgen_status isRecording(const kgen_bridge_queue &queue, bool &recording) {
   int state = 0;
   kgen_status status = KGEN_OK;
-  if (queue.kind == KGEN_BRIDGE_ADAPTED)
+  if (isAdapted(queue))
     status = queue.adapter->is_recording(queue.adapted, &state);
+  else if (queue.kind == KGEN_BRIDGE_COMMAND_LIST)
+    state = ListCapture(queue.handle).active();
   else if (queue.kind == KGEN_BRIDGE_CUDA_STREAM)
     status =
         cuda() ? checkCuda(cuda()->cuStreamIsCapturing(queue.handle, &state), "cuStreamIsCapturing")
@@ -24,47 +24,22 @@ inline kgen_status isRecording(const kgen_bridge_queue &queue, bool &recording) 
   return status;
 }
 
-inline kgen_status enqueueHostCall(const kgen_bridge_queue &queue, void (*function)(void *),
-                                   void *argument) {
-  if (queue.kind == KGEN_BRIDGE_ADAPTED)
-    return queue.adapter->host_task(queue.adapted, function, argument);
-  return checkCuda(cuda()->cuLaunchHostFunc(queue.handle, function, argument), "cuLaunchHostFunc");
-}
+inline kgen_status enqueueHostCall(const kgen_bridge_queue &queue, bool recording,
+                                   void (*function)(void *), void *argument) {
+  if (queue.kind == KGEN_BRIDGE_CUDA_STREAM)
+    return checkCuda(cuda()->cuLaunchHostFunc(queue.handle, function, argument),
+                     "cuLaunchHostFunc");
+  if (queue.kind == KGEN_BRIDGE_COMMAND_LIST)
+    return ListCapture(queue.handle).appendHostFunction(function, argument, /*inOrder=*/false);
 
-/// The context that a queue runs in, as far as it is known.
-struct QueueContext {
-  void *levelZero = nullptr;
-  void *cuda = nullptr;
-};
-
-inline QueueContext contextOf(const kgen_bridge_queue &queue) {
-  QueueContext context{queue.ze_context};
-  if (queue.kind == KGEN_BRIDGE_CUDA_STREAM && cuda())
-    cuda()->cuCtxGetCurrent(&context.cuda);
-  return context;
-}
-
-/// After a fault, a runtime drops its host calls in silence, so whoever waits for them must ask.
-/// The queue itself may be gone by then, but CUDA reports a fault on every stream of its context.
-inline kgen_status health(const QueueContext &context) {
-  if (context.levelZero)
-    return levelZeroHealth(context.levelZero);
-  if (!context.cuda)
-    return KGEN_OK;
-  const Cuda &cu = *cuda();
-  CudaResult result = cu.cuCtxPushCurrent(context.cuda);
-  if (result == 0) {
-    int captureMode = cudaCaptureRelaxed;
-    cu.cuThreadExchangeStreamCaptureMode(&captureMode);
-    result = cu.cuStreamQuery(reinterpret_cast<void *>(perThreadStream));
-    cu.cuThreadExchangeStreamCaptureMode(&captureMode);
-    void *popped = nullptr;
-    cu.cuCtxPopCurrent(&popped);
-  }
-  constexpr CudaResult notReady = 600, firstCaptureError = 900, lastCaptureError = 910;
-  if (result == notReady || (result >= firstCaptureError && result <= lastCaptureError))
-    return KGEN_OK;
-  return checkCuda(result, "the CUDA stream") == KGEN_OK ? KGEN_OK : KGEN_ERROR_DEVICE_LOST;
+  // SYCL either records a graph itself, or leaves that to the driver.
+  void *list = nullptr;
+  if (const kgen_bridge_level_zero_adapter *adapter = levelZeroAdapter(queue); adapter && recording)
+    if (kgen_status status = adapter->command_list(queue.adapted, &list))
+      return status;
+  if (ListCapture capture(list); capture.active())
+    return capture.appendHostFunction(function, argument, /*inOrder=*/true);
+  return queue.adapter->host_task(queue.adapted, function, argument);
 }
 
 } // namespace bridge

@@ -1,16 +1,19 @@
 // The bridge's state for one queue. When the GPU reaches an edge, the news arrives through the
 // *watcher*, a worker that waits for the ring's barriers, or through a host call. Either way, a
 // submit hands its task to the *runner*, and a sync waits for the runner. Tasks are so counted in
-// the GPU's order, which is the only order that a graph's replay has.
+// the GPU's order, which is the only order that a graph's replay has. Where the two ways meet, a
+// host call has the *prober* ask the driver whether the watcher lags.
 //
 // Everything here needs the bridge's lock, and none of it holds that while a driver can block.
 #pragma once
 
 #include "runtime/bridge/HostCalls.h"
+#include "runtime/bridge/Ring.h"
 
 #include <algorithm>
 #include <memory>
 #include <pthread.h>
+#include <tuple>
 
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
@@ -18,7 +21,8 @@ namespace bridge {
 
 class Lane {
 public:
-  using Key = std::pair<void *, void *>; ///< The queue's handle, and its context if that matters.
+  /// The queue's handle, and its context and device where those matter.
+  using Key = std::tuple<void *, void *, void *>;
 
   Lane(Shared &shared, Key key, QueueContext context)
       : key(std::move(key)), context(context), shared(shared) {}
@@ -86,6 +90,7 @@ private:
   void wakeWorkers() {
     watcher.wake.notify_one();
     runner.wake.notify_one();
+    prober.wake.notify_one();
   }
 
   /// Tells whoever waits that something has ended. The lane may be gone afterwards.
@@ -171,7 +176,37 @@ private:
     leave(lock, std::move(self));
   }
 
+  void answerProbes(Lock &lock) {
+    while (awaitWork(lock, prober, [this] { return answeredProbes < askedProbes; })) {
+      int64_t asked = askedProbes;
+      waitWhileWatcherLags(lock);
+      answeredProbes = asked;
+      shared.progress.notify_all();
+    }
+    leave(lock, std::move(prober.thread));
+  }
+
+  void waitWhileWatcherLags(Lock &lock) {
+    shared.progress.wait(lock,
+                         [this] { return ringEmpty() || !ring->hasPassed(ring->busy.front()); });
+  }
+
   // ---- When the GPU reaches an edge ----
+
+  /// A recorded sync must not overtake a submit that the GPU has passed. A host function may not
+  /// ask the driver about that, and the other two workers may be blocked.
+  void letWatcherCatchUp(Lock &lock) {
+    if (ringEmpty())
+      return;
+    try {
+      start(prober, "kgen-gpu-probe", &Lane::answerProbes);
+    } catch (const std::exception &) {
+      return waitWhileWatcherLags(lock); // With no thread to spare, order matters more.
+    }
+    int64_t probe = ++askedProbes;
+    prober.wake.notify_one();
+    shared.progress.wait(lock, [&] { return answeredProbes >= probe; });
+  }
 
   void call(Lock &lock, Edge edge) {
     lock.unlock();
@@ -206,9 +241,7 @@ private:
     Lane &lane = *hostCall.lane;
     Lock lock(lane.shared.mutex);
     ++lane.runningHostCalls;
-    // The watcher may lag. A recorded sync must not overtake a submit that the GPU has passed.
-    lane.shared.progress.wait(
-        lock, [&] { return lane.ringEmpty() || !lane.ring->hasPassed(lane.ring->busy.front()); });
+    lane.letWatcherCatchUp(lock);
     lane.reach(lock, hostCall.edge);
     if (!hostCall.kept)
       lane.hostCalls.remove(hostCall.position);
@@ -232,7 +265,7 @@ private:
       hostCall->position = position;
     }
     lock.unlock();
-    kgen_status status = enqueueHostCall(queue, onHostCall, hostCall);
+    kgen_status status = enqueueHostCall(queue, recording, onHostCall, hostCall);
     lock.lock();
     if (status != KGEN_OK && !hostCall->kept)
       hostCalls.remove(hostCall->position);
@@ -242,7 +275,7 @@ private:
   kgen_status appendBarriers(Lock &lock, const kgen_bridge_queue &queue, const Edge &edge) {
     start(watcher, "kgen-gpu-watch", &Lane::watchRing);
     if (!ring) {
-      ring = std::make_unique<Ring>(queue);
+      ring = std::make_unique<Ring>(queue, context);
       ringSlots = 0;
     }
     // A graph launched earlier may hold submits that the ring knows nothing of. So the watcher must
@@ -297,6 +330,7 @@ private:
 
   Worker watcher;
   Worker runner;
+  Worker prober;
   int liveWorkers = 0; ///< Those that are still cleaning up included.
 
   std::unique_ptr<Ring> ring;
@@ -305,6 +339,8 @@ private:
   RecyclingList<HostCall> hostCalls;
   std::list<HostCall> keptCalls;
   int runningHostCalls = 0;
+  int64_t askedProbes = 0;
+  int64_t answeredProbes = 0;
 
   RecyclingList<Edge> tasks; ///< A task stays here while it runs.
   int64_t startedTasks = 0;

@@ -1,8 +1,8 @@
 // The Level Zero events of one queue in l0 mode. Each slot is one barrier on that queue.
 #pragma once
 
+#include "runtime/bridge/QueueContext.h"
 #include "runtime/bridge/Shared.h"
-#include "runtime/level_zero/Driver.h"
 
 #include <chrono>
 #include <optional>
@@ -22,18 +22,11 @@ struct Slot {
 
 #ifdef KGEN_HAS_LEVEL_ZERO
 
-inline kgen_status levelZeroHealth(void *context) {
-  const LevelZero *ze = levelZero();
-  return ze ? checkLevelZero(ze->zeContextGetStatus(static_cast<ze_context_handle_t>(context)),
-                             "zeContextGetStatus")
-            : KGEN_OK;
-}
-
 /// Slots go from `free` to `busy` as their barriers are appended, and back when the GPU has passed.
 class Ring {
 public:
-  explicit Ring(const kgen_bridge_queue &queue)
-      : context(static_cast<ze_context_handle_t>(queue.ze_context)), adapter(queue.adapter) {}
+  Ring(const kgen_bridge_queue &queue, QueueContext context)
+      : context(context), adapter(queue.adapter) {}
   ~Ring() {
     for (Slot &slot : free)
       if (adapter && slot.marker)
@@ -54,9 +47,10 @@ public:
     ze_event_pool_desc_t poolDescription{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr,
                                          ZE_EVENT_POOL_FLAG_HOST_VISIBLE, count * eventsPerSlot};
     ze_event_pool_handle_t pool = nullptr;
-    if (kgen_status status =
-            checkLevelZero(ze->zeEventPoolCreate(context, &poolDescription, 0, nullptr, &pool),
-                           "zeEventPoolCreate"))
+    if (kgen_status status = checkLevelZero(
+            ze->zeEventPoolCreate(static_cast<ze_context_handle_t>(context.levelZero),
+                                  &poolDescription, 0, nullptr, &pool),
+            "zeEventPoolCreate"))
       return status;
     pools.push_back(pool);
 
@@ -97,7 +91,7 @@ public:
                    : ze->zeEventQueryStatus(event(slot.marker)) == ZE_RESULT_SUCCESS;
   }
 
-  kgen_status waitUntilPassed(const Slot &slot) const {
+  kgen_status waitUntilPassed(const Slot &slot) {
     return adapter ? poll(slot)
                    : checkLevelZero(ze->zeEventHostSynchronize(event(slot.marker), UINT64_MAX),
                                     "zeEventHostSynchronize");
@@ -114,26 +108,40 @@ public:
   std::list<Slot> busy;
 
 private:
+  using Clock = std::chrono::steady_clock;
+
   static ze_event_handle_t event(void *handle) { return static_cast<ze_event_handle_t>(handle); }
 
   /// sycl::event::wait() can need a lock that sycl::queue::wait() holds, and that thread would be
   /// waiting for this one. A status query takes none, but does not notice a lost device.
-  kgen_status poll(const Slot &slot) const {
-    auto spinUntil = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+  kgen_status poll(const Slot &slot) {
+    // On a lost device, each of thousands of slots must fail at once.
+    Clock::time_point spinUntil = Clock::now() + std::chrono::milliseconds(lost ? 0 : 2);
     for (int passed = 0;;) {
       if (kgen_status status = adapter->has_passed(slot.marker, &passed); status || passed)
         return status;
-      if (std::chrono::steady_clock::now() < spinUntil)
+      if (Clock::now() < spinUntil)
         std::this_thread::yield();
-      else if (kgen_status status = levelZeroHealth(context))
+      else if (kgen_status status = checkHealthIfDue())
         return status;
       else
         std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
   }
 
+  kgen_status checkHealthIfDue() {
+    if (!lost && Clock::now() < lastHealthCheck + healthCheckPeriod)
+      return KGEN_OK;
+    kgen_status status = levelZeroHealth(context);
+    lost = status != KGEN_OK;
+    lastHealthCheck = Clock::now();
+    return status;
+  }
+
   const LevelZero *ze = levelZero();
-  ze_context_handle_t context;
+  QueueContext context;
+  Clock::time_point lastHealthCheck = Clock::now();
+  bool lost = false;
   const kgen_bridge_adapter *adapter;
   std::vector<ze_event_pool_handle_t> pools;
   std::vector<ze_event_handle_t> events;
@@ -141,13 +149,11 @@ private:
 
 #else
 
-inline kgen_status levelZeroHealth(void *) { return KGEN_OK; }
-
-/// Without Level Zero's headers, no slot can be made, and so the rest is never reached.
+/// Without Level Zero, no slot can be made, and so the rest is never reached.
 struct Ring {
-  explicit Ring(const kgen_bridge_queue &) {}
+  Ring(const kgen_bridge_queue &, QueueContext) {}
   static kgen_status unavailable() {
-    return kgen_fail(KGEN_ERROR_UNAVAILABLE, "the bridge was built without Level Zero's headers");
+    return kgen_fail(KGEN_ERROR_UNAVAILABLE, "the bridge was built with KGEN_NO_XPU");
   }
   kgen_status makeSlots(uint32_t, std::list<Slot> &) { return unavailable(); }
   kgen_status append(const kgen_bridge_queue &, Slot &) const { return unavailable(); }

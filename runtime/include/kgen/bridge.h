@@ -17,7 +17,7 @@ typedef struct kgen_bridge kgen_bridge;
 typedef enum kgen_bridge_mode {
   KGEN_BRIDGE_DEFAULT = 0,    /* what KGEN_BRIDGE says, or else the fastest that a queue allows */
   KGEN_BRIDGE_L0 = 1,         /* "l0": Level Zero events, and a worker that waits for them */
-  KGEN_BRIDGE_HOST_TASK = 2,  /* "host_task": SYCL host tasks, or CUDA host functions */
+  KGEN_BRIDGE_HOST_TASK = 2,  /* "host_task": host tasks of SYCL, or a driver's host functions */
   KGEN_BRIDGE_SYNCHRONOUS = 3 /* "synchronous": each call returns when its work is done */
 } kgen_bridge_mode;
 
@@ -57,7 +57,9 @@ typedef enum kgen_bridge_queue_kind {
   KGEN_BRIDGE_NO_GPU = 0,
   KGEN_BRIDGE_COMMAND_LIST = 1,
   KGEN_BRIDGE_CUDA_STREAM = 2,
-  KGEN_BRIDGE_ADAPTED = 3
+  KGEN_BRIDGE_ADAPTED = 3,
+  KGEN_BRIDGE_ADAPTED_LEVEL_ZERO =
+      4 /* `adapter` is the `base` of a kgen_bridge_level_zero_adapter */
 } kgen_bridge_queue_kind;
 
 /* How the bridge drives an in-order queue of another runtime. `queue` is only passed during the
@@ -73,6 +75,15 @@ typedef struct kgen_bridge_adapter {
   kgen_status (*has_passed)(void *marker, int *passed);
   void (*free_marker)(void *marker);
 } kgen_bridge_adapter;
+
+/* For a runtime on Level Zero. With it, the bridge notices a lost device, and can be captured in a
+ * graph that the driver records. */
+typedef struct kgen_bridge_level_zero_adapter {
+  kgen_bridge_adapter base;
+  kgen_status (*device)(void *queue, void **ze_device);
+  /* The queue's in-order immediate list, or NULL if it has none. Asked only while it records. */
+  kgen_status (*command_list)(void *queue, void **ze_command_list);
+} kgen_bridge_level_zero_adapter;
 
 /* Names a queue, and owns nothing. Make one with a function below. */
 typedef struct kgen_bridge_queue {

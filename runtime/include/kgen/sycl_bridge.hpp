@@ -7,6 +7,7 @@
 #include "sycl_common.hpp"
 
 #include <functional>
+#include <variant>
 
 namespace kgen {
 inline namespace KGEN_ABI_NAMESPACE {
@@ -65,16 +66,36 @@ inline void freeMarker(void *marker) { delete static_cast<sycl::event *>(marker)
 inline constexpr kgen_bridge_adapter bridgeAdapter = {isRecording, hostTask, barrier, hasPassed,
                                                       freeMarker};
 
+inline kgen_status nativeDevice(void *queue, void **device) {
+  return guarded("finding the queue's device", [&] {
+    *device = sycl::get_native<levelZero>(queueAt(queue).get_device());
+    return KGEN_OK;
+  });
+}
+
+inline kgen_status nativeList(void *queue, void **list) {
+  return guarded("finding the queue's command list", [&] {
+    auto native = sycl::get_native<levelZero>(queueAt(queue));
+    const auto *immediate = std::get_if<ze_command_list_handle_t>(&native);
+    *list = immediate ? *immediate : nullptr;
+    return KGEN_OK;
+  });
+}
+
+inline constexpr kgen_bridge_level_zero_adapter levelZeroBridgeAdapter = {bridgeAdapter,
+                                                                          nativeDevice, nativeList};
+
 } // namespace sycl_detail
 
 /// Valid as long as `queue` is. Copies of a queue name the same one.
 inline kgen_bridge_queue bridgeQueue(sycl::queue &queue) {
-  void *context = nullptr;
-  if (queue.get_backend() == sycl_detail::levelZero)
-    context = sycl::get_native<sycl_detail::levelZero>(queue.get_context());
   // The hash is the address of what the copies share.
   void *identity = reinterpret_cast<void *>(std::hash<sycl::queue>()(queue));
-  return {KGEN_BRIDGE_ADAPTED, identity, context, &sycl_detail::bridgeAdapter, &queue};
+  if (queue.get_backend() != sycl_detail::levelZero)
+    return {KGEN_BRIDGE_ADAPTED, identity, nullptr, &sycl_detail::bridgeAdapter, &queue};
+  return {KGEN_BRIDGE_ADAPTED_LEVEL_ZERO, identity,
+          sycl::get_native<sycl_detail::levelZero>(queue.get_context()),
+          &sycl_detail::levelZeroBridgeAdapter.base, &queue};
 }
 
 } // namespace KGEN_ABI_NAMESPACE

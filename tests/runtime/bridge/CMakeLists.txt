@@ -39,8 +39,11 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
   bridge_program(bridge_list_test SOURCES CommandListTest.cpp
                  LINK bridge_contract ${KGEN_LEVEL_ZERO_LOADER})
   bridge_program(bridge_cost_test SOURCES CostTest.cpp LINK kgen_bridge ${KGEN_LEVEL_ZERO_LOADER})
-  kgen_simulator_test(bridge_list COMMAND bridge_list_test --test-suite-exclude=graphs LABELS bridge)
-  kgen_simulator_test(bridge_unordered_list COMMAND bridge_list_test --test-suite-exclude=graphs,long
+  kgen_simulator_test(bridge_list COMMAND bridge_list_test LABELS bridge)
+  # With several drivers, the loader wraps handles. This makes it do so with one.
+  kgen_simulator_test(bridge_wrapped_list COMMAND bridge_list_test --test-suite=graphs LABELS bridge
+                      ENVIRONMENT ZE_ENABLE_LOADER_INTERCEPT=1)
+  kgen_simulator_test(bridge_unordered_list COMMAND bridge_list_test --test-suite-exclude=long
                       LABELS bridge ENVIRONMENT KGEN_TEST_UNORDERED_LIST=1)
   kgen_simulator_test(bridge_cost COMMAND bridge_cost_test LABELS bridge
                       ENVIRONMENT ZE_ENABLE_VALIDATION_LAYER=0)
@@ -49,7 +52,7 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
     target_compile_options(kgen_sim_tsan PRIVATE -fsanitize=thread -g1)
     bridge_program(bridge_list_tsan_test SOURCES CommandListTest.cpp
                    LINK bridge_contract_tsan ${KGEN_LEVEL_ZERO_LOADER})
-    add_test(NAME bridge_list_tsan COMMAND bridge_list_tsan_test --test-suite-exclude=graphs,racy)
+    add_test(NAME bridge_list_tsan COMMAND bridge_list_tsan_test --test-suite-exclude=racy)
     set_tests_properties(bridge_list_tsan PROPERTIES SKIP_RETURN_CODE 77 LABELS bridge TIMEOUT 900
                          ENVIRONMENT ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:kgen_sim_tsan>)
   endif()
@@ -60,17 +63,25 @@ endif()
 if(TARGET kgen_sycl_runtime)
   bridge_program(bridge_sycl_test SOURCES SyclTest.cpp LINK bridge_contract kgen_sycl_runtime)
   kgen_sycl_test(bridge_sycl_cpu cpu COMMAND bridge_sycl_test LABELS bridge)
-  # SYCL has three ways to drive Level Zero. It records graphs on the simulator only in the first.
+  # SYCL has three ways to drive Level Zero. On the simulator, it records graphs itself only in
+  # the first, and has the driver record them in the third.
   kgen_sycl_test(bridge_sycl_l0 simulator LABELS bridge
                  COMMAND bridge_sycl_test --test-suite-exclude=long ENVIRONMENT UR_L0_BATCH_SIZE=1)
   kgen_sycl_test(bridge_sycl_l0_immediate simulator LABELS bridge
                  COMMAND bridge_sycl_test --test-suite-exclude=long,graphs
                  ENVIRONMENT UR_L0_USE_IMMEDIATE_COMMANDLISTS=1)
   kgen_sycl_test(bridge_sycl_l0_v2 simulator LABELS bridge
-                 COMMAND bridge_sycl_test --test-suite-exclude=long,graphs
-                 ENVIRONMENT UR_LOADER_USE_LEVEL_ZERO_V2=1)
+                 COMMAND bridge_sycl_test --test-suite-exclude=long
+                 ENVIRONMENT UR_LOADER_USE_LEVEL_ZERO_V2=1 KGEN_TEST_NATIVE_GRAPHS=1)
   kgen_sycl_test(bridge_sycl_host_task simulator LABELS bridge
                  COMMAND bridge_sycl_test --test-suite-exclude=long ENVIRONMENT KGEN_BRIDGE=host_task UR_L0_BATCH_SIZE=1)
+  foreach(mode l0 host_task)
+    foreach(v2 0 1)
+      kgen_sycl_test(bridge_sycl_lost_${mode}_${v2} simulator LABELS bridge
+                     COMMAND bridge_sycl_test --no-skip --test-suite=fault
+                     ENVIRONMENT KGEN_BRIDGE=${mode} UR_LOADER_USE_LEVEL_ZERO_V2=${v2} UR_L0_BATCH_SIZE=1)
+    endforeach()
+  endforeach()
   if(KGEN_HAS_THREAD_SANITIZER)
     bridge_program(bridge_sycl_tsan_test SOURCES SyclTest.cpp
                    LINK bridge_contract_tsan kgen_sycl_runtime)

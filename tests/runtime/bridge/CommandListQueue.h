@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/runtime/bridge/TestQueue.h"
-#include "tests/runtime/sim/SimulatedGpu.h"
+#include "tests/runtime/sim/CapturedGraph.h"
 
 namespace kgen::test {
 
@@ -12,8 +12,7 @@ public:
   int *deviceCell() override { return gpu.deviceArray<int>(1); }
   void copy(int *to, const int *from) override {
     ZE_OK(zeCommandListAppendMemoryCopy(list, to, from, sizeof *to, nullptr, 0, nullptr));
-    if (!inOrder)
-      ZE_OK(zeCommandListAppendBarrier(list, nullptr, 0, nullptr));
+    orderIfNeeded();
   }
   void filler() override {
     constexpr size_t bytes = 4 << 20;
@@ -26,12 +25,25 @@ public:
   }
   void resume() override { ZE_OK(zeEventHostSignal(held)); }
   void finish() override { ZE_OK(gpu.finish(list)); }
+  std::function<void()> record(const std::function<void()> &enqueue) override {
+    const CapturedGraph &graph = graphs.emplace_back(gpu.driver, list, enqueue);
+    return [this, &graph] {
+      orderIfNeeded();
+      graph.replay();
+    };
+  }
 
   SimulatedGpu gpu;
   bool inOrder = !std::getenv("KGEN_TEST_UNORDERED_LIST");
   ze_command_list_handle_t list = gpu.list(inOrder);
 
 private:
+  void orderIfNeeded() const {
+    if (!inOrder)
+      ZE_OK(zeCommandListAppendBarrier(list, nullptr, 0, nullptr));
+  }
+
+  std::deque<CapturedGraph> graphs;
   char *scratch = nullptr;
   ze_event_handle_t held = nullptr;
 };

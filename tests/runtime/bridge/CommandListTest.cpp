@@ -1,6 +1,8 @@
 // The bridge on a Level Zero command list, through the real loader and the simulator.
 #include "tests/runtime/bridge/CommandListQueue.h"
 
+#include <optional>
+
 using namespace kgen::test;
 
 std::unique_ptr<TestQueue> kgen::test::makeQueue() { return std::make_unique<CommandListQueue>(); }
@@ -20,13 +22,35 @@ TEST_CASE("the edges order a list's work with no other barrier") {
   cells[0] = 20;
   TestBridge bridge;
   kgen_bridge_queue queue = kgen_bridge_command_list(gpu.context, list);
-  ZE_OK(zeCommandListAppendMemoryCopy(list, cells + 1, cells, sizeof(int), nullptr, 0, nullptr));
-  REQUIRE_OK(bridge.submit(queue, [=] { cells[2] = cells[1] + 1; }));
-  REQUIRE_OK(kgen_bridge_sync(bridge, queue, 0));
-  ZE_OK(
-      zeCommandListAppendMemoryCopy(list, cells + 3, cells + 2, sizeof(int), nullptr, 0, nullptr));
+  auto enqueue = [&] {
+    ZE_OK(zeCommandListAppendMemoryCopy(list, cells + 1, cells, sizeof(int), nullptr, 0, nullptr));
+    REQUIRE_OK(bridge.submit(queue, [=] { cells[2] = cells[1] + 1; }));
+    REQUIRE_OK(kgen_bridge_sync(bridge, queue, 0));
+    ZE_OK(zeCommandListAppendMemoryCopy(list, cells + 3, cells + 2, sizeof(int), nullptr, 0,
+                                        nullptr));
+  };
+  std::optional<CapturedGraph> graph;
+  SUBCASE("at once") { enqueue(); }
+  SUBCASE("in a graph") { graph.emplace(gpu.driver, list, enqueue).replay(); }
   ZE_OK(gpu.finish(list));
   CHECK(cells[3] == 21);
+}
+
+TEST_CASE("a sync holds up the GPU's other queues until its tasks are done") {
+  CommandListQueue queue, side;
+  TestBridge bridge;
+  Flag mayEnd;
+  int *one = side.hostCell(), *copied = side.hostCell();
+  *one = 1;
+  bridge.submit(queue, [&] { mayEnd.wait(); });
+  bridge.sync(queue);
+  side.copy(copied, one);
+  allowTime();
+  CHECK(peek(copied) == 0);
+  mayEnd.set();
+  side.finish();
+  CHECK(*copied == 1);
+  queue.finish();
 }
 
 TEST_CASE("a lost device ends the waits with an error, and its tasks do not run") {

@@ -13,7 +13,7 @@ int kgen::test::workerCount() {
   for (const auto &thread : std::filesystem::directory_iterator("/proc/self/task")) {
     std::string name;
     std::ifstream(thread.path() / "comm") >> name;
-    count += name == "kgen-gpu-watch" || name == "kgen-cpu-tasks";
+    count += name == "kgen-gpu-watch" || name == "kgen-gpu-probe" || name == "kgen-cpu-tasks";
   }
   return count;
 }

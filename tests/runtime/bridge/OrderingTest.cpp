@@ -281,4 +281,21 @@ TEST_SUITE("graphs") {
       CHECK(*seen == round);
     }
   }
+
+  TEST_CASE_FIXTURE(Fixture, "a graph's edges do not wait for eager ones that are behind them") {
+    std::string order;
+    auto edges = [&](char name) {
+      bridge.submit(*queue, [&order, name] { order += name; });
+      bridge.sync(*queue);
+    };
+    auto replay = queue->record([&] { edges('g'); });
+    queue->filler();
+    for (int round = 0; round < 3; ++round) {
+      replay();
+      edges('e');
+    }
+    queue->finish();
+    REQUIRE_OK(kgen_bridge_wait(bridge));
+    CHECK(order == "gegege");
+  }
 }

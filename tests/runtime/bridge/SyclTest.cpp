@@ -3,6 +3,7 @@
 #include "tests/runtime/bridge/TestQueue.h"
 #include "tests/runtime/sycl/TestDevice.h"
 
+#include <dlfcn.h>
 #include <future>
 
 using namespace kgen::test;
@@ -35,6 +36,17 @@ private:
   char *scratch = device.allocate<char>(2 * fillerBytes);
   std::promise<void> held;
 };
+
+/// Calls one of the simulator's own functions.
+void loseDevice(const sycl::queue &queue) {
+  auto *lookUp = reinterpret_cast<unsigned (*)(ze_driver_handle_t, const char *, void **)>(
+      dlsym(dlopen("libze_loader.so.1", RTLD_NOW), "zeDriverGetExtensionFunctionAddress"));
+  auto *driver =
+      sycl::get_native<sycl::backend::ext_oneapi_level_zero>(queue.get_device().get_platform());
+  void *setLost = nullptr;
+  REQUIRE(lookUp(driver, "kgenSimSetDeviceLost", &setLost) == 0);
+  REQUIRE(reinterpret_cast<unsigned (*)(bool)>(setLost)(true) == 0);
+}
 
 } // namespace
 
@@ -70,4 +82,28 @@ TEST_CASE("an out-of-order queue is refused") {
   sycl::queue unordered(queue.device.queue.get_device());
   CHECK(kgen_bridge_sync(TestBridge(), kgen::bridgeQueue(unordered), 0) == KGEN_ERROR_ARGUMENT);
   CHECK(lastErrorHas("in-order"));
+}
+
+// SYCL does not recover from this, so it runs in a process of its own, on the simulator.
+TEST_CASE("a lost device ends the waits with an error" * doctest::test_suite("fault") *
+          doctest::skip()) {
+  // The queue's destructor would wait for the device.
+  static auto &queue = *new SyclQueue;
+  TestBridge bridge;
+  Flag started, mayEnd, laterTaskRan;
+  bridge.submit(queue, [&] {
+    started.set();
+    mayEnd.wait();
+  });
+  bridge.sync(queue);
+  queue.filler();
+  for (int edge = 0; edge < 20; ++edge)
+    bridge.submit(queue, [&] { laterTaskRan.set(); });
+  REQUIRE(started.wait());
+  loseDevice(queue.device.queue);
+  mayEnd.set();
+  CHECK(kgen_bridge_wait(bridge) == KGEN_ERROR_DEVICE_LOST);
+  CHECK(lastErrorHas("zeDeviceGetStatus"));
+  CHECK_FALSE(laterTaskRan.isSet());
+  REQUIRE_OK(kgen_bridge_shutdown(bridge));
 }

@@ -12,5 +12,5 @@ target_link_libraries(sycl_adapter_test PRIVATE sycl_adapter_kernels kgen_doctes
                       kgen_sycl_runtime ${CMAKE_DL_LIBS})
 kgen_sycl_test(sycl_adapter_cpu cpu COMMAND sycl_adapter_test)
 kgen_sycl_test(sycl_adapter_l0 simulator COMMAND sycl_adapter_test)
-kgen_sycl_test(sycl_adapter_l0_v2 simulator COMMAND sycl_adapter_test --test-suite-exclude=graphs
-               ENVIRONMENT UR_LOADER_USE_LEVEL_ZERO_V2=1)
+kgen_sycl_test(sycl_adapter_l0_v2 simulator COMMAND sycl_adapter_test
+               ENVIRONMENT UR_LOADER_USE_LEVEL_ZERO_V2=1 KGEN_TEST_NATIVE_GRAPHS=1)

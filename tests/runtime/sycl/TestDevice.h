@@ -28,9 +28,14 @@ public:
     return pointer;
   }
 
-  /// Records what `enqueue` enqueues, and returns what replays it.
+  /// Records what `enqueue` enqueues, and returns what replays it. With KGEN_TEST_NATIVE_GRAPHS,
+  /// the driver does the recording, as for PyTorch 2.14.
   std::function<void()> record(const std::function<void()> &enqueue) {
-    sycl::ext::oneapi::experimental::command_graph graph(queue.get_context(), queue.get_device());
+    namespace experimental = sycl::ext::oneapi::experimental;
+    sycl::property_list properties;
+    if (std::getenv("KGEN_TEST_NATIVE_GRAPHS"))
+      properties = {experimental::property::graph::enable_native_recording()};
+    experimental::command_graph graph(queue.get_context(), queue.get_device(), properties);
     graph.begin_recording(queue);
     enqueue();
     graph.end_recording();
