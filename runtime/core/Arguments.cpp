@@ -168,6 +168,15 @@ kgen_status checkTensors(const kgen_kernel &kernel, const kgen_variant &variant,
   return KGEN_OK;
 }
 
+kgen_status checkGroupCounts(const kgen_kernel &kernel, const kgen_plan &plan, int64_t tokens) {
+  for (const kgen_launch &launch : items(plan.launches, plan.launch_count))
+    if (kgen_group_count(&launch, tokens) > INT32_MAX)
+      return kgen_fail(KGEN_ERROR_ARGUMENT,
+                       "%s: %" PRId64 " tokens need more groups than a launch can have",
+                       kernel.symbol, tokens);
+  return KGEN_OK;
+}
+
 void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, uint64_t *slots,
                kgen_slot_kind *kinds) {
   auto add = [&](uint64_t value, kgen_slot_kind kind) {
@@ -283,6 +292,8 @@ KGEN_WEAK kgen_status kgen_bind(const kgen_kernel *kernel, const kgen_variant *v
   }
   if (workspace != 0)
     KGEN_TRY(checkWorkspace(*kernel, args, workspace));
+  if (variant->target == KGEN_XPU || variant->target == KGEN_CUDA)
+    KGEN_TRY(checkGroupCounts(*kernel, **plan, tokens));
   fillSlots(*kernel, args, workspace != 0, slots, kinds);
   return KGEN_OK;
 }

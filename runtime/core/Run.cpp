@@ -88,14 +88,7 @@ KGEN_WEAK kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &varia
   if (!*plan)
     return KGEN_OK;
   auto tokens = readAt<int64_t>(args, 0);
-  auto launches = items((*plan)->launches, (*plan)->launch_count);
-  if (module)
-    for (const kgen_launch &launch : launches)
-      if (kgen_group_count(&launch, tokens) > INT32_MAX)
-        return kgen_fail(KGEN_ERROR_ARGUMENT,
-                         "%s: %" PRId64 " tokens need more groups than a launch can have",
-                         kernel.symbol, tokens);
-  for (const kgen_launch &launch : launches)
+  for (const kgen_launch &launch : items((*plan)->launches, (*plan)->launch_count))
     KGEN_TRY(launchEntry(kernel, variant, module, launch, tokens, {values, kinds, count}, queue));
   return KGEN_OK;
 }

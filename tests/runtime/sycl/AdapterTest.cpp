@@ -143,6 +143,12 @@ TEST_CASE_FIXTURE(Fixture, "bad calls are refused") {
   sycl::queue foreign(sycl::context(queue.get_device()), queue.get_device());
   CHECK(device.run(&shift_kernel, &args, foreign) == KGEN_ERROR_ARGUMENT);
   CHECK(device.run(&shift_kernel, nullptr, queue) == KGEN_ERROR_ARGUMENT);
+  shift_args huge = args;
+  huge.tokens = int64_t{1} << 42;
+  // Nothing is launched, so the arrays only have to be far enough apart.
+  huge.y = reinterpret_cast<int32_t *>(uintptr_t{1} << 60);
+  CHECK(device.run(&shift_kernel, &huge, queue) == KGEN_ERROR_ARGUMENT);
+  CHECK(std::string(kgen_last_error()).find("more groups") != std::string::npos);
   args.y = nullptr;
   CHECK(device.run(&shift_kernel, &args, queue) == KGEN_ERROR_ARGUMENT);
 }
