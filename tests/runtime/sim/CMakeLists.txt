@@ -1,4 +1,5 @@
 include(Loaders.cmake)
+add_subdirectory(xe2)
 
 find_library(KGEN_LEVEL_ZERO_LOADER ze_loader)
 find_program(KGEN_OPENCL_COMPILER clang HINTS ${LLVM_TOOLS_BINARY_DIR})
