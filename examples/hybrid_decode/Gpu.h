@@ -1,4 +1,4 @@
-// The first Level Zero GPU, with one immediate command list. An engine has all this already.
+// A Level Zero GPU, with one immediate command list. An engine has all this already.
 #pragma once
 
 #include "kgen/bridge.h"
@@ -25,12 +25,26 @@ inline void check(kgen_status status) {
 
 class Gpu {
 public:
-  Gpu() {
-    uint32_t count = 1;
+  struct Found {
     ze_driver_handle_t driver = nullptr;
-    if (zeInit(ZE_INIT_FLAG_GPU_ONLY) || zeDriverGet(&count, &driver) || count == 0 ||
-        zeDeviceGet(driver, &count, &device) || count == 0)
+    std::vector<ze_device_handle_t> devices;
+  };
+
+  /// The first driver's GPUs.
+  static Found find() {
+    Found found;
+    uint32_t driverCount = 1, count = 0;
+    if (zeInit(ZE_INIT_FLAG_GPU_ONLY) || zeDriverGet(&driverCount, &found.driver) ||
+        driverCount == 0 || zeDeviceGet(found.driver, &count, nullptr) || count == 0)
       throw NoGpu("Level Zero finds no GPU; ZE_ENABLE_ALT_DRIVERS can name libkgen_sim.so");
+    found.devices.resize(count);
+    check(zeDeviceGet(found.driver, &count, found.devices.data()));
+    return found;
+  }
+
+  explicit Gpu(size_t index = 0) {
+    auto [driver, devices] = find();
+    device = devices.at(index);
     ze_device_properties_t properties{};
     properties.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES;
     check(zeDeviceGetProperties(device, &properties));

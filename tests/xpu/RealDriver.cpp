@@ -1,113 +1,88 @@
-// Makes every call that an engine would, for each kernel of a generated library, on whichever Level
-// Zero driver is installed. It checks no result: Intel's driver computes nothing in simulation.
-//   xpu_real_driver LIBRARY SYMBOL...
+// Every plan through Level Zero, with a context for each GPU.
 #include "examples/hybrid_decode/Gpu.h"
-#include "kgen/kernel.h"
+#include "tests/xpu/EveryPlan.h"
 
-#include <algorithm>
-#include <cstdio>
-#include <cstring>
-#include <dlfcn.h>
-#include <memory>
-#include <span>
+using namespace kgen::test;
 
 namespace {
 
-constexpr int64_t tokens = 3, tableHeight = 4;
-
-class Call {
+class LevelZeroEngine : public Engine {
 public:
-  Call(Gpu &gpu, const kgen_queue &queue, const kgen_kernel &kernel, const kgen_variant &variant)
-      : gpu(gpu), queue(queue), kernel(kernel), variant(variant), args(kernel.args_size) {
-    kgen_args_init(&kernel, args.data());
-    set(0, tokens);
-    for (int32_t index = 0; index < kernel.tensor_count; ++index)
-      bind(index);
+  explicit LevelZeroEngine(uint32_t index) : gpu(index) {
+    check(kgen_xpu_open(gpu.context, gpu.device, &queue.device));
+  }
+  ~LevelZeroEngine() override { kgen_device_close(queue.device); }
+
+  char *allocate(size_t bytes) override { return gpu.onDevice<char>(bytes); }
+
+  const kgen_variant &load(const kgen_kernel &kernel) override {
+    check(kgen_load(&kernel, queue.device));
+    check(kgen_choose(&kernel, KGEN_XPU, &queue, &chosen));
+    return *chosen;
   }
 
-  void run(const kgen_plan &plan) {
-    size_t bytes = kgen_plan_workspace_size(&plan, tokens);
-    set(kernel.workspace_offset, bytes ? gpu.onDevice<char>(bytes) : nullptr);
-    set(kernel.workspace_offset + sizeof(void *), bytes);
-    check(kgen_run_variant(&kernel, &variant, &plan, args.data(), &queue));
+  kgen_packed pack(const kgen_kernel &kernel, int32_t tensor, const void *source,
+                   size_t bytes) override {
+    kgen_packed packed{};
+    check(kgen_pack(&kernel, tensor, KGEN_XPU, source, allocate(bytes), bytes, &packed, &queue));
+    return packed;
+  }
+
+  void run(const kgen_kernel &kernel, const kgen_plan &plan, const void *args) override {
+    check(kgen_run_variant(&kernel, chosen, &plan, args, &queue));
+  }
+
+  void finish() override { gpu.finish(); }
+
+  std::string describe(const kgen_variant &loaded) override {
+    auto *module = static_cast<ze_module_handle_t>(kgen_module_handle(&loaded, queue.device));
+    return "name=" + gpu.name + "\tbinary=" + originOf(module, loaded) +
+           "\tspill_bytes=" + std::to_string(spillBytes(module, loaded));
   }
 
 private:
-  template <class T>
-  void set(size_t offset, T value) {
-    std::memcpy(&args[offset], &value, sizeof(T));
+  /// The device whose native binary the module holds, or else "compiled".
+  static std::string originOf(ze_module_handle_t module, const kgen_variant &variant) {
+    size_t size = 0;
+    check(zeModuleGetNativeBinary(module, &size, nullptr));
+    std::vector<uint8_t> held(size);
+    check(zeModuleGetNativeBinary(module, &size, held.data()));
+    for (const kgen_binary &native : std::span(variant.natives, variant.native_count))
+      if (std::ranges::equal(held,
+                             std::span(static_cast<const uint8_t *>(native.data), native.size)))
+        return native.device;
+    return "compiled";
   }
 
-  void bind(int32_t index) {
-    const kgen_tensor &tensor = kernel.tensors[index];
-    if (tensor.extent == KGEN_SCALAR)
-      return;
-    int64_t rows = tensor.extent == KGEN_SHARED ? 1 : std::max(tokens, tableHeight);
-    char *memory = gpu.onDevice<char>(rows * tensor.elements * kgen_type_size(tensor.type));
-    set(tensor.offset, memory);
-    if (tensor.extent == KGEN_TABLE)
-      set(tensor.offset + sizeof(void *), tableHeight);
-    if (tensor.role != KGEN_WEIGHT)
-      return;
-    size_t bytes = 0;
-    kgen_packed packed{};
-    check(kgen_packed_size(&kernel, index, KGEN_XPU, &bytes));
-    check(kgen_pack_variant(&kernel, index, &variant, memory, gpu.onDevice<char>(bytes), bytes,
-                            &packed, &queue));
-    set(tensor.offset, packed);
+  static uint32_t spillBytes(ze_module_handle_t module, const kgen_variant &variant) {
+    uint32_t bytes = 0;
+    for (const kgen_entry &entry : std::span(variant.entries, variant.entry_count)) {
+      ze_kernel_desc_t description{ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, entry.name};
+      ze_kernel_handle_t kernel = nullptr;
+      check(zeKernelCreate(module, &description, &kernel));
+      ze_kernel_properties_t properties{};
+      properties.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES;
+      check(zeKernelGetProperties(kernel, &properties));
+      check(zeKernelDestroy(kernel));
+      bytes += properties.spillMemSize;
+    }
+    return bytes;
   }
 
-  Gpu &gpu;
-  const kgen_queue &queue;
-  const kgen_kernel &kernel;
-  const kgen_variant &variant;
-  std::vector<char> args;
-};
-
-/// Dense rows of some sizes are too narrow for a plan that needs aligned ones.
-bool suits(const kgen_kernel &kernel, const kgen_plan &plan) {
-  for (int32_t index = 0; plan.alignments && index < kernel.tensor_count; ++index) {
-    const kgen_tensor &tensor = kernel.tensors[index];
-    auto rowBytes = tensor.elements * static_cast<int64_t>(kgen_type_size(tensor.type));
-    if (tensor.extent == KGEN_PER_TOKEN && rowBytes % std::max<int64_t>(plan.alignments[index], 1))
-      return false;
-  }
-  return true;
-}
-
-void exercise(const kgen_kernel &kernel) {
   Gpu gpu;
   kgen_queue queue = {nullptr, gpu.list, nullptr, 0};
-  check(kgen_xpu_open(gpu.context, gpu.device, &queue.device));
-  std::shared_ptr<kgen_device> device(queue.device, kgen_device_close);
-  const kgen_variant &variant = *kgen_find_variant(&kernel, KGEN_XPU, "portable");
-  check(kgen_load_variant(&kernel, &variant, queue.device));
+  const kgen_variant *chosen = nullptr;
+};
 
-  Call call(gpu, queue, kernel, variant);
-  int plans = 0;
-  for (const kgen_plan &plan : std::span(variant.plans, variant.plan_count))
-    if (suits(kernel, plan)) {
-      call.run(plan);
-      ++plans;
-    }
-  gpu.finish();
-  std::printf("%s: %d plans accepted by %s\n", kernel.symbol, plans, gpu.name.c_str());
+Engines openEveryGpu() {
+  Engines engines;
+  for (uint32_t index = 0; index < Gpu::find().devices.size(); ++index)
+    engines.push_back(std::make_unique<LevelZeroEngine>(index));
+  return engines;
 }
 
 } // namespace
 
-int main(int count, char **arguments) try {
-  void *library = count > 2 ? dlopen(arguments[1], RTLD_NOW) : nullptr;
-  if (!library)
-    throw std::runtime_error(count > 2 ? dlerror() : "usage: xpu_real_driver LIBRARY SYMBOL...");
-  for (std::string symbol : std::span(arguments + 2, count - 2)) {
-    void *kernel = dlsym(library, (symbol += "_kernel").c_str());
-    if (!kernel)
-      throw std::runtime_error(dlerror());
-    exercise(*static_cast<const kgen_kernel *>(kernel));
-  }
-  return 0;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "xpu_real_driver: %s\n", error.what());
-  return dynamic_cast<const NoGpu *>(&error) ? 77 : 1;
+int main(int count, char **arguments) {
+  return runLibrary({arguments, arguments + count}, openEveryGpu);
 }

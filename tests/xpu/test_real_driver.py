@@ -1,57 +1,131 @@
-"""Intel's own driver, in its simulation mode, accepts every call for every shipped kernel."""
+"""Intel's own driver accepts every call of the runtime, the SYCL adapter and the bridge."""
 
-import ctypes.util
 import json
-import os
+import re
 
 import pytest
 from harness import BUILD, SPECS, kgen, run
-
-PROGRAM = BUILD / "bin" / "xpu_real_driver"
-NEW_LOADER = os.environ.get("KGEN_NEW_LOADER_DIR")
+from intel_driver import DRIVER, GPUS, SYCL_ROOT, run_on, sycl_variables
 
 pytestmark = pytest.mark.skipif(
-    not (PROGRAM.exists() and ctypes.util.find_library("ze_intel_gpu")),
-    reason="Intel's GPU driver (intel-opencl-icd) or the Level Zero loader is not installed",
+    not (DRIVER.exists() and (BUILD / "bin" / "xpu_real_driver").exists()),
+    reason="Intel's current GPU driver or the Level Zero loader is not installed",
 )
+needs_sycl = pytest.mark.skipif(not SYCL_ROOT, reason="Intel's SYCL runtime is not installed")
+
+FAMILIES = ["bmg", "lnl", "dg2", "pvc"]
+# Compiling takes most of the time, so most tests get only these.
+GATE, GEMM = "inkling_gate", "telechat4_mhc_pre"
+
+
+class Library:
+    def __init__(self, folder, specs, *options):
+        kgen("build", *specs, "-t", "xpu", "-o", folder, *options)
+        manifests = [json.loads((folder / f"{spec.stem}.json").read_text()) for spec in specs]
+        self.symbols = [kernel["symbol"] for each in manifests for kernel in each["kernels"]]
+        self.path = folder / "libkernels.so"
+        sources = [folder / f"{spec.stem}.cpp" for spec in specs] + [folder / "kgen_runtime.cpp"]
+        run("c++", "-std=c++17", "-shared", "-fPIC", "-o", self.path, *sources)
 
 
 @pytest.fixture(scope="module")
 def shipped(tmp_path_factory):
-    """A shared library of the shipped kernels, and their symbols."""
-    folder = tmp_path_factory.mktemp("shipped")
-    specs = sorted(SPECS.glob("*.kgen"))
-    kgen("build", *specs, "-t", "xpu", "-o", folder)
-    manifests = [json.loads((folder / f"{spec.stem}.json").read_text()) for spec in specs]
-    sources = [folder / f"{spec.stem}.cpp" for spec in specs] + [folder / "kgen_runtime.cpp"]
-    library = folder / "libshipped.so"
-    run("c++", "-std=c++17", "-shared", "-fPIC", "-o", library, *sources)
-    return library, [kernel["symbol"] for manifest in manifests for kernel in manifest["kernels"]]
+    return Library(tmp_path_factory.mktemp("shipped"), sorted(SPECS.glob("*.kgen")))
 
 
-# Compiling takes most of the time, so the second device gets only the kernels of one model.
-@pytest.mark.parametrize(
-    ("family", "layout", "new_loader", "prefix"),
-    [("dg2", "2x4x16", False, ""), ("pvc", "2x4x8", True, "inkling")],
-)
-def test_the_driver_accepts_every_call(shipped, tmp_path, family, layout, new_loader, prefix):
-    library, every_symbol = shipped
-    symbols = [symbol for symbol in every_symbol if symbol.startswith(prefix)]
-    environment = {
-        **os.environ,
-        "NEOReadDebugKeys": "1",
-        "SetCommandStreamReceiver": "1",
-        "ProductFamilyOverride": family,
-        "HardwareInfoOverride": layout,
-        "ZE_ENABLE_VALIDATION_LAYER": "1",
-        "ZE_ENABLE_PARAMETER_VALIDATION": "1",
-        "ZEL_ENABLE_BASIC_LEAK_CHECKER": "1",
-    }
-    if new_loader and NEW_LOADER:
-        environment["LD_LIBRARY_PATH"] = NEW_LOADER
-    # The driver writes a trace into the working directory.
-    result = run(PROGRAM, library, *symbols, env=environment, cwd=tmp_path)
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("driver")
+
+
+def rows_of(result):
+    lines = [line for line in result.stdout.splitlines() if line.startswith("kernel=")]
+    return [dict(field.split("=", 1) for field in line.split("\t")) for line in lines]
+
+
+def through_level_zero(gpu, count, folder, library, symbols):
+    leaks = {"ZEL_ENABLE_BASIC_LEAK_CHECKER": "1"}
+    result = run_on(gpu, count, folder, "xpu_real_driver", library.path, *symbols, **leaks)
     assert "LEAK" not in result.stderr
-    accepted = [line for line in result.stdout.splitlines() if "plans accepted by Intel" in line]
-    assert [line.split(":")[0] for line in accepted] == symbols
-    assert not [line for line in accepted if ": 0 plans" in line]
+    return rows_of(result)
+
+
+def check_gate_and_gemm(rows, gpu, count):
+    ran = [(GATE, "portable"), (GEMM, "portable"), *[(GEMM, "dpas")] * gpu.matrix_units]
+    assert sorted((row["kernel"], row["variant"], int(row["gpu"])) for row in rows) == sorted(
+        (*each, index) for each in ran for index in range(count)
+    )
+    assert all(int(row["plans"]) > 0 and row["name"].startswith("Intel") for row in rows)
+
+
+@pytest.mark.parametrize("name", ["bmg", "dg2"])
+def test_every_shipped_kernel(shipped, folder, name):
+    rows = through_level_zero(GPUS[name], 1, folder, shipped, shipped.symbols)
+    assert [row["kernel"] for row in rows if row["variant"] == "portable"] == shipped.symbols
+    assert all(int(row["plans"]) > 0 for row in rows)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_level_zero(shipped, folder, name, count):
+    rows = through_level_zero(GPUS[name], count, folder, shipped, [GATE, GEMM])
+    check_gate_and_gemm(rows, GPUS[name], count)
+
+
+@needs_sycl
+@pytest.mark.parametrize("adapter", [1, 2])
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_sycl(shipped, folder, name, count, adapter):
+    gpu = GPUS[name]
+    variables = sycl_variables(gpu, adapter)
+    rows = rows_of(
+        run_on(gpu, count, folder, "xpu_real_sycl", shipped.path, GATE, GEMM, **variables)
+    )
+    check_gate_and_gemm(rows, gpu, count)
+    assert all(("V2" in row["platform"]) == (adapter == 2) for row in rows)
+
+
+def test_a_device_that_computes_nothing_fails_the_check_of_dpas(shipped, folder):
+    chosen = through_level_zero(GPUS["bmg"], 1, folder, shipped, [GEMM])[0]
+    assert chosen["variant"] == "portable"
+    assert "changes no output" in chosen["notices"]
+
+
+@pytest.mark.parametrize("name", ["dg2", "mtl", "max1550vg"])
+def test_without_matrix_units_dpas_is_not_tried_and_nothing_spills(shipped, folder, name):
+    [row] = through_level_zero(GPUS[name], 1, folder, shipped, [GEMM])
+    assert "has no 16-lane matrix units" in row["notices"]
+    assert row["spill_bytes"] == "0"
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    return Library(tmp_path_factory.mktemp("native"), [SPECS / "rmsnorm.kgen"], "--native=dg2,bmg")
+
+
+@pytest.mark.parametrize(("name", "binary"), [("dg2", "dg2"), ("bmg", "bmg"), ("pvc", "compiled")])
+def test_each_gpu_takes_its_own_native_binary_or_none(native, folder, name, binary):
+    [row] = through_level_zero(GPUS[name], 1, folder, native, native.symbols[:1])
+    assert row["binary"] == binary
+    assert ("falling back to its SPIR-V" in row["notices"]) == (binary == "compiled")
+
+
+def check_bridge(gpu, count, folder, program, suites, **variables):
+    options = ["--no-skip", f"--test-suite={','.join(suites)}"]
+    result = run_on(gpu, count, folder, program, *options, **variables)
+    assert re.search(rf"test cases: +{len(suites)} \| +{len(suites)} passed", result.stdout)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_bridge_on_a_command_list(folder, name):
+    check_bridge(GPUS[name], 1, folder, "bridge_list_test", ["acceptance", "dump"])
+
+
+@needs_sycl
+@pytest.mark.parametrize("adapter", [1, 2])
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_bridge_on_the_last_gpus_sycl_queue(folder, name, count, adapter):
+    variables = sycl_variables(GPUS[name], adapter, devices=count - 1)
+    check_bridge(GPUS[name], count, folder, "bridge_sycl_test", ["acceptance"], **variables)

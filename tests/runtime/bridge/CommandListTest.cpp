@@ -1,6 +1,7 @@
 // The bridge on a Level Zero command list, through the real loader and the simulator.
 #include "tests/runtime/bridge/CommandListQueue.h"
 
+#include <fstream>
 #include <optional>
 
 using namespace kgen::test;
@@ -34,6 +35,23 @@ TEST_CASE("the edges order a list's work with no other barrier") {
   SUBCASE("in a graph") { graph.emplace(gpu.driver, list, enqueue).replay(); }
   ZE_OK(gpu.finish(list));
   CHECK(cells[3] == 21);
+}
+
+// Only Intel's driver can dump a graph.
+TEST_CASE("a graph holds a host function for each edge" * doctest::test_suite("dump") *
+          doctest::skip()) {
+  CommandListQueue queue;
+  TestBridge bridge;
+  CapturedGraph graph(queue.gpu.driver, queue.list, [&] {
+    bridge.submit(queue, [] {});
+    bridge.sync(queue);
+  });
+  graph.dump("graph.dot");
+  std::ifstream dump("graph.dot");
+  int hostFunctions = 0;
+  for (std::string line; std::getline(dump, line);)
+    hostFunctions += line.find("zeCommandListAppendHostFunction") != std::string::npos;
+  CHECK(hostFunctions == 2);
 }
 
 TEST_CASE("a sync holds up the GPU's other queues until its tasks are done") {

@@ -232,6 +232,24 @@ TEST_CASE("synchronous mode returns when the task is done") {
   CHECK(layers.isRight(3));
 }
 
+// This also runs on Intel's driver in simulation, which executes no command.
+TEST_CASE_FIXTURE(Fixture, "the driver accepts edges, eager and recorded" *
+                               doctest::test_suite("acceptance") * doctest::skip()) {
+  Layers layers(bridge, *queue);
+  CHECK(bridge.modeOf(*queue) == KGEN_BRIDGE_L0);
+  layers.enqueue(2);
+  queue->finish();
+  auto replay = queue->record([&] {
+    CHECK(bridge.modeOf(*queue) == KGEN_BRIDGE_HOST_TASK);
+    layers.enqueue(2);
+  });
+  CHECK(bridge.modeOf(*queue) == KGEN_BRIDGE_L0);
+  replay();
+  layers.enqueue(2);
+  queue->finish();
+  REQUIRE_OK(kgen_bridge_wait(bridge));
+}
+
 TEST_SUITE("graphs") {
 
   TEST_CASE_FIXTURE(Fixture, "a graph takes host tasks, and replays its edges on new input") {

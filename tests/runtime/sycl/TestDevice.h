@@ -12,7 +12,8 @@ namespace kgen::test {
 
 class TestDevice {
 public:
-  TestDevice() = default;
+  explicit TestDevice(const sycl::device &device = firstDevice())
+      : queue(device, sycl::property::queue::in_order()) {}
   ~TestDevice() {
     queue.wait();
     for (void *pointer : allocations)
@@ -42,7 +43,7 @@ public:
     return [this, executable = graph.finalize()] { queue.ext_oneapi_graph(executable); };
   }
 
-  sycl::queue queue{firstDevice(), sycl::property::queue::in_order()};
+  sycl::queue queue;
 
 private:
   static sycl::device firstDevice() {
