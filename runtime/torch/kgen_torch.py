@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shlex
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +22,11 @@ def _options(sycl_root: Path | None) -> tuple[list[Path], list[str], list[str]]:
     sources = [path for path in sorted(FOLDER.glob("*.cpp")) if path.name != "kgen_bridge.cpp"]
     compiling = ["-O2", "-g0", "-fvisibility=hidden"]
     linking = [*map(str, sorted(FOLDER.glob("*.a"))), "-ldl"]
-    if sycl_root is None and getattr(torch.version, "xpu", None):
-        sycl_root = _find_sycl()
+    if getattr(torch.version, "xpu", None):
+        if sycl_root is None:
+            sycl_root = _find_sycl()
+        elif mismatch := _sycl_mismatch(sycl_root):
+            warnings.warn(mismatch, stacklevel=3)
     if sycl_root is not None:
         # No run path and no copy: the SYCL runtime that PyTorch has loaded is the one used.
         compiling += ["-DKGEN_TORCH_XPU", f"-isystem{sycl_root / 'include'}"]
@@ -29,13 +34,35 @@ def _options(sycl_root: Path | None) -> tuple[list[Path], list[str], list[str]]:
     return sources, compiling, linking
 
 
+def _sycl_release(root: Path) -> str | None:
+    """Such as "2025.3". The headers hold only a date, but Intel's compiler signs the library."""
+    library = root / "lib" / "libsycl.so"
+    stamp = rb"oneAPI DPC\+\+/C\+\+ Compiler (\d{4}\.\d+)"
+    found = re.search(stamp, library.read_bytes()) if library.is_file() else None
+    return found[1].decode() if found else None
+
+
+def _sycl_mismatch(root: Path) -> str | None:
+    """SYCL's classes change between releases, and the ops use PyTorch's own queue."""
+    version = str(torch.version.xpu)  # 20250301 for 2025.3.1
+    needed, found = f"{version[:4]}.{int(version[4:6])}", _sycl_release(root)
+    if found in (needed, None):
+        return None
+    return f"this PyTorch needs SYCL {needed}, but {root} has {found}"
+
+
 def _find_sycl() -> Path:
-    for root in (sys.prefix, os.environ.get("CMPLR_ROOT")):
-        if root and (Path(root) / "include" / "sycl" / "sycl.hpp").exists():
-            return Path(root)
+    roots = [Path(root) for root in (sys.prefix, os.environ.get("CMPLR_ROOT")) if root]
+    roots = [root for root in roots if (root / "include" / "sycl" / "sycl.hpp").exists()]
+    mismatches = []
+    # One that does not state its release is the last resort.
+    for root in sorted(roots, key=lambda root: _sycl_release(root) is None):
+        if not (mismatch := _sycl_mismatch(root)):
+            return root
+        mismatches.append(mismatch)
+    cause = "; ".join(mismatches) or "this PyTorch is for XPU, but SYCL's headers were not found"
     raise RuntimeError(
-        "this PyTorch is for XPU, but SYCL's headers were not found: pass sycl_root, or set "
-        "CMPLR_ROOT to the oneAPI compiler of PyTorch's version"
+        f"{cause}: pass sycl_root, or set CMPLR_ROOT to the oneAPI compiler of PyTorch's version"
     )
 
 
