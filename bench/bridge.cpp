@@ -1,5 +1,5 @@
 // The calling thread's cost of the bridge's two edges, and the CPU that an idle bridge uses.
-//   bridge_bench [--simulate]
+//   bridge_bench [--simulate[=bmg]]
 #include "examples/hybrid_decode/Gpu.h"
 #include "runtime/cuda/Driver.h"
 
@@ -98,10 +98,12 @@ void measureCuda() {
 } // namespace
 
 int main(int count, char **arguments) try {
-  if (count == 2 && arguments[1] == std::string("--simulate")) {
+  std::string flag = count == 2 ? arguments[1] : "";
+  if (flag == "--simulate" || flag == "--simulate=cpu" || flag == "--simulate=bmg") {
+    setenv("KGEN_SIM_DEVICE", flag == "--simulate=bmg" ? "bmg" : "cpu", 1);
     setenv("ZE_ENABLE_ALT_DRIVERS", KGEN_SIMULATOR, 1);
   } else if (count > 1) {
-    std::fputs("usage: bridge_bench [--simulate]\n", stderr);
+    std::fputs("usage: bridge_bench [--simulate[=bmg]]\n", stderr);
     return 2;
   }
   measureLevelZero();

@@ -146,10 +146,13 @@ private:
                             machine, isAligned);
       lane::tidy(function, machine);
       summary.overlapsPrevious = launch.getStartsEarly();
+      // A wait makes earlier work visible to its own launch alone. So after a first launch that
+      // started early, the inputs are not settled for the later ones either.
+      bool inputsAreSettled = launch->getPrevNode() && !described.launches.front().overlapsPrevious;
       // The wait also lets the next launch start.
       if (summary.overlapsPrevious || (machine.overlapsLaunches && launch->getNextNode()))
-        function->setAttr(launch->getPrevNode() ? lane::waitsForResultsAttribute
-                                                : lane::waitsForInputsAttribute,
+        function->setAttr(inputsAreSettled ? lane::waitsForResultsAttribute
+                                           : lane::waitsForInputsAttribute,
                           UnitAttr::get(function.getContext()));
       function = keepIfNew(function);
       describeEntry(function, tensors, machine, summary, described.alignments);
@@ -214,8 +217,11 @@ void loadDialects(MLIRContext &context) {
 
 CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) {
   CompiledKernel compiled = describeKernel(kernel, options.symbol);
+  CompileOptions loadable = options;
+  if (llvm::is_contained(options.variants, "dpas")) // It loads only if the two agree.
+    loadable.variants.emplace_back("portable");
   ChildProcesses children;
-  forEachVariant(kernel, options, [&](Lowering &lowering) {
+  forEachVariant(kernel, loadable, [&](Lowering &lowering) {
     lowering.buildPlans();
     lowering.lowerToLanes();
     children.start([&] { return lowering.backend.generate(*lowering.lanes, CodeForm::Final); });

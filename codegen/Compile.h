@@ -20,7 +20,7 @@ struct CompileOptions {
   std::vector<Target> targets;
   std::string symbol; ///< Empty: the kernel's name.
   CpuArchitecture cpu = CpuArchitecture::X86_64;
-  /// If not empty, only the variants with these names are built.
+  /// If not empty, only the variants with these names are built. `compile` adds portable to dpas.
   std::vector<std::string> variants;
   /// Replaces a target's default plans, in order of rising maxTokens. The last serves all the rest.
   std::map<Target, std::vector<ScheduleChoice>> schedules;

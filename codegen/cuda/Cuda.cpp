@@ -117,8 +117,8 @@ private:
         .Default([](Operation *) { return std::nullopt; });
   }
 
-  /// Waits for the launch before as late as possible. Only then may the next launch start, since
-  /// that one can take it for granted that the kernel's inputs are ready.
+  /// Waits for the launch before as late as possible. Only then may the next launch start, so that
+  /// no more than two are in flight.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto mustWait = [&](Operation *op) {
       BlockArgument argument =

@@ -18,39 +18,59 @@ struct BenchOptions {
   bool json = false;
 };
 
+std::string countColumns(const auto &instructions, const auto &messages, const auto &dramBytes) {
+  return fmt::format(" {:>13} {:>11} {:>12}", instructions, messages, dramBytes);
+}
+
 void benchKernel(const Session &session, row::KernelOp kernel, const Device &device,
                  const BenchOptions &options, llvm::json::Array &results) {
   Target target = device.info().target;
   CompiledKernel compiled = session.compile(kernel, target);
-  Executor executor(compiled, device);
+  Executor executor(compiled, device, session.forcedVariant());
+  bool estimated = device.info().estimatesTimes;
   if (!options.json)
-    fmt::print("{} on {} {}, {}\n{:>10} {:>12} {:>12} {:>8} {:>9}  schedule\n", signatureOf(kernel),
-               nameOf(target), executor.variant().name, describe(device), "tokens", "time (us)",
-               "floor (us)", "/ floor", "GB/s");
+    fmt::print("{} on {} {}, {}\n{:>10} {:>13} {:>12} {:>8} {:>9}{}  schedule\n",
+               signatureOf(kernel), nameOf(target), executor.variant().name, describe(device),
+               "tokens", timeHeading(device), "floor (us)", "/ floor", "GB/s",
+               estimated ? countColumns("instructions", "messages", "DRAM bytes") : "");
   std::vector<int64_t> counts = options.timing.counts();
   TimingInputs inputs(kernel, counts);
   for (int64_t tokens : counts) {
-    double time = executor.microseconds(inputs.of(tokens), {}, options.timing.seconds());
+    ExecutionCounts executed = estimated ? executor.count(inputs.of(tokens)) : ExecutionCounts();
+    double time = estimated
+                      ? executed.estimatedMicroseconds
+                      : executor.microseconds(inputs.of(tokens), {}, options.timing.seconds());
     double floor = device.floorMicroseconds(compiled, tokens);
     int64_t bytes = compiled.leastBytesPerToken * tokens + compiled.leastSharedBytes;
     const std::string &schedule = executor.variant().plans[*executor.lastPlan()].schedule;
-    results.push_back(llvm::json::Object{
+    llvm::json::Object result{
         {"kernel", compiled.name},
         {"parameters", parametersOf(compiled)},
         {"target", nameOf(target)},
         {"variant", executor.variant().name},
         {"device", device.info().name},
         {"simulated", device.info().simulated},
+        {"estimated", estimated},
         {"threads", options.machine.threads},
         {"tokens", tokens},
         {"schedule", schedule},
         {"least_bytes", bytes},
         {"microseconds", time},
         {"floor_microseconds", floor},
-    });
+    };
+    if (estimated) {
+      result["instructions"] = executed.instructions;
+      result["messages"] = executed.messages;
+      result["dram_bytes"] = executed.dramBytes;
+    }
+    results.push_back(std::move(result));
     if (!options.json)
-      fmt::print("{:>10} {:>12.3f} {:>12.3f} {:>8.2f} {:>9.1f}  {}\n", tokens, time, floor,
-                 time / floor, bytes / time / 1e3, schedule);
+      fmt::print("{:>10} {:>13.3f} {:>12.3f} {:>8.2f} {:>9.1f}{}  {}\n", tokens, time, floor,
+                 time / floor, bytes / time / 1e3,
+                 estimated
+                     ? countColumns(executed.instructions, executed.messages, executed.dramBytes)
+                     : "",
+                 schedule);
     std::fflush(stdout);
   }
 }

@@ -82,6 +82,11 @@ void Command::flag(const std::string &names, bool &value, const std::string &hel
   app->add_flag(names, value, help);
 }
 
+void Command::flag(const std::string &names, std::function<void(const std::string &)> take,
+                   const std::string &help) {
+  app->add_flag(names, help)->each(std::move(take));
+}
+
 void Command::setAction(std::function<void()> action) { app->callback(std::move(action)); }
 
 void runCommandLine(int argc, char **argv, void (*addCommands)(Command)) {

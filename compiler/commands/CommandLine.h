@@ -51,6 +51,9 @@ public:
   Option option(const std::string &names, const std::string &valueName, T &value,
                 const std::string &help);
   void flag(const std::string &names, bool &value, const std::string &help);
+  /// A flag that may have a value, but only after `=`. Without one, `take` is given "true".
+  void flag(const std::string &names, std::function<void(const std::string &)> take,
+            const std::string &help);
 
 private:
   void setAction(std::function<void()> action);

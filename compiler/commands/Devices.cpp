@@ -9,13 +9,13 @@ namespace kgen {
 namespace {
 
 struct DevicesOptions {
-  bool simulate = false;
+  Simulator simulator = Simulator::None;
   bool json = false;
 };
 
 void devices(const DevicesOptions &options) {
   llvm::json::Array list;
-  for (const DeviceInfo &device : listDevices({.simulate = options.simulate})) {
+  for (const DeviceInfo &device : listDevices({.simulator = options.simulator})) {
     if (options.json)
       list.push_back(llvm::json::Object{{"target", nameOf(device.target)},
                                         {"name", device.name},
@@ -37,7 +37,7 @@ void devices(const DevicesOptions &options) {
 void addDevicesCommand(Command kgen) {
   Command command = kgen.subcommand("devices", "List what each target would run on here");
   DevicesOptions &options = command.runs(devices);
-  command.flag("--simulate", options.simulate, "Look for xpu through the simulated driver");
+  declareSimulator(command, options.simulator);
   command.flag("--json", options.json, "Print JSON");
 }
 

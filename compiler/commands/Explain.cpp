@@ -184,6 +184,7 @@ void explain(const ExplainOptions &options) {
     for (row::KernelOp op : spec.kernels()) {
       CompiledKernel kernel =
           session.compile(op, session.compileOptions(op, targetsNamed(options.targets)));
+      llvm::erase_if(kernel.variants, [&](const Variant &v) { return !session.wants(v); });
       if (options.json)
         appendJson(spec, op, kernel, options, list);
       else

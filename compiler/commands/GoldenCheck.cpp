@@ -141,7 +141,8 @@ void checkFile(const fs::path &path, const Catalogue &catalogue, const CheckOpti
     if (!verdict.passed() && options.exact &&
         (origin.target != target || origin.variant != runner.variant()))
       details += "\nBits are the same only on the target and variant that recorded the file.";
-    bool simulated = options.machine.simulate && targetNamed(target) == Target::Xpu;
+    bool simulated =
+        options.machine.simulator != Simulator::None && targetNamed(target) == Target::Xpu;
     report.add(verdict.passed() ? Outcome::Passed : Outcome::Failed, path,
                target + (simulated ? " (simulated)" : ""), details);
   }

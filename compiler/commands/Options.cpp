@@ -69,17 +69,25 @@ void ScheduleOptions::declare(Command command) {
       .between(1, 1 << 20);
 }
 
+void declareSimulator(Command command, Simulator &simulator) {
+  command.flag(
+      "--simulate", [&simulator](const std::string &value) { simulator = simulatorNamed(value); },
+      "Run xpu on the CPU; --simulate=bmg runs Battlemage's machine code");
+}
+
 void MachineOptions::declare(Command command) {
   command.option("--threads", "N", threads, "Threads for cpu (default: 1; 0: one for each CPU)")
       .between(0, 4096);
-  command.flag("--simulate", simulate, "Run xpu on the CPU, through a simulated driver");
+  declareSimulator(command, simulator);
 }
 
 Device MachineOptions::open(Target target) const {
-  return Device(target, {.simulate = simulate, .threads = static_cast<int>(threads)});
+  return Device(target, {.simulator = simulator, .threads = static_cast<int>(threads)});
 }
 
 std::string describe(const Device &device) {
+  if (device.info().estimatesTimes)
+    return device.info().name + " (simulated; times are estimates)";
   return device.info().name + (device.info().simulated ? " (simulated)" : "");
 }
 

@@ -44,8 +44,11 @@ struct ScheduleOptions {
   void declare(Command command);
 };
 
+/// Declares --simulate.
+void declareSimulator(Command command, Simulator &simulator);
+
 struct MachineOptions {
-  bool simulate = false;
+  Simulator simulator = Simulator::None;
   int64_t threads = 1;
 
   void declare(Command command);
@@ -53,7 +56,7 @@ struct MachineOptions {
   Device open(Target target) const;
 };
 
-/// The device's name, with a warning if it is simulated.
+/// The device's name, with a warning if it is simulated, and if its times are estimates.
 std::string describe(const Device &device);
 
 } // namespace kgen

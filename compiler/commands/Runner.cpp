@@ -11,7 +11,7 @@ Runner::Runner(const Session &session, row::KernelOp kernel, const std::string &
     return;
   Device device = machine.open(*targetNamed(target));
   compiled = session.compile(kernel, device.info().target);
-  executor.emplace(compiled, device);
+  executor.emplace(compiled, device, session.forcedVariant());
 }
 
 TensorMap Runner::run(const KernelInputs &inputs) {

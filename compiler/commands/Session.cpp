@@ -85,7 +85,8 @@ CompileOptions Session::compileOptions(row::KernelOp kernel,
 CompiledKernel Session::compile(row::KernelOp kernel, const CompileOptions &options) const {
   CompiledKernel compiled = kgen::compile(kernel, options);
   for (Target target : options.targets)
-    if (llvm::none_of(compiled.variants, [&](const Variant &v) { return v.target == target; }))
+    if (llvm::none_of(compiled.variants,
+                      [&](const Variant &v) { return v.target == target && wants(v); }))
       throw InputError(fmt::format("--variant {}: {} has no such variant on {}. See 'kgen explain'",
                                    scheduling.variant, compiled.name, nameOf(target)));
   return compiled;

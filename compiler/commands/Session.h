@@ -16,6 +16,12 @@ public:
   const std::vector<Spec> &specs() const { return loaded; }
   std::vector<row::KernelOp> kernels() const;
 
+  /// What `--variant` names, or nothing. `compile` may give others, which that one needs.
+  const std::string &forcedVariant() const { return scheduling.variant; }
+  bool wants(const Variant &variant) const {
+    return forcedVariant().empty() || variant.name == forcedVariant();
+  }
+
   /// Applies the schedule options. Throws an InputError for a name or a file that does not fit.
   CompileOptions compileOptions(row::KernelOp kernel, const std::vector<Target> &targets) const;
   /// `kgen::compile`, with an error if `--variant` left a target without code.

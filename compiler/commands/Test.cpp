@@ -166,7 +166,8 @@ void test(const TestOptions &options) {
         compileOptions.schedules[target] = everySchedule(kernel, target, compileOptions);
       CompiledKernel compiled = session.compile(kernel, compileOptions);
       for (const Variant &variant : compiled.variants)
-        testVariant(kernel, compiled, variant, device, options, report);
+        if (session.wants(variant))
+          testVariant(kernel, compiled, variant, device, options, report);
     }
   }
   report.finish(options.junit);

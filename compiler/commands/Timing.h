@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/commands/CommandLine.h"
-#include "compiler/tensors/Binding.h"
+#include "compiler/execute/Executor.h"
 
 namespace kgen {
 
@@ -15,6 +15,10 @@ struct TimingOptions {
   std::vector<int64_t> counts() const;
   double seconds() const { return milliseconds / 1e3; }
 };
+
+inline const char *timeHeading(const Device &device) {
+  return device.info().estimatesTimes ? "estimate (us)" : "time (us)";
+}
 
 /// Random inputs for calls of several lengths, in the memory of the longest.
 class TimingInputs {

@@ -93,10 +93,10 @@ std::vector<Candidate> measure(row::KernelOp kernel, const Device &device,
 
 /// Each change of schedule falls midway, by ratio, between two counts that were timed.
 std::vector<ScheduleChoice> choose(llvm::ArrayRef<Candidate> candidates,
-                                   llvm::ArrayRef<int64_t> counts) {
+                                   llvm::ArrayRef<int64_t> counts, const Device &device) {
   std::vector<ScheduleChoice> choices;
   const Candidate *current = nullptr;
-  fmt::print("{:>10} {:>12} {:>13}  schedule\n", "tokens", "time (us)", "slowest (us)");
+  fmt::print("{:>10} {:>13} {:>13}  schedule\n", "tokens", timeHeading(device), "slowest (us)");
   for (size_t at = 0; at < counts.size(); ++at) {
     auto time = [&](const Candidate &candidate) { return candidate.microseconds[at]; };
     auto [fastest, slowest] = std::ranges::minmax_element(candidates, {}, time);
@@ -106,7 +106,7 @@ std::vector<ScheduleChoice> choose(llvm::ArrayRef<Candidate> candidates,
       current = fastest;
       choices.push_back({current->schedule});
     }
-    fmt::print("{:>10} {:>12.2f} {:>13.2f}  {}\n", counts[at], time(*current), time(*slowest),
+    fmt::print("{:>10} {:>13.2f} {:>13.2f}  {}\n", counts[at], time(*current), time(*slowest),
                current->schedule);
   }
   return choices;
@@ -124,7 +124,7 @@ void tune(const TuneOptions &options) {
   for (row::KernelOp kernel : session.kernels()) {
     std::vector<Candidate> candidates = measure(kernel, device, counts, options.timing.seconds());
     fmt::print("{} on {}, best of {}\n", signatureOf(kernel), describe(device), candidates.size());
-    tuned.push_back({kernel, choose(candidates, counts)});
+    tuned.push_back({kernel, choose(candidates, counts, device)});
   }
   std::string path = options.output;
   if (path.empty())

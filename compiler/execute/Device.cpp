@@ -11,7 +11,7 @@ namespace {
 
 std::unique_ptr<Machine> openMachine(Target target, const DeviceOptions &options) {
   if (target == Target::Xpu)
-    return openXpu(options.simulate);
+    return openXpu(options.simulator);
   if (target == Target::Cuda)
     return openCuda();
   if (target == Target::Cpu)
@@ -22,7 +22,7 @@ std::unique_ptr<Machine> openMachine(Target target, const DeviceOptions &options
 }
 
 DeviceInfo infoOf(Target target, const MachineInfo &info) {
-  return {target, info.name, info.details, true, info.simulated};
+  return {target, info.name, info.details, true, info.simulated, info.estimatesTimes};
 }
 
 } // namespace
@@ -40,6 +40,8 @@ void check(kgen_status status) {
     bug(kgen_last_error());
   }
 }
+
+ExecutionCounts Machine::count(const Work &) { bug(info.name + " counts nothing"); }
 
 double secondsFor(const Machine::Work &work) {
   auto start = std::chrono::steady_clock::now();
@@ -70,7 +72,7 @@ std::vector<DeviceInfo> listDevices(const DeviceOptions &options) {
   std::vector<DeviceInfo> devices;
   for (Target target : {Target::Xpu, Target::Cpu, Target::Cuda, Target::Ref}) {
     try {
-      for (const MachineInfo &info : target == Target::Xpu ? listXpu(options.simulate)
+      for (const MachineInfo &info : target == Target::Xpu ? listXpu(options.simulator)
                                      : target == Target::Cuda
                                          ? listCuda()
                                          : std::vector{openMachine(target, options)->info})
@@ -86,6 +88,8 @@ Device::Device(Target target, const DeviceOptions &options)
     : machine(openMachine(target, options)), description(infoOf(target, machine->info)) {}
 
 DeviceRates Device::measureRates(int64_t footprintBytes) const {
+  if (std::optional<double> stated = machine->statedBytesPerSecond())
+    return {*stated, machine->multiplyAddsPerSecond()};
   constexpr size_t longestCopy = size_t{256} << 20; // With its source, it outgrows any cache.
   size_t bytes =
       std::min(std::max<size_t>(footprintBytes / 2, machine->shortestTimedCopy()), longestCopy);

@@ -2,7 +2,7 @@
 
 #include "compiler/execute/HostCode.h"
 #include "compiler/execute/Placement.h"
-#include "runtime/core/Internal.h"
+#include "runtime/core/Device.h"
 #include "support/Error.h"
 
 #include <deque>
@@ -10,6 +10,17 @@
 namespace kgen {
 
 using runtime::writeAt;
+
+namespace {
+
+/// Otherwise the device may refuse it, and well run another variant.
+bool mustLoad(const kgen_variant &variant, kgen_device *device) {
+  if (variant.target == KGEN_XPU)
+    return runtime::Device::of(device)->checkHardware(variant) == KGEN_OK;
+  return variant.requirement == KGEN_NEEDS_NOTHING;
+}
+
+} // namespace
 
 struct Executor::State {
   class Call;
@@ -61,10 +72,14 @@ public:
     check(kgen_run_variant(&state.kernel(), state.variant, plan, args.data(), &queue));
   }
 
-  void run() {
+  void enqueueAndNotePlan() {
     enqueue();
     const kgen_plan *used = kgen_last_run().plan;
     state.lastPlan = used ? std::optional<size_t>(used - state.variant->plans) : std::nullopt;
+  }
+
+  void run() {
+    enqueueAndNotePlan();
     state.machine->finish();
   }
 
@@ -185,11 +200,11 @@ Executor::Executor(const CompiledKernel &kernel, const Device &device, llvm::Str
     if (!state->variant)
       throw UnavailableError(fmt::format("{} has no {} variant named {}", kernel.name,
                                          kgen_target_name(target), variant.str()));
-    // A device that refuses one variant may well run another.
     if (kgen_load_variant(described, state->variant, opened) != KGEN_OK) {
-      if (state->variant->requirement == KGEN_NEEDS_NOTHING)
-        bug(kgen_last_error());
-      throw UnavailableError(kgen_last_error());
+      std::string cause = kgen_last_error();
+      if (mustLoad(*state->variant, opened))
+        bug(cause);
+      throw UnavailableError(cause);
     }
   }
   if (!opened)
@@ -225,8 +240,15 @@ TensorMap Executor::run(const KernelInputs &inputs, const RunOptions &options) {
   return call.collect();
 }
 
+ExecutionCounts Executor::count(const KernelInputs &inputs, const RunOptions &options) {
+  State::Call call(*state, inputs, options, /*inPlace=*/false);
+  return state->machine->count([&] { call.enqueueAndNotePlan(); });
+}
+
 double Executor::microseconds(const KernelInputs &inputs, const RunOptions &options,
                               double seconds) {
+  if (state->machine->info.estimatesTimes)
+    return count(inputs, options).estimatedMicroseconds;
   State::Call call(*state, inputs, options, /*inPlace=*/false);
   call.run();
   if (inputs.tokens == 0 && state->device)

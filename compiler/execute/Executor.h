@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/Artifact.h"
+#include "compiler/execute/Simulator.h"
 #include "compiler/tensors/Binding.h"
 
 #include <memory>
@@ -10,8 +11,8 @@
 namespace kgen {
 
 struct DeviceOptions {
-  /// xpu on the CPU driver of runtime/sim. A process can use either that or real devices.
-  bool simulate = false;
+  /// For xpu. A process can use either one simulator or real devices.
+  Simulator simulator = Simulator::None;
   int threads = 1; ///< For cpu. 0: one for each CPU.
 };
 
@@ -28,6 +29,7 @@ struct DeviceInfo {
   std::string details; ///< Features and sizes, or why the target cannot run here.
   bool available = false;
   bool simulated = false;
+  bool estimatesTimes = false; ///< It counts what it executes, and has no clock.
 };
 
 /// At least one entry for each target. The first available one of a target is the one used.
@@ -70,7 +72,8 @@ struct RunOptions {
 class Executor {
 public:
   /// Loads the variant of that name, or else the one that an engine would get on this device.
-  /// Throws UnavailableError if it cannot run here. `kernel` must outlive the executor.
+  /// Throws UnavailableError if it cannot run here, and InternalError if it should load and does
+  /// not. `kernel` must outlive the executor.
   Executor(const CompiledKernel &kernel, const Device &device, llvm::StringRef variant = "");
   Executor(Executor &&) noexcept;
   Executor &operator=(Executor &&) noexcept;
@@ -88,6 +91,8 @@ public:
   /// are left out. On cuda it is device time, from replaying a graph of calls.
   double microseconds(const KernelInputs &inputs, const RunOptions &options = {},
                       double seconds = 0.2);
+  /// Of one call, on a device that estimates its times. There, microseconds() gives the estimate.
+  ExecutionCounts count(const KernelInputs &inputs, const RunOptions &options = {});
 
   /// The index of the plan that the latest run or timing used; none if it had no tokens.
   std::optional<size_t> lastPlan() const;

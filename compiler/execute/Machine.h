@@ -1,11 +1,13 @@
 // What running a kernel needs besides the runtime: a context, memory, a queue and a clock.
 #pragma once
 
+#include "compiler/execute/Simulator.h"
 #include "runtime/include/kgen/runtime.h"
 
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,7 @@ struct MachineInfo {
   std::string name;
   std::string details;
   bool simulated = false;
+  bool estimatesTimes = false;
 };
 
 /// Methods throw on failure.
@@ -50,11 +53,15 @@ public:
   /// queue is its alone.
   virtual Recording record(const Work &enqueue, int64_t count) = 0;
   virtual int64_t longestRecording() const = 0;
+  /// Runs the work once, on an empty queue. Only for a machine that estimates its times.
+  virtual ExecutionCounts count(const Work &enqueue);
 
   /// Within the machine's own memory, on the queue.
   virtual void enqueueCopy(std::byte *destination, const std::byte *source, size_t bytes) = 0;
   /// Below this, a copy shows its latency and not the bandwidth.
   virtual size_t shortestTimedCopy() const = 0;
+  /// For a machine whose copies cannot be timed.
+  virtual std::optional<double> statedBytesPerSecond() const { return std::nullopt; }
   virtual double multiplyAddsPerSecond() = 0;
 
   MachineInfo info;
@@ -69,8 +76,8 @@ double secondsFor(const Machine::Work &work);
 /// These throw UnavailableError if there is no such device. The lists are never empty.
 std::unique_ptr<Machine> openHost(int threads);
 std::unique_ptr<Machine> openCuda();
-std::unique_ptr<Machine> openXpu(bool simulate);
+std::unique_ptr<Machine> openXpu(Simulator simulator);
 std::vector<MachineInfo> listCuda();
-std::vector<MachineInfo> listXpu(bool simulate);
+std::vector<MachineInfo> listXpu(Simulator simulator);
 
 } // namespace kgen

@@ -1,14 +1,16 @@
 // The first Level Zero GPU, or the simulator, in a context of our own.
 #include "compiler/execute/Machine.h"
 #include "runtime/level_zero/Session.h"
+#include "runtime/sim/Extensions.h"
 #include "support/Error.h"
-#include "support/Files.h"
 
 #ifdef KGEN_HAS_LEVEL_ZERO
 #define KGEN_ZE(function, ...) check(runtime::checkLevelZero(api.function(__VA_ARGS__), #function))
 
 namespace kgen {
 namespace {
+
+using namespace runtime::level_zero;
 
 struct Gpu {
   ze_driver_handle_t driver;
@@ -20,6 +22,8 @@ struct Gpu {
   }
 
   MachineInfo info() const {
+    if (llvm::StringRef(properties.name).starts_with("kgen simulator (Battlemage"))
+      return {properties.name, "an Arc Pro B60's machine code, executed on the CPU", true, true};
     if (llvm::StringRef(properties.name).starts_with("kgen simulator"))
       return {properties.name, "simulated on the CPU", true};
     return {properties.name,
@@ -29,25 +33,20 @@ struct Gpu {
 };
 
 /// The loader reads its list of drivers once, when it is first used.
-const runtime::LevelZero &openLoader(bool simulate) {
-  static std::optional<bool> simulating;
-  if (simulating.value_or(simulate) != simulate)
-    throw UnavailableError("one process cannot use both the simulator and real xpu devices");
-  if (simulate && !simulating) {
-    std::filesystem::path driver = installedPath("lib/libkgen_sim.so");
-    if (!std::filesystem::exists(driver))
-      throw UnavailableError(
-          fmt::format("the xpu simulator is not installed: there is no {}", driver.string()));
-    setenv("ZE_ENABLE_ALT_DRIVERS", driver.c_str(), /*overwrite=*/1);
-  }
-  simulating = simulate;
+const runtime::LevelZero &openLoader(Simulator simulator) {
+  static std::optional<Simulator> chosen;
+  if (chosen.value_or(simulator) != simulator)
+    throw UnavailableError("one process can use either one simulator or real xpu devices");
+  if (simulator != Simulator::None && !chosen)
+    installSimulator(simulator);
+  chosen = simulator;
   const runtime::LevelZero *api = runtime::levelZero();
   if (!api)
     throw UnavailableError(kgen_last_error());
   return *api;
 }
 
-std::vector<Gpu> findGpus(const runtime::LevelZero &api, bool simulate) {
+std::vector<Gpu> findGpus(const runtime::LevelZero &api, Simulator simulator) {
   static const ze_result_t started = api.zeInit(ZE_INIT_FLAG_GPU_ONLY);
   uint32_t count = 0;
   if (started == ZE_RESULT_SUCCESS)
@@ -72,8 +71,9 @@ std::vector<Gpu> findGpus(const runtime::LevelZero &api, bool simulate) {
   }
   if (gpus.empty())
     throw UnavailableError(
-        simulate ? "the xpu simulator did not start: it needs Intel's CPU OpenCL runtime"
-                 : "Level Zero finds no Intel GPU; --simulate runs xpu kernels on the CPU instead");
+        simulator != Simulator::None
+            ? "the Level Zero loader did not start the xpu simulator"
+            : "Level Zero finds no Intel GPU; --simulate runs xpu kernels on the CPU instead");
   auto discrete = llvm::find_if(gpus, [](const Gpu &gpu) {
     return !(gpu.properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED);
   });
@@ -84,7 +84,8 @@ std::vector<Gpu> findGpus(const runtime::LevelZero &api, bool simulate) {
 
 class XpuMachine final : public Machine {
 public:
-  explicit XpuMachine(bool simulate) : api(openLoader(simulate)), gpu(findGpus(api, simulate)[0]) {
+  explicit XpuMachine(Simulator simulator)
+      : api(openLoader(simulator)), gpu(findGpus(api, simulator)[0]) {
     info = gpu.info();
     ze_context_desc_t description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC, nullptr, 0};
     ze_context_handle_t made = nullptr;
@@ -132,16 +133,33 @@ public:
   }
   int64_t longestRecording() const override { return 1000; }
 
+  ExecutionCounts count(const Work &enqueue) override {
+    auto start = extension<ze_result_t (*)(ze_device_handle_t)>("kgenSimStartCounting");
+    auto stop =
+        extension<ze_result_t (*)(ze_device_handle_t, sim::Counts *)>("kgenSimStopCounting");
+    check(runtime::checkLevelZero(start(gpu.device), "kgenSimStartCounting"));
+    enqueue();
+    finish();
+    sim::Counts counts = {};
+    check(runtime::checkLevelZero(stop(gpu.device, &counts), "kgenSimStopCounting"));
+    return {static_cast<int64_t>(counts.instructions), static_cast<int64_t>(counts.messages),
+            static_cast<int64_t>(counts.dramBytes), counts.estimatedMicroseconds};
+  }
+
   void enqueueCopy(std::byte *destination, const std::byte *source, size_t bytes) override {
     KGEN_ZE(zeCommandListAppendMemoryCopy, session->list, destination, source, bytes, nullptr, 0,
             nullptr);
     KGEN_ZE(zeCommandListAppendBarrier, session->list, nullptr, 0, nullptr);
   }
   size_t shortestTimedCopy() const override { return 4 << 20; }
+  std::optional<double> statedBytesPerSecond() const override {
+    constexpr double arcProB60 = 456e9;
+    return info.estimatesTimes ? std::optional(arcProB60) : std::nullopt;
+  }
 
   /// On a GPU, the bf16 matrix units' peak, from what the driver reports.
   double multiplyAddsPerSecond() override {
-    if (info.simulated)
+    if (info.simulated && !info.estimatesTimes)
       return openHost(0)->multiplyAddsPerSecond();
     constexpr double perLaneAndClock = 8;
     return perLaneAndClock * gpu.properties.physicalEUSimdWidth * gpu.vectorEngines() *
@@ -149,6 +167,14 @@ public:
   }
 
 private:
+  template <class Function>
+  Function extension(const char *name) const {
+    void *function = nullptr;
+    check(runtime::checkLevelZero(
+        api.zeDriverGetExtensionFunctionAddress(gpu.driver, name, &function), name));
+    return reinterpret_cast<Function>(function);
+  }
+
   const runtime::LevelZero &api;
   const Gpu gpu;
   std::shared_ptr<std::remove_pointer_t<ze_context_handle_t>> context;
@@ -157,23 +183,25 @@ private:
 
 } // namespace
 
-std::vector<MachineInfo> listXpu(bool simulate) {
+std::vector<MachineInfo> listXpu(Simulator simulator) {
   std::vector<MachineInfo> machines;
-  for (const Gpu &gpu : findGpus(openLoader(simulate), simulate))
+  for (const Gpu &gpu : findGpus(openLoader(simulator), simulator))
     machines.push_back(gpu.info());
   return machines;
 }
 
-std::unique_ptr<Machine> openXpu(bool simulate) { return std::make_unique<XpuMachine>(simulate); }
+std::unique_ptr<Machine> openXpu(Simulator simulator) {
+  return std::make_unique<XpuMachine>(simulator);
+}
 
 } // namespace kgen
 #else
 namespace kgen {
 
-std::unique_ptr<Machine> openXpu(bool) {
-  throw UnavailableError("this kgen was built without the Level Zero headers");
+std::unique_ptr<Machine> openXpu(Simulator) {
+  throw UnavailableError("this kgen was built with KGEN_NO_XPU");
 }
-std::vector<MachineInfo> listXpu(bool simulate) { return {openXpu(simulate)->info}; }
+std::vector<MachineInfo> listXpu(Simulator simulator) { return {openXpu(simulator)->info}; }
 
 } // namespace kgen
 #endif

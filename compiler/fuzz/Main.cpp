@@ -28,7 +28,12 @@ struct Flags {
                              cl::cat(category)};
   cl::list<std::string> targets{"t", cl::CommaSeparated, cl::desc("Targets (default: cpu,ref)"),
                                 cl::cat(category)};
-  cl::opt<bool> simulate{"simulate", cl::desc("Run xpu on the CPU driver"), cl::cat(category)};
+  cl::opt<std::string> simulate{"simulate",
+                                cl::ValueOptional,
+                                cl::init("false"),
+                                cl::value_desc("bmg"),
+                                cl::desc("Run xpu on the CPU; =bmg runs Battlemage's machine code"),
+                                cl::cat(category)};
   cl::opt<bool> noShrink{"no-shrink", cl::desc("Report failing specs as they are"),
                          cl::cat(category)};
   cl::opt<unsigned> seconds{"timeout", cl::init(120),
@@ -44,7 +49,7 @@ struct Flags {
 
 class Fuzzer {
 public:
-  explicit Fuzzer(const Flags &flags) : flags(flags) {
+  explicit Fuzzer(const Flags &flags) : flags(flags), simulator(simulatorNamed(flags.simulate)) {
     loadDialects(context);
     std::vector<std::string> names(flags.targets.begin(), flags.targets.end());
     for (const std::string &name : names.empty() ? std::vector<std::string>{"cpu", "ref"} : names) {
@@ -105,7 +110,7 @@ private:
   }
 
   void tryAndShrink(const std::string &name, std::string text, Target target) {
-    TrialOptions options{{flags.simulate, 2}, flags.seconds};
+    TrialOptions options{{simulator, 2}, flags.seconds};
     Result result = tryOn(target, context, text, options);
     if (result.outcome == Outcome::Unavailable)
       throw UnavailableError(result.details);
@@ -138,6 +143,7 @@ private:
   }
 
   const Flags &flags;
+  const Simulator simulator;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   std::vector<Target> targets;
   std::vector<std::string> lenient;

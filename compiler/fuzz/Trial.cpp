@@ -35,14 +35,14 @@ std::vector<std::string> chooseCpuVariants(Random &random) {
   return random.pick(choices);
 }
 
-CompileOptions chooseOptions(Target target, const Case &tried, bool simulates) {
+CompileOptions chooseOptions(Target target, const Case &tried, Simulator simulator) {
   constexpr size_t mostSchedules = 3;
   Random random(tried.settings.seed, 1);
   CompileOptions options;
   options.targets = {target};
   if (target == Target::Cpu)
     options.variants = chooseCpuVariants(random);
-  if (target == Target::Xpu && simulates)
+  if (target == Target::Xpu && simulator == Simulator::Cpu)
     options.variants = {"portable"};
   if (options.variants == std::vector<std::string>{"neon"})
     options.cpu = CpuArchitecture::AArch64;
@@ -69,11 +69,7 @@ TensorMap lastTokenOf(TensorMap tensors, const Case &tried) {
   return tensors;
 }
 
-Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
-  CompiledKernel compiled =
-      compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulate));
-  Device device(target, deviceOptions);
-  Executor executor(compiled, device);
+Result examine(Executor executor, const Case &tried) {
   const Variant &variant = executor.variant();
   RunOptions guarded;
   guarded.guard = true;
@@ -109,6 +105,23 @@ Result examine(Target target, const Case &tried, const DeviceOptions &deviceOpti
             executor.run({1, lastTokenOf(tried.inputs.tensors, tried)}, guarded),
             lastTokenOf(outputs, tried));
   return result;
+}
+
+Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
+  CompiledKernel compiled =
+      compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulator));
+  Device device(target, deviceOptions);
+  if (target != Target::Xpu || deviceOptions.simulator != Simulator::Battlemage)
+    return examine(Executor(compiled, device), tried);
+  // By name, or the runtime would quietly replace a wrong dpas variant with the portable one.
+  Result all;
+  for (const Variant &variant : compiled.variants) {
+    Result result = examine(Executor(compiled, device, variant.name), tried);
+    if (result.outcome != Outcome::Passed)
+      return result;
+    all.wasLenient |= result.wasLenient;
+  }
+  return all;
 }
 
 [[noreturn]] void runChild(int pipe, llvm::function_ref<Result()> work) {

@@ -54,21 +54,49 @@ std::vector<fs::path> libraryFolders() {
   return folders;
 }
 
-} // namespace
+[[noreturn]] void refuse(const std::string &cause) {
+  throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED,
+                "Intel's CPU OpenCL runtime " + cause +
+                    ". Run `pip install intel-opencl-rt intel-cmplr-lib-rt`, or set "
+                    "KGEN_SIM_OPENCL to the path of a libintelocl.so that works"};
+}
 
-std::string locateOpenCl() {
+std::string findLibrary() {
   std::error_code ignored;
   if (std::string chosen = environment("KGEN_SIM_OPENCL"); !chosen.empty()) {
     if (!fs::is_regular_file(chosen, ignored))
-      throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED, "KGEN_SIM_OPENCL names no file: " + chosen};
-    return chosen;
+      refuse("was not found, as KGEN_SIM_OPENCL names no file: " + chosen);
+    return fs::absolute(chosen);
   }
   for (const fs::path &folder : libraryFolders())
     if (fs::is_regular_file(folder / libraryName, ignored))
       return folder / libraryName;
-  throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED,
-                "Intel's CPU OpenCL runtime was not found. Run `pip install intel-opencl-rt`, or "
-                "set KGEN_SIM_OPENCL to the path of libintelocl.so"};
+  refuse("was not found");
+}
+
+} // namespace
+
+std::string locateOpenCl() {
+  std::string path = findLibrary();
+  // This pass of the runtime's compiler aborts on some valid kernels.
+  setenv("CL_CONFIG_LLVM_OPTIONS", "-x86-disable-avoid-SFB", 0);
+  // Only loading shows that all it needs is there: its PyPI package does not ask for all of it.
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library || !dlsym(library, "clGetPlatformIDs"))
+    refuse("at " + path + " does not load (" + dlerror() + ")");
+  return path;
 }
 
 } // namespace kgen::sim
+
+// Weak until the Battlemage device brings the definition that knows both devices.
+extern "C" __attribute__((weak, visibility("default"))) const char *kgenSimWhyUnusable() try {
+  if (kgen::sim::environment("KGEN_SIM_DEVICE") == "bmg")
+    return "this build has no executor of Battlemage's machine code";
+  kgen::sim::locateOpenCl();
+  return nullptr;
+} catch (const kgen::sim::Refusal &refusal) {
+  static std::string cause;
+  cause = refusal.text;
+  return cause.c_str();
+}

@@ -5,7 +5,6 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
 
@@ -19,8 +18,6 @@ void check(cl_int result, const std::string &step) {
 }
 
 void *openLibrary() {
-  // This pass of the runtime's compiler aborts on some valid kernels.
-  setenv("CL_CONFIG_LLVM_OPTIONS", "-x86-disable-avoid-SFB", 0);
   void *library = dlopen(locateOpenCl().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library)
     throw Refusal{ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE, dlerror()};

@@ -11,7 +11,7 @@ struct _cl_kernel;
 
 namespace kgen::sim {
 
-/// The path of libintelocl.so. Looking for it does not load it.
+/// The path of libintelocl.so. It is then loaded, and stays so.
 std::string locateOpenCl();
 
 /// For a pointer, `value` holds its address. For local memory, it is empty.

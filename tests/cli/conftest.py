@@ -26,14 +26,22 @@ kernel total(N = 4) {
   y = sum(x)
 }
 """
+MIXER = """\
+kernel mixer(K = 1024, N = 8) {
+  in     x: bf16[T, K]
+  weight w: bf16[N, K]
+  out    y: f32[T, N]
+  y = w @ x
+}
+"""
 
 
 @pytest.fixture
 def here(tmp_path, monkeypatch):
-    """A working directory, with a space in its name and three small specs."""
+    """A working directory, with a space in its name and four small specs."""
     folder = tmp_path / "my project"
     folder.mkdir()
-    for name, text in {"gate": GATE, "steps": STEPS, "pair": PAIR}.items():
+    for name, text in {"gate": GATE, "steps": STEPS, "pair": PAIR, "mixer": MIXER}.items():
         (folder / f"{name}.kgen").write_text(text)
     monkeypatch.chdir(folder)
     return folder

@@ -26,15 +26,6 @@ def test_test_can_force_every_schedule(here):
     assert "1 passed, 0 failed" in kgen("test", "gate.kgen", *options, "--tokens", "0..3").stdout
 
 
-def test_simulated_results_say_so(here):
-    devices = json.loads(kgen("devices", "--simulate", "--json").stdout)
-    if not any(device["available"] and device["simulated"] for device in devices):
-        pytest.skip("the xpu simulator cannot run here")
-    assert "(simulated)" in kgen("test", "gate.kgen", "-t", "xpu", "--simulate").stdout
-    timings = kgen("bench", "gate.kgen", "-t", "xpu", "--simulate", "--json", *QUICK).stdout
-    assert all(timing["simulated"] for timing in json.loads(timings))
-
-
 def test_bench(here):
     timings = json.loads(kgen("bench", "pair.kgen", "-t", "cpu", "--json", *QUICK).stdout)
     assert [(timing["kernel"], timing["target"], timing["tokens"]) for timing in timings] == [

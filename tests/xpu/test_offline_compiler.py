@@ -36,3 +36,14 @@ def test_it_compiles_without_spills(spec, device):
                 faults.append(f"{where}: {'no' if matrix else 'a'} dpas instruction")
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+
+
+def native_binaries(folder, devices):
+    kgen("build", SPECS / "rmsnorm.kgen", "-t", "xpu", "--native", ",".join(devices), "-o", folder)
+    return [(folder / f"rmsnorm.portable.{device}.bin").read_bytes() for device in devices]
+
+
+def test_binaries_for_dg2_and_others_hold_no_spirv_for_another_gpu_to_recompile(tmp_path):
+    binaries = native_binaries(tmp_path, ["dg2", "bmg"])
+    spirv = (tmp_path / "rmsnorm.portable.spv").read_bytes()
+    assert not any(spirv in binary for binary in binaries)

@@ -151,14 +151,14 @@ TEST_CASE("ref finds a compiler with no PATH") {
 
 // A test of its own for ctest, which can then report it as skipped.
 TEST_CASE("xpu runs on the simulator" * doctest::skip()) {
-  DeviceInfo info = listDevices({.simulate = true}).front();
+  DeviceInfo info = listDevices({.simulator = Simulator::Cpu}).front();
   if (!info.available) {
     MESSAGE("skipped: " << info.details);
     return;
   }
   CHECK(info.simulated);
   Built built(everyKindOfTensor, Target::Xpu);
-  Device device(Target::Xpu, {.simulate = true});
+  Device device(Target::Xpu, {.simulator = Simulator::Cpu});
   Executor executor(built.compiled, device);
   CHECK(executor.variant().name == "portable");
   checkExecutor(built, executor);
