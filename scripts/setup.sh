@@ -84,12 +84,16 @@ setup_build() {
   optional "Intel's CPU OpenCL runtime" pip_packages simulator
 }
 
-setup_everything() {
+setup_demo() {
   setup_build
-  optional "the cross compiler, qemu or Intel's GPU driver" apt_packages test
+  optional "Intel's GPU compiler" newer_ocloc
+}
+
+setup_everything() {
+  setup_demo
+  optional "the cross compiler or qemu" apt_packages test
   optional "Intel's SYCL runtime" pip_packages sycl
   optional "PyTorch" pip_packages torch
   optional "ptxas" cuda_assembler
   optional "the newer Level Zero loader" newer_level_zero_loader
-  optional "ocloc" newer_ocloc
 }

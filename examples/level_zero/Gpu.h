@@ -32,7 +32,6 @@ public:
     if (!exists())
       throw std::runtime_error("Level Zero finds no GPU");
     uint32_t one = 1;
-    ze_driver_handle_t driver = nullptr;
     ZE(zeDriverGet(&one, &driver));
     ZE(zeDeviceGet(driver, &one, &device));
     ze_context_desc_t contextInfo = {ZE_STRUCTURE_TYPE_CONTEXT_DESC, nullptr, 0};
@@ -85,6 +84,11 @@ public:
     copy(values.data(), memory, values.size() * sizeof(T));
   }
 
+  void copy(void *to, const void *from, size_t bytes) {
+    ZE(zeCommandListAppendMemoryCopy(list, to, from, bytes, nullptr, 0, nullptr));
+    finish();
+  }
+
   /// Runs what has been appended to the list, and waits for it.
   void finish() {
     ZE(zeCommandListClose(list));
@@ -93,16 +97,12 @@ public:
     ZE(zeCommandListReset(list));
   }
 
+  ze_driver_handle_t driver = nullptr;
   ze_device_handle_t device = nullptr;
   ze_context_handle_t context = nullptr;
   ze_command_list_handle_t list = nullptr;
 
 private:
-  void copy(void *to, const void *from, size_t bytes) {
-    ZE(zeCommandListAppendMemoryCopy(list, to, from, bytes, nullptr, 0, nullptr));
-    finish();
-  }
-
   ze_command_queue_handle_t queue = nullptr;
   std::vector<void *> allocations;
 };

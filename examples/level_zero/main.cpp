@@ -4,7 +4,8 @@
 //   kgen build specs/telechat4_mhc.kgen -k telechat4_mhc_pre -D H=512 -D ACT=f32 -t xpu,ref -o mhc
 //   c++ examples/level_zero/main.cpp mhc/*.cpp -Imhc -lze_loader
 //
-// With no Intel GPU, run it with ZE_ENABLE_ALT_DRIVERS=build/lib/libkgen_sim.so.
+// With no Intel GPU, run it with ZE_ENABLE_ALT_DRIVERS=build/lib/libkgen_sim.so. Adding
+// KGEN_SIM_DEVICE=bmg runs Battlemage's machine code.
 #include "Gpu.h"
 #include "telechat4_mhc.h"
 

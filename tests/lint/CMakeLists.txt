@@ -12,7 +12,7 @@ target_include_directories(lint_only SYSTEM PRIVATE /usr/local/cuda/include)
 kgen_add_library(lint_router SPEC ${PROJECT_SOURCE_DIR}/examples/cmake/router.kgen TARGETS ref)
 add_library(lint_c OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/main.c
             ../codegen/emit/gate.c)
-target_link_libraries(lint_c PRIVATE lint_router demo_gate)
+target_link_libraries(lint_c PRIVATE lint_router demo_kernels)
 target_compile_definitions(lint_c PRIVATE GATE=inkling_gate HEADER="inkling_gate.h" ENTRY=main)
 
 file(GLOB torch ${KGEN_TOOLS_DIR}/venv/lib/python*/site-packages/torch/include)
