@@ -163,7 +163,6 @@ def describe(row: Json) -> str:
         "kgen": row["kgen"],
         "serial": row["serial"],
         "target": case.target.get(tokens),
-        "peer": case.peer.get(tokens),
         case.rival: row.get("rival"),
         "copy": row["copy"],
     }

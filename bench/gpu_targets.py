@@ -7,41 +7,25 @@ from dataclasses import dataclass, field
 class Case:
     spec: str
     tokens: tuple[int, ...]
-    # The fastest hand-written kernel at each token count, as measured on an H200.
-    peer: dict[int, float] = field(default_factory=dict)
     target: dict[int, float] = field(default_factory=dict)
     rival: str = ""  # "compiled" or "cublas": timed in the same run.
 
 
-def _raced(spec: str, tokens: tuple[int, ...], peer: list[float], goal: list[float]) -> Case:
+def _held(spec: str, tokens: tuple[int, ...], goal: list[float]) -> Case:
     """A goal of 0 stands for none."""
-    targets = {t: time for t, time in zip(tokens, goal, strict=True) if time}
-    return Case(spec, tokens, dict(zip(tokens, peer, strict=True)), targets)
+    return Case(spec, tokens, {t: time for t, time in zip(tokens, goal, strict=True) if time})
 
 
 MIXER_TOKENS = (1, 8, 64, 512, 4096, 8192)
-POST = [1.14, 1.39, 2.05, 10.3, 64.8, 125.3]
 STREAMING = ["rmsnorm", "add_rmsnorm", "clamped_swiglu", "expert_sum", "head_rmsnorm"]
 CASES = {
-    "inkling_gate": _raced(
-        "inkling_gate",
-        (*MIXER_TOKENS, 65536),
-        [2.46, 2.57, 2.62, 2.88, 6.46, 10.14, 62.6],
-        [1.7, 0, 1.8, 2.0, 4.3, 6.2, 31],
+    "inkling_gate": _held("inkling_gate", (*MIXER_TOKENS, 65536), [1.7, 0, 1.8, 2, 4.3, 6.2, 31]),
+    "deepseek_v3_gate": _held("deepseek_v3_gate", (1, 64, 4096, 65536), [2.4, 2.5, 6.0, 45]),
+    "telechat4_mhc_pre": _held("telechat4_mhc", MIXER_TOKENS, [5.5, 0, 7, 14, 60, 115]),
+    "telechat4_mhc_post": _held(
+        "telechat4_mhc", MIXER_TOKENS, [1.14, 1.39, 2.05, 10.3, 64.8, 125.3]
     ),
-    "deepseek_v3_gate": _raced(
-        "deepseek_v3_gate", (1, 64, 4096, 65536), [3.29, 3.45, 10.19, 125.4], [2.4, 2.5, 6.0, 45]
-    ),
-    "telechat4_mhc_pre": _raced(
-        "telechat4_mhc",
-        MIXER_TOKENS,
-        [10.4, 11.6, 11.8, 19.7, 76.9, 149.7],
-        [5.5, 0, 7, 14, 60, 115],
-    ),
-    "telechat4_mhc_post": _raced("telechat4_mhc", MIXER_TOKENS, POST, POST),
-    "telechat4_mhc_post_pre": _raced(
-        "telechat4_mhc", MIXER_TOKENS, [6.91, 7.66, 10.2, 30, 141.6, 275], [6, 0, 8.5, 21, 104, 200]
-    ),
+    "telechat4_mhc_post_pre": _held("telechat4_mhc", MIXER_TOKENS, [6, 0, 8.5, 21, 104, 200]),
     "inkling_gate_fused": Case("inkling_gate", (1, 8, 16, 32, 64, 128, 256, 512), rival="cublas"),
     **{name: Case(name, (1, 512, 8192)) for name in [*STREAMING, "fp8_group_quant", "rotary"]},
     "kimi_k3_gate": Case("kimi_k3_gate", (1, 512, 8192), rival="compiled"),

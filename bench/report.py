@@ -1,20 +1,15 @@
 """Turns the benchmarks' results into the tables and the plot of docs/performance.md."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from gpu_targets import CASES
 from matplotlib.figure import Figure
+from tables import table
 
 Json = dict[str, Any]
 RIVALS = {"compiled": "torch.compile", "cublas": "cuBLAS, then kgen's gate"}
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def _time(microseconds: float | None) -> str:
@@ -29,22 +24,27 @@ def _rows_of(results: Json, kernel: str) -> list[Json]:
 
 def cuda_tables(results: Json) -> str:
     columns = ["kgen", "serial", "copy"]
-    raced, streaming = [], []
+    held, raced, streaming = [], [], []
     for name, case in CASES.items():
         for row in _rows_of(results, name):
             tokens, time = row["tokens"], row["kgen"]
             first = [f"`{name}`", str(tokens), *(_time(row[key]) for key in columns)]
-            if other := case.peer.get(tokens, row.get("rival")):
+            if case.target:
                 target = case.target.get(tokens)
-                verdict = "" if not target else f"{target:g}{', **missed**' * (time > target)}"
-                rival = RIVALS.get(case.rival, "best peer")
-                raced.append([*first, f"{_time(other)} {rival}", f"{other / time:.2f}x", verdict])
+                held.append(
+                    [*first, f"{target:g}{', **missed**' * (time > target)}" if target else ""]
+                )
+            elif other := row.get("rival"):
+                raced.append(
+                    [*first, f"{_time(other)} {RIVALS[case.rival]}", f"{other / time:.2f}x"]
+                )
             else:
                 streaming.append([*first, f"{row['copy'] / time:.0%}"])
     common = ["kernel", "T", *columns]
     text = f"{results['device']}, in µs:\n\n"
-    text += _table([*common, "rival", "speed-up", "target"], raced) + "\n"
-    text += _table([*common, "share of the copy's bandwidth"], streaming)
+    text += table([*common, "target"], held) + "\n"
+    text += table([*common, "rival", "speed-up"], raced) + "\n"
+    text += table([*common, "share of the copy's bandwidth"], streaming)
     if steps := results.get("steps"):
         text += (
             f"\nFor `telechat4_mhc_pre`, the worst rise from T to T + 1 tokens is "
@@ -76,18 +76,18 @@ def cpu_tables(results: Json) -> str:
     text = f"{results['processor']}, {results['cores']} cores, PyTorch {results['torch']}.\n"
     for variant in dict.fromkeys(result["variant"] for result in results["results"]):
         rows = [row(result) for result in results["results"] if result["variant"] == variant]
-        text += f"\n`{variant}`, in µs on one thread:\n\n{_table(header, rows)}"
+        text += f"\n`{variant}`, in µs on one thread:\n\n{table(header, rows)}"
     return text
 
 
 def draw_plot(results: Json, path: Path) -> None:
-    kernels = [name for name, case in CASES.items() if case.peer and _rows_of(results, name)]
+    kernels = [name for name, case in CASES.items() if case.target and _rows_of(results, name)]
     figure = Figure(figsize=(3 * len(kernels), 3), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(kernels), squeeze=False)[0], kernels, strict=True):
         rows = _rows_of(results, name)
         tokens = [row["tokens"] for row in rows]
         axes.loglog(tokens, [row["kgen"] for row in rows], "o-", label="kgen")
-        axes.loglog(tokens, [CASES[name].peer[t] for t in tokens], "s-", label="best peer")
+        axes.loglog(tokens, [row["serial"] for row in rows], "s-", label="kgen, serial")
         axes.loglog(tokens, [row["copy"] for row in rows], ":", color="grey", label="copy")
         axes.set(title=name, xlabel="tokens", ylabel="µs")
         axes.minorticks_off()

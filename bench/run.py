@@ -41,6 +41,12 @@ def results_of(script: str, given: Path | None) -> Json:
         return results
 
 
+def why_no_battlemage() -> str:
+    listed = subprocess.check_output([PROGRAMS / "kgen", "devices", "--simulate=bmg", "--json"])
+    device = json.loads(listed)[0]
+    return "" if device["available"] else str(device["details"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -57,7 +63,9 @@ def main() -> None:
     if "cpu" in options.only:
         tables = (cpu_tables(results_of("cpu.py", given)) for given in options.cpu)
         replace_part("cpu", "\n".join(tables))
-    if "xpu" in options.only:
+    if "xpu" in options.only and (cause := why_no_battlemage()):
+        print(f"xpu: skipped, since {cause}")
+    elif "xpu" in options.only:
         replace_part("xpu", output_of(sys.executable, BENCH / "xpu.py"))
     if "host" in options.only:
         launches = output_of(PROGRAMS / "kgen_bench_host_cost")
