@@ -37,7 +37,9 @@ def install_sycl(root, version):
         ("2026.0.0", None, "oneapi"),
     ],
 )
-def test_the_matching_release_wins(linked_sycl, monkeypatch, tmp_path, in_python, in_oneapi, chosen):
+def test_the_matching_release_wins(
+    linked_sycl, monkeypatch, tmp_path, in_python, in_oneapi, chosen
+):
     libraries = {
         "python": install_sycl(tmp_path / "python", in_python),
         "oneapi": install_sycl(tmp_path / "oneapi", in_oneapi),

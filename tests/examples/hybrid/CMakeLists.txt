@@ -23,5 +23,9 @@ if(TARGET kgen_sycl_runtime)
   target_link_libraries(sycl_stream PRIVATE kgen_sycl_runtime)
   set(environment ${KGEN_SYCL_CPU_ENVIRONMENT} KGEN_SYCL_ROOT=${KGEN_SYCL_ROOT}
                   KGEN_SYCL_STREAM=$<TARGET_FILE:sycl_stream>)
+  if(TARGET kgen_sim AND KGEN_NEW_LOADER_DIR)
+    list(APPEND environment KGEN_SIMULATOR=$<TARGET_FILE:kgen_sim>
+         KGEN_NEW_LOADER_DIR=${KGEN_NEW_LOADER_DIR})
+  endif()
 endif()
 kgen_pytest(bridge_torch FILES test_stream_bridge.py LABELS bridge ENVIRONMENT ${environment})

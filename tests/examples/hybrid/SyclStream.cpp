@@ -18,8 +18,12 @@ sycl::queue *stream_queue() {
 
 void stream_finish() { stream_queue()->wait(); }
 
-void stream_begin_capture() {
-  graph.emplace(stream_queue()->get_context(), stream_queue()->get_device());
+/// PyTorch 2.14 records natively.
+void stream_begin_capture(bool natively) {
+  sycl::property_list properties;
+  if (natively)
+    properties = {sycl::ext::oneapi::experimental::property::graph::enable_native_recording()};
+  graph.emplace(stream_queue()->get_context(), stream_queue()->get_device(), properties);
   graph->begin_recording(*stream_queue());
 }
 

@@ -70,7 +70,7 @@ def test_a_sycl_queue_waits_for_python_tasks_and_replays_them(library, sycl_queu
     assert threads[0] != threading.get_ident()
 
     assert not bridge.is_capturing()
-    sycl_queue.stream_begin_capture()
+    sycl_queue.stream_begin_capture(False)
     assert bridge.is_capturing()
     layer()
     sycl_queue.stream_replay(3)
@@ -81,18 +81,71 @@ def test_a_sycl_queue_waits_for_python_tasks_and_replays_them(library, sycl_queu
         bridge.wait()
 
 
-def test_the_interpreter_waits_for_tasks_at_exit(library):
-    script = f"""
-import ctypes, os, time, pathlib, stream_bridge
+def run_script(library, script, **options):
+    """Runs `script` in a new interpreter that has a `bridge`, and returns what it printed."""
+    start = f"""
+import ctypes, os, threading, time, pathlib, stream_bridge
 if os.environ.get("KGEN_SYCL_STREAM"):
     helper = ctypes.CDLL(os.environ["KGEN_SYCL_STREAM"])
     helper.stream_queue.restype = ctypes.c_void_p
     stream_bridge.current_stream = lambda: (b"xpu", ctypes.c_void_p(helper.stream_queue()))
 bridge = stream_bridge.Bridge(pathlib.Path({str(library)!r}))
+"""
+    return run(sys.executable, "-c", start + script, cwd=EXAMPLE, timeout=300, **options).stdout
+
+
+def test_the_interpreter_waits_for_tasks_at_exit(library):
+    script = """
 bridge.submit(lambda: (time.sleep(0.3), print("the task ended")))
 bridge.sync()
 """
-    assert run(sys.executable, "-c", script, cwd=EXAMPLE).stdout == "the task ended\n"
+    assert run_script(library, script) == "the task ended\n"
+
+
+@pytest.fixture
+def simulated_gpu():
+    """The environment in which SYCL drives the simulator as it would a Battlemage."""
+    if "KGEN_SIMULATOR" not in os.environ:
+        pytest.skip("it needs SYCL, the simulator and the newer Level Zero loader")
+    return os.environ | {
+        "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
+        "UR_LOADER_USE_LEVEL_ZERO_V2": "1",
+        "ZE_ENABLE_ALT_DRIVERS": os.environ["KGEN_SIMULATOR"],
+        "LD_LIBRARY_PATH": f"{os.environ['KGEN_NEW_LOADER_DIR']}:{SYCL_ROOT}/lib",
+    }
+
+
+def test_a_natively_recorded_graph_replays_python_tasks(library, simulated_gpu):
+    script = """
+helper.stream_begin_capture(True)
+bridge.submit(lambda: (time.sleep(0.05), print("task")))
+bridge.sync()
+print("capturing:", bridge.is_capturing())
+helper.stream_replay(2)
+print("replayed")
+"""
+    printed = run_script(library, script, env=simulated_gpu)
+    assert printed == "capturing: True\ntask\ntask\nreplayed\n"
+
+
+def test_the_interpreter_exits_after_the_device_is_lost(library, simulated_gpu):
+    script = """
+def lose_device():
+    loader, driver = ctypes.CDLL("libze_loader.so.1"), ctypes.c_void_p()
+    set_lost = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_bool)()
+    loader.zeDriverGet(ctypes.byref(ctypes.c_uint32(1)), ctypes.byref(driver))
+    name = b"kgenSimSetDeviceLost"
+    loader.zeDriverGetExtensionFunctionAddress(driver, name, ctypes.byref(set_lost))
+    queued.wait()
+    print("lost:", set_lost(True) == 0)
+
+queued = threading.Event()
+bridge.submit(lose_device)
+bridge.sync()
+bridge.submit(lambda: print("a task whose input never arrived"))
+queued.set()
+"""
+    assert run_script(library, script, env=simulated_gpu) == "lost: True\n"
 
 
 @needs_cuda
