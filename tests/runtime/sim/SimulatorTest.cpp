@@ -5,6 +5,7 @@
 #include <future>
 #include <iterator>
 #include <numeric>
+#include <poll.h>
 #include <string>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -156,6 +157,26 @@ TEST_CASE_FIXTURE(Fixture, "a list that waits holds up what other lists submit l
   mayReturn.set_value();
   ZE_OK(finish(other));
   ZE_OK(finish(waiting));
+}
+
+TEST_CASE_FIXTURE(Fixture, "a deadlock between two lists is explained") {
+  auto *waiting = list(), *signalling = list();
+  auto *start = event();
+  int ends[2], errors = dup(STDERR_FILENO);
+  REQUIRE(pipe(ends) == 0);
+  dup2(ends[1], STDERR_FILENO);
+  ZE_OK(zeCommandListAppendWaitOnEvents(waiting, 1, &start));
+  ZE_OK(zeCommandListAppendSignalEvent(signalling, start));
+  char message[512] = "";
+  pollfd readable{ends[0], POLLIN, 0};
+  bool printed = poll(&readable, 1, 60'000) == 1 && read(ends[0], message, sizeof message - 1) > 0;
+  dup2(errors, STDERR_FILENO);
+  for (int file : {ends[0], ends[1], errors})
+    close(file);
+  CHECK((printed && std::string(message).find("share one command stream") != std::string::npos));
+  ZE_OK(zeEventHostSignal(start));
+  ZE_OK(finish(waiting));
+  ZE_OK(finish(signalling));
 }
 
 TEST_CASE_FIXTURE(Fixture, "a captured graph runs only when it is replayed, each time") {
