@@ -16,8 +16,9 @@ namespace bridge {
 class ListCapture {
 public:
   /// `handle` may be null.
-  explicit ListCapture(void *handle) : list(static_cast<ze_command_list_handle_t>(handle)) {
-    if (list && (ze = levelZero()) && !askLoader())
+  explicit ListCapture(void *handle)
+      : ze(handle ? levelZero() : nullptr), list(static_cast<ze_command_list_handle_t>(handle)) {
+    if (ze && !askLoader())
       askDriver();
   }
 
@@ -102,7 +103,7 @@ private:
                           "zeCommandListAppendBarrier");
   }
 
-  const LevelZero *ze = nullptr;
+  const LevelZero *ze;
   ze_command_list_handle_t list;
   bool capturing = false;
   decltype(LevelZero::zeCommandListAppendHostFunction) append = nullptr;

@@ -60,10 +60,11 @@
   X(ZE_RESULT_QUERY_FALSE, 0x78000023)
 
 // X(name), for ze_name_handle_t
+// clang-format off
 #define KGEN_LEVEL_ZERO_HANDLES(X)                                                                 \
-  X(driver)                                                                                        \
-  X(device) X(context) X(command_queue) X(command_list) X(fence) X(event_pool) X(event) X(module)  \
-      X(module_build_log) X(kernel)
+  X(driver) X(device) X(context) X(command_queue) X(command_list) X(fence) X(event_pool) X(event)  \
+  X(module) X(module_build_log) X(kernel)
+// clang-format on
 
 // X(name, parameters...). Every loader since spec 1.0 has these.
 #define KGEN_LEVEL_ZERO_FUNCTIONS(X)                                                               \
