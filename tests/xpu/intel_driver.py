@@ -31,7 +31,7 @@ GPUS = {
 }
 
 
-def run_on(gpu, count, folder, program, *arguments, **variables):
+def run_on(gpu, count, folder, program, *arguments, status=0, **variables):
     """`folder` takes the driver's traces and its cache of compiled modules."""
     environment = os.environ | {
         "NEOReadDebugKeys": "1",
@@ -54,7 +54,7 @@ def run_on(gpu, count, folder, program, *arguments, **variables):
     if stub := variables.get("UMF_ZE_LOADER_LIB_NAME"):
         loader += ["--preload", stub]
     command = [*loader, BUILD / "bin" / program, *arguments]
-    return run(*command, env=environment | variables, cwd=folder, timeout=900)
+    return run(*command, env=environment | variables, cwd=folder, status=status, timeout=900)
 
 
 def sycl_variables(gpu, adapter, devices="gpu"):

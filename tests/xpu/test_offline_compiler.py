@@ -38,12 +38,14 @@ def test_it_compiles_without_spills(spec, device):
         pytest.fail("\n".join(faults), pytrace=False)
 
 
-def native_binaries(folder, devices):
-    kgen("build", SPECS / "rmsnorm.kgen", "-t", "xpu", "--native", ",".join(devices), "-o", folder)
-    return [(folder / f"rmsnorm.portable.{device}.bin").read_bytes() for device in devices]
+def test_meteor_lake_gets_large_registers_as_dg2_does(tmp_path):
+    spec = [SPECS / "telechat4_mhc.kgen", "-k", "telechat4_mhc_pre", "--variant", "portable"]
+    kgen("build", *spec, "-t", "xpu", "--native", "mtl", "-o", tmp_path)
+    assert b"spill_size" not in (tmp_path / "telechat4_mhc_pre.portable.mtl.bin").read_bytes()
 
 
 def test_binaries_for_dg2_and_others_hold_no_spirv_for_another_gpu_to_recompile(tmp_path):
-    binaries = native_binaries(tmp_path, ["dg2", "bmg"])
+    kgen("build", SPECS / "rmsnorm.kgen", "-t", "xpu", "--native", "dg2,bmg", "-o", tmp_path)
     spirv = (tmp_path / "rmsnorm.portable.spv").read_bytes()
-    assert not any(spirv in binary for binary in binaries)
+    for device in ("dg2", "bmg"):
+        assert spirv not in (tmp_path / f"rmsnorm.portable.{device}.bin").read_bytes()

@@ -92,6 +92,14 @@ def test_a_device_that_computes_nothing_fails_the_check_of_dpas(shipped, folder)
     assert "changes no output" in chosen["notices"]
 
 
+def test_kgen_test_fails_a_dpas_variant_that_fails_that_check(folder):
+    spec = [SPECS / "telechat4_mhc.kgen", "-k", GEMM, "-D", "H=256", "--schedule", "tokens=1"]
+    options = ["-t", "xpu", "--variant", "dpas"]
+    report = run_on(GPUS["bmg"], 1, folder, "kgen", "test", *spec, *options, status=1).stdout
+    assert "changes no output" in report
+    assert "0 passed, 1 failed, 0 skipped" in report
+
+
 @pytest.mark.parametrize("name", ["dg2", "mtl", "max1550vg"])
 def test_without_matrix_units_dpas_is_not_tried_and_nothing_spills(shipped, folder, name):
     [row] = through_level_zero(GPUS[name], 1, folder, shipped, [GEMM])
