@@ -1,4 +1,4 @@
-"""What each kernel executes as Battlemage machine code, and ESTIMATES of its time on an Arc Pro B60.
+"""What each kernel executes as Battlemage machine code, and ESTIMATES for an Arc Pro B60.
 
 Nothing here runs on a GPU. Each figure is of one call, from `kgen bench -t xpu --simulate=bmg`.
 """
