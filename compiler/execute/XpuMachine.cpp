@@ -134,9 +134,8 @@ public:
   int64_t longestRecording() const override { return 1000; }
 
   ExecutionCounts count(const Work &enqueue) override {
-    auto start = extension<ze_result_t (*)(ze_device_handle_t)>("kgenSimStartCounting");
-    auto stop =
-        extension<ze_result_t (*)(ze_device_handle_t, sim::Counts *)>("kgenSimStopCounting");
+    auto start = extension<sim::StartCounting>("kgenSimStartCounting");
+    auto stop = extension<sim::StopCounting>("kgenSimStopCounting");
     check(runtime::checkLevelZero(start(gpu.device), "kgenSimStartCounting"));
     enqueue();
     finish();

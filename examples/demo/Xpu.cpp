@@ -61,11 +61,12 @@ public:
 
   double microsecondsOf(const Work &call) override {
     kgen::sim::Counts counts = {};
-    ZE(extension<ze_result_t (*)(ze_device_handle_t)>("kgenSimStartCounting")(gpu.device));
+    auto start = extension<kgen::sim::StartCounting>("kgenSimStartCounting");
+    auto stop = extension<kgen::sim::StopCounting>("kgenSimStopCounting");
+    ZE(static_cast<ze_result_t>(start(gpu.device)));
     call();
     gpu.finish();
-    ZE(extension<ze_result_t (*)(ze_device_handle_t, kgen::sim::Counts *)>("kgenSimStopCounting")(
-        gpu.device, &counts));
+    ZE(static_cast<ze_result_t>(stop(gpu.device, &counts)));
     return counts.estimatedMicroseconds;
   }
 
