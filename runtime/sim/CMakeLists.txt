@@ -1,4 +1,5 @@
-# The simulator: a Level Zero driver that runs SPIR-V on Intel's CPU OpenCL runtime.
+# The simulator: a Level Zero driver that runs SPIR-V on Intel's CPU OpenCL runtime, or
+# executes the machine code that Intel's compiler makes for Battlemage.
 
 find_path(KGEN_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_ddi.h)
 find_path(KGEN_OPENCL_INCLUDE_DIR CL/cl.h)
@@ -9,10 +10,16 @@ endif()
 
 function(kgen_add_simulator name)
   set(sources Device.cpp Driver.cpp Engine.cpp Events.cpp Graphs.cpp Lists.cpp Locate.cpp Memory.cpp
-              Modules.cpp OpenCl.cpp Spirv.cpp)
+              Modules.cpp OpenCl.cpp Settings.cpp Spirv.cpp)
+  set(executor Arithmetic.cpp Battlemage.cpp Blocks.cpp Cache.cpp Decode.cpp DecodeMessage.cpp
+               DecodeOperand.cpp Description.cpp Group.cpp Launch.cpp Math.cpp Matrix.cpp
+               Messages.cpp Meter.cpp Ocloc.cpp Registers.cpp Spaces.cpp Thread.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  list(TRANSFORM executor PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/xe2/)
+  # Unoptimised, the executor is too slow to test with. It changes the host's rounding mode.
+  set_source_files_properties(${executor} PROPERTIES COMPILE_OPTIONS "-O2;-frounding-math")
   find_package(Threads REQUIRED)
-  add_library(${name} MODULE ${sources})
+  add_library(${name} MODULE ${sources} ${executor})
   target_compile_features(${name} PRIVATE cxx_std_20)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../..)
   target_include_directories(${name} SYSTEM PRIVATE ${KGEN_LEVEL_ZERO_INCLUDE_DIR}

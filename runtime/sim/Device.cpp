@@ -1,7 +1,9 @@
 // The one driver and its one device, and what they say of themselves.
 #include "runtime/sim/Engine.h"
 #include "runtime/sim/Graphs.h"
-#include "runtime/sim/OpenCl.h"
+#include "runtime/sim/Settings.h"
+#include "runtime/sim/xe2/Battlemage.h"
+#include "runtime/sim/xe2/Board.h"
 
 #include <cstdio>
 #include <string_view>
@@ -50,7 +52,7 @@ void init(ze_init_flags_t flags) {
   // Loaders ask several times, and the advice is worth printing once.
   static bool advised = false;
   try {
-    locateOpenCl();
+    chooseDevice();
   } catch (Refusal &refusal) {
     if (std::exchange(advised, true))
       refusal.text.clear();
@@ -80,12 +82,26 @@ void getDriverProperties(ze_driver_handle_t, ze_driver_properties_t *properties)
 
 void countHandles(uint64_t *count) { deref(count) = liveHandles(); }
 
+void startCounting(void *) {
+  Unlocked unlocked;
+  xe2::startCounting();
+}
+
+void stopCounting(void *, Counts *counts) {
+  Unlocked unlocked;
+  deref(counts) = xe2::stopCounting();
+}
+
 void getExtensionFunction(ze_driver_handle_t, const char *name, void **function) {
   std::string_view wanted = &deref(name);
   if (wanted == "kgenSimSetDeviceLost")
     deref(function) = reinterpret_cast<void *>(entry<setDeviceLost>);
   else if (wanted == "kgenSimCountHandles")
     deref(function) = reinterpret_cast<void *>(entry<countHandles>);
+  else if (wanted == "kgenSimStartCounting" && isBattlemage())
+    deref(function) = reinterpret_cast<void *>(entry<startCounting>);
+  else if (wanted == "kgenSimStopCounting" && isBattlemage())
+    deref(function) = reinterpret_cast<void *>(entry<stopCounting>);
   else if (void *found = findGraphFunction(wanted))
     deref(function) = found;
   else
@@ -99,6 +115,18 @@ void getDevices(ze_driver_handle_t, uint32_t *count, ze_device_handle_t *devices
 
 uint64_t memoryBytes() {
   return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
+void describeBattlemage(ze_device_properties_t &properties) {
+  using namespace xe2::board;
+  properties.deviceId = deviceId;
+  properties.coreClockRate = megahertz;
+  properties.numThreadsPerEU = threadsPerEngine;
+  properties.numEUsPerSubslice = enginesPerCore;
+  properties.numSubslicesPerSlice = coresPerSlice;
+  properties.numSlices = slices;
+  std::snprintf(properties.name, sizeof properties.name,
+                "kgen simulator (Battlemage machine code, not a GPU)");
 }
 
 void getDeviceProperties(ze_device_handle_t, ze_device_properties_t *properties) {
@@ -118,6 +146,8 @@ void getDeviceProperties(ze_device_handle_t, ze_device_properties_t *properties)
       properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
   properties->timestampValidBits = properties->kernelTimestampValidBits = 64;
   std::snprintf(properties->name, sizeof properties->name, "kgen simulator (CPU, not a GPU)");
+  if (isBattlemage())
+    describeBattlemage(*properties);
 }
 
 void getComputeProperties(ze_device_handle_t, ze_device_compute_properties_t *properties) {
@@ -140,7 +170,7 @@ void getModuleProperties(ze_device_handle_t, ze_device_module_properties_t *prop
       ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST |
       ZE_DEVICE_FP_FLAG_FMA;
   properties->maxArgumentsSize = 2048;
-  // ze_intel_device_module_dp_exp_properties_t: DP4A (1), and no DPAS (2).
+  // ze_intel_device_module_dp_exp_properties_t: DP4A is 1, and DPAS is 2.
   struct DotProducts {
     uint32_t type;
     DotProducts *next;
@@ -148,7 +178,7 @@ void getModuleProperties(ze_device_handle_t, ze_device_module_properties_t *prop
   };
   for (auto *asked = static_cast<DotProducts *>(properties->pNext); asked; asked = asked->next)
     if (asked->type == 0x30013)
-      asked->flags = 1;
+      asked->flags = isBattlemage() ? 3 : 1;
 }
 
 void getQueueGroups(ze_device_handle_t, uint32_t *count,

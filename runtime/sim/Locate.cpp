@@ -2,12 +2,12 @@
 // environments are searched directly.
 #include "runtime/sim/Driver.h"
 #include "runtime/sim/OpenCl.h"
+#include "runtime/sim/Settings.h"
 
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 namespace kgen::sim {
 namespace {
@@ -15,20 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char *libraryName = "libintelocl.so";
-
-std::string environment(const char *name) {
-  const char *value = std::getenv(name);
-  return value ? value : "";
-}
-
-std::vector<fs::path> searchPath(const char *variable) {
-  std::vector<fs::path> folders;
-  std::istringstream list(environment(variable));
-  for (std::string folder; std::getline(list, folder, ':');)
-    if (fs::path(folder).is_absolute())
-      folders.emplace_back(folder);
-  return folders;
-}
 
 std::vector<fs::path> libraryFolders() {
   std::vector<fs::path> folders = searchPath("LD_LIBRARY_PATH");
@@ -88,15 +74,3 @@ std::string locateOpenCl() {
 }
 
 } // namespace kgen::sim
-
-// Weak until the Battlemage device brings the definition that knows both devices.
-extern "C" __attribute__((weak, visibility("default"))) const char *kgenSimWhyUnusable() try {
-  if (kgen::sim::environment("KGEN_SIM_DEVICE") == "bmg")
-    return "this build has no executor of Battlemage's machine code";
-  kgen::sim::locateOpenCl();
-  return nullptr;
-} catch (const kgen::sim::Refusal &refusal) {
-  static std::string cause;
-  cause = refusal.text;
-  return cause.c_str();
-}

@@ -5,6 +5,7 @@
 #include "runtime/sim/Driver.h"
 
 #include <cstddef>
+#include <span>
 
 namespace kgen::sim {
 
@@ -28,6 +29,7 @@ public:
   std::byte *translate(const void *pointer) const {
     return storage + (static_cast<const std::byte *>(pointer) - address);
   }
+  std::span<std::byte> contents() const { return {storage, bytes}; }
   /// Whether something wrote between the last byte and the guard page behind it.
   bool overrun() const;
 

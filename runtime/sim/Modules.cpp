@@ -2,6 +2,8 @@
 
 #include "runtime/sim/Memory.h"
 #include "runtime/sim/OpenCl.h"
+#include "runtime/sim/Settings.h"
+#include "runtime/sim/xe2/Battlemage.h"
 
 #include <algorithm>
 #include <cstring>
@@ -15,22 +17,20 @@ namespace {
 struct Module : Object {
   static constexpr const char *kind = "module";
 
-  /// Compiling takes seconds, and most kernels of a module never run, so each waits for its first
-  /// launch. This releases the driver's lock meanwhile.
+  /// Each kernel is prepared at its first launch. This releases the driver's lock meanwhile.
   const Program &programOf(const Signature &kernel) {
     if (!programs.contains(&kernel)) {
-      Program program = [&] {
+      std::unique_ptr<Program> program = [&] {
         Unlocked unlocked;
-        return Program(isolateKernel(spirv, kernel.name), kernel);
+        return code->prepare(kernel);
       }();
       programs.emplace(&kernel, std::move(program));
     }
-    return programs.at(&kernel);
+    return *programs.at(&kernel);
   }
 
-  std::vector<uint32_t> spirv;
-  ModuleInterface interface;
-  std::map<const Signature *, Program> programs;
+  std::unique_ptr<ModuleCode> code;
+  std::map<const Signature *, std::unique_ptr<Program>> programs;
 };
 
 struct BuildLog : Object {
@@ -51,22 +51,24 @@ struct Kernel : Object {
   }
 };
 
-std::shared_ptr<Module> buildModule(const ze_module_desc_t &description) {
-  require(description.format == ZE_MODULE_FORMAT_IL_SPIRV, ZE_RESULT_ERROR_INVALID_NATIVE_BINARY,
-          "the simulator runs SPIR-V, not native binaries");
+std::unique_ptr<ModuleCode> loadCode(const ze_module_desc_t &description) {
   require(description.pInputModule && description.inputSize >= sizeof(uint32_t),
           ZE_RESULT_ERROR_INVALID_SIZE, "the module is empty");
   require(!description.pConstants || description.pConstants->numConstants == 0,
           ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, "the simulator has no specialisation constants");
+  bool isNative = description.format != ZE_MODULE_FORMAT_IL_SPIRV;
+  if (isBattlemage()) {
+    std::string_view bytes(reinterpret_cast<const char *>(description.pInputModule),
+                           description.inputSize);
+    Unlocked unlocked;
+    return isNative ? xe2::loadNative(bytes)
+                    : xe2::loadSpirv(bytes, description.pBuildFlags ? description.pBuildFlags : "");
+  }
+  require(!isNative, ZE_RESULT_ERROR_INVALID_NATIVE_BINARY,
+          "the simulator's CPU device runs SPIR-V, not native binaries");
   std::vector<uint32_t> words(description.inputSize / sizeof(uint32_t));
   std::memcpy(words.data(), description.pInputModule, words.size() * sizeof(uint32_t));
-
-  auto module = std::make_shared<Module>();
-  module->interface = readInterface(words);
-  require(!module->interface.usesMatrixUnits, ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
-          "the simulator has no matrix units");
-  module->spirv = std::move(words);
-  return module;
+  return loadOnCpu(std::move(words));
 }
 
 void createModule(ze_context_handle_t context, ze_device_handle_t,
@@ -77,7 +79,9 @@ void createModule(ze_context_handle_t context, ze_device_handle_t,
   if (logHandle)
     publish(log, logHandle);
   try {
-    publish(buildModule(deref(description)), handle);
+    auto module = std::make_shared<Module>();
+    module->code = loadCode(deref(description));
+    publish(module, handle);
   } catch (Refusal &refusal) {
     if (logHandle)
       log->text.swap(refusal.text);
@@ -97,7 +101,7 @@ void getLog(ze_module_build_log_handle_t handle, size_t *bytes, char *text) {
 }
 
 void getKernelNames(ze_module_handle_t handle, uint32_t *count, const char **names) {
-  const auto &kernels = lookUp<Module>(handle)->interface.kernels;
+  const auto &kernels = lookUp<Module>(handle)->code->kernels;
   if (!names || deref(count) > kernels.size())
     deref(count) = kernels.size();
   for (uint32_t index = 0; names && index < *count; ++index)
@@ -113,7 +117,7 @@ void createKernel(ze_module_handle_t module, const ze_kernel_desc_t *description
   auto kernel = std::make_shared<Kernel>();
   kernel->module = lookUp<Module>(module);
   std::string name = &deref(deref(description).pKernelName);
-  const auto &kernels = kernel->module->interface.kernels;
+  const auto &kernels = kernel->module->code->kernels;
   auto found = std::ranges::find(kernels, name, &Signature::name);
   if (found == kernels.end())
     throw Refusal{ZE_RESULT_ERROR_INVALID_KERNEL_NAME, "the module has no kernel " + name};
@@ -176,6 +180,7 @@ void getKernelProperties(ze_kernel_handle_t handle, ze_kernel_properties_t *prop
   properties->requiredGroupSizeX = signature.groupSize[0];
   properties->requiredGroupSizeY = signature.groupSize[1];
   properties->requiredGroupSizeZ = signature.groupSize[2];
+  properties->spillMemSize = signature.spillBytes;
   properties->requiredSubgroupSize = signature.subgroupSize;
   properties->maxSubgroupSize = signature.subgroupSize ? signature.subgroupSize : 16;
   properties->maxNumSubgroups = maxGroupSize / properties->maxSubgroupSize;
@@ -197,6 +202,7 @@ std::shared_ptr<Allocation> translatePointer(const Kernel &kernel, size_t index,
                 "argument " + std::to_string(index) +
                     " points to memory that Level Zero did not allocate, or has freed");
   pointer = allocation->translate(pointer);
+  argument.allocation = allocation->contents();
   std::memcpy(argument.value.data(), &pointer, sizeof pointer);
   return allocation;
 }

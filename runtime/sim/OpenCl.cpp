@@ -93,9 +93,17 @@ OpenCl &openCl() {
   return *runtime;
 }
 
-} // namespace
+class CpuProgram : public Program {
+public:
+  CpuProgram(std::span<const uint32_t> spirv, const Signature &signature);
+  void run(std::span<const Argument> arguments, const Grid &grid) const override;
 
-Program::Program(std::span<const uint32_t> spirv, const Signature &signature)
+private:
+  Signature signature;
+  std::shared_ptr<_cl_kernel> kernel;
+};
+
+CpuProgram::CpuProgram(std::span<const uint32_t> spirv, const Signature &signature)
     : signature(signature) {
   OpenCl &cl = openCl();
   cl_int result = CL_SUCCESS;
@@ -109,7 +117,7 @@ Program::Program(std::span<const uint32_t> spirv, const Signature &signature)
   check(result, "creating " + signature.name);
 }
 
-void Program::run(std::span<const Argument> arguments, const Grid &grid) const {
+void CpuProgram::run(std::span<const Argument> arguments, const Grid &grid) const {
   OpenCl &cl = openCl();
   std::lock_guard lock(cl.running);
   for (cl_uint index = 0; index < arguments.size(); ++index)
@@ -123,6 +131,26 @@ void Program::run(std::span<const Argument> arguments, const Grid &grid) const {
                                 grid.groupSize.data(), 0, nullptr, nullptr),
         "launching " + signature.name);
   check(cl.Finish(cl.queue), "running " + signature.name);
+}
+
+/// Compiling takes seconds, and most kernels of a module never run, so each is compiled alone.
+struct CpuModule : ModuleCode {
+  std::unique_ptr<Program> prepare(const Signature &kernel) const override {
+    return std::make_unique<CpuProgram>(isolateKernel(spirv, kernel.name), kernel);
+  }
+  std::vector<uint32_t> spirv;
+};
+
+} // namespace
+
+std::unique_ptr<ModuleCode> loadOnCpu(std::vector<uint32_t> spirv) {
+  ModuleInterface interface = readInterface(spirv);
+  require(!interface.usesMatrixUnits, ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
+          "the simulator's CPU device has no matrix units");
+  auto module = std::make_unique<CpuModule>();
+  module->kernels = std::move(interface.kernels);
+  module->spirv = std::move(spirv);
+  return module;
 }
 
 } // namespace kgen::sim

@@ -20,6 +20,7 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::array<uint32_t, 3> groupSize{}; ///< Zeros if the kernel takes any.
   uint32_t subgroupSize = 0;
+  uint32_t spillBytes = 0; ///< Known only from machine code.
 };
 
 struct ModuleInterface {

@@ -23,14 +23,14 @@ Thread::State Thread::state() const {
 void Thread::advance() {
   // While counting, threads take short turns, so that memory sees them nearly in the order of time.
   Meter *meter = memories.meter;
+  timeline.turnStart = timeline.now;
   for (int turn = meter ? 32 : 4096; turn > 0 && state() == Ready; --turn) {
     const Instruction &instruction = current();
+    if (meter && !meter->begin(instruction, timeline))
+      return;
+    position = execute(instruction);
     if (meter)
-      meter->begin(instruction, timeline);
-    uint32_t next = execute(instruction);
-    if (meter && meter->finish(instruction, timeline))
-      turn = 0;
-    position = next;
+      meter->finish(instruction, timeline);
   }
 }
 
