@@ -32,13 +32,13 @@ Node parse(std::string_view yaml) {
     auto depth = [&, length = line.rest.size()] { return length - line.rest.size() + 1; };
     line.skipSpaces();
     if (line.take("- "))
-      add(depth() - 2, {.key = "-"});
+      add(depth() - 2, {"-", "", {}});
     size_t column = depth();
     std::string_view key = line.until(":");
     line.take(":");
     line.skipSpaces();
     line.take("'");
-    add(column, {.key = key, .text = line.until("'")});
+    add(column, {key, line.until("'"), {}});
   }
   return root;
 }

@@ -157,8 +157,10 @@ private:
 } // namespace
 
 std::byte *Memories::at(Message::Space space, uint64_t address, size_t bytes, Access access) const {
+  // The compiler sets this bit, which the device ignores, so that no local array is at null.
+  constexpr uint64_t localTag = 0x10000000;
   if (space == Message::Local)
-    return local.at(address, bytes, access, thread);
+    return local.at(address & ~localTag, bytes, access, thread);
   if (space == Message::Payload) {
     if (access != Access::Read)
       unknown("a write through a binding table");
