@@ -7,6 +7,8 @@
 namespace kgen::sim::xe2 {
 namespace {
 
+constexpr size_t mostLaneBytes = 512;
+
 template <class T>
 T updated(Message::Update update, T old, T operand, T second) {
   using Signed = std::make_signed_t<T>;
@@ -58,7 +60,8 @@ public:
            const Memories &memories)
       : instruction(instruction), message(instruction.message), mask(mask), registers(registers),
         memories(memories), laneBytes(size_t{message.elements} * message.elementBytes) {
-    if (message.packsRows || (message.transposed && instruction.lanes != 1))
+    if (message.packsRows || laneBytes > mostLaneBytes ||
+        (message.transposed && instruction.lanes != 1))
       unknown("this layout");
     const std::byte *from =
         registers.block(instruction.sources[0], size_t{instruction.lanes} * message.addressBytes);
@@ -89,20 +92,22 @@ public:
 
   void scatter() const {
     Rows rows = rowsOf(instruction.sources[1], message.dataBytes, message.elements);
-    Lanes<std::byte *> to{};
-    auto eachElement = [&](auto visit) {
-      forEachLane(mask, [&](size_t lane) {
-        for (size_t element = 0; element < message.elements; ++element)
-          visit(to[lane] + element * message.elementBytes, rows.at(element, lane));
-      });
+    std::array<std::byte, mostLaneBytes> value;
+    auto collect = [&](size_t lane) {
+      for (size_t element = 0; element < message.elements; ++element)
+        copyElement(&value[element * message.elementBytes], rows.at(element, lane),
+                    message.elementBytes);
+      return value.data();
     };
-    forEachLane(mask, [&](size_t lane) { to[lane] = memory(lane, Access::Write); });
-    eachElement([&](std::byte *stored, const std::byte *value) {
-      copyElement(stored, value, message.elementBytes);
+    Lanes<std::byte *> stored{};
+    forEachLane(mask, [&](size_t lane) {
+      stored[lane] =
+          memories.at(message.space, addresses[lane], laneBytes, Access::Write, collect(lane));
+      copyElement(stored[lane], value.data(), laneBytes);
     });
     if (message.space == Message::Local)
-      eachElement([&](const std::byte *stored, const std::byte *value) {
-        if (std::memcmp(stored, value, message.elementBytes) != 0)
+      forEachLane(mask, [&](size_t lane) {
+        if (std::memcmp(stored[lane], collect(lane), laneBytes) != 0)
           throw Fault{"a race on local memory: two lanes store different values at one address"};
       });
   }
@@ -156,11 +161,12 @@ private:
 
 } // namespace
 
-std::byte *Memories::at(Message::Space space, uint64_t address, size_t bytes, Access access) const {
+std::byte *Memories::at(Message::Space space, uint64_t address, size_t bytes, Access access,
+                        const std::byte *value) const {
   // The compiler sets this bit, which the device ignores, so that no local array is at null.
   constexpr uint64_t localTag = 0x10000000;
   if (space == Message::Local)
-    return local.at(address & ~localTag, bytes, access, thread);
+    return local.at(address & ~localTag, bytes, access, thread, value);
   if (space == Message::Payload) {
     if (access != Access::Read)
       unknown("a write through a binding table");

@@ -17,7 +17,8 @@ struct Memories {
   uint32_t thread;
   Meter *meter; ///< Null unless counting.
 
-  std::byte *at(Message::Space space, uint64_t address, size_t bytes, Access access) const;
+  std::byte *at(Message::Space space, uint64_t address, size_t bytes, Access access,
+                const std::byte *value = nullptr) const;
   /// A prefetch from outside an allocation is dropped, as on the device.
   void prefetch(uint64_t address, size_t bytes) const;
 };

@@ -59,7 +59,8 @@ void LocalMemory::reset(size_t size) {
   passBarrier();
 }
 
-std::byte *LocalMemory::at(uint64_t offset, size_t count, Access access, uint32_t thread) {
+std::byte *LocalMemory::at(uint64_t offset, size_t count, Access access, uint32_t thread,
+                           const std::byte *value) {
   std::byte *first = within(bytes, offset, count, "local memory");
   const auto self = static_cast<uint8_t>(thread + 1);
   const auto own = static_cast<size_t>(access);
@@ -67,9 +68,10 @@ std::byte *LocalMemory::at(uint64_t offset, size_t count, Access access, uint32_
     Users &byte = users[index];
     if (byte.period != period)
       byte = {period};
+    bool changes = value && value[index - offset] != bytes[index];
     for (size_t other = 0; other < byte.byAccess.size(); ++other) {
       uint8_t user = byte.byAccess[other];
-      if (user && user != self && (other != own || access == Access::Write))
+      if (user && user != self && (other != own || changes))
         throw Fault{"a race on byte " + std::to_string(index) +
                     " of local memory: another thread has " +
                     std::array{"read", "written", "updated"}[other] +

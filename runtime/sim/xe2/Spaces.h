@@ -26,7 +26,9 @@ class LocalMemory {
 public:
   void reset(size_t size);
   void passBarrier() { ++period; }
-  std::byte *at(uint64_t offset, size_t count, Access access, uint32_t thread);
+  /// `value` is what a write will store. Threads may store the same one, as Intel's library does.
+  std::byte *at(uint64_t offset, size_t count, Access access, uint32_t thread,
+                const std::byte *value);
 
 private:
   struct Users {

@@ -7,6 +7,8 @@ with `//:` and may give:
     group=XxYxZ     the size of a group, by default 64
     groups=XxYxZ    their number, by default 8
     ulps=N          OpenCL's bound on the error, by default bit for bit
+    worst=N         the bound where a function magnifies the worst errors of its `math` instructions
+    zeros=any       where Intel's compiler is seen to lose a zero's sign
     shows=A,B       patterns that its disassembly or its .ze_info must hold
     refusal=WORDS   what the executor must say of a faulty kernel, with _ for a space
     culprit=A       a pattern for the instruction that it must then name
@@ -54,6 +56,8 @@ class Kernel:
     group: tuple[int, int, int]
     groups: tuple[int, int, int]
     ulps: float
+    worst_ulps: float
+    zeros_have_signs: bool
     shows: list[str]
     refusal: str
     culprit: str
@@ -86,7 +90,9 @@ def parse_kernel(theme, annotation, name, parameters):
         inputs=notes.pop("in", "edges"),
         group=parse_extent(notes.pop("group", "64")),
         groups=parse_extent(notes.pop("groups", "8")),
+        worst_ulps=float(notes.pop("worst", notes.get("ulps", 0))),
         ulps=float(notes.pop("ulps", 0)),
+        zeros_have_signs=notes.pop("zeros", "signed") != "any",
         shows=[pattern for pattern in notes.pop("shows", "").split(",") if pattern],
         refusal=notes.pop("refusal", "").replace("_", " "),
         culprit=notes.pop("culprit", ""),

@@ -62,7 +62,10 @@ def test_agrees_with_the_cpu_runtime(compiled, cpu, kernel):
     for worst_math in (False, True) if has_math else (False,):
         outcome = execute(binary, kernel, arguments, worst_math)
         assert outcome.output is not None, outcome.complaints
-        report = differences(outcome.output, expected, kernel.ulps, arguments.source)
+        actual, ulps = outcome.output, kernel.worst_ulps if worst_math else kernel.ulps
+        if not kernel.zeros_have_signs:
+            actual = np.where((actual == 0) & (expected == 0), expected, actual)
+        report = differences(actual, expected, ulps, arguments.source)
         assert not report, f"with {'the worst' if worst_math else 'exact'} math:\n{report}"
 
 

@@ -22,7 +22,9 @@ SIMD16 kernel void block_read_words(global const uint *in, global uint *out) {
 SIMD16 kernel void block_shorts(global const ushort *in, global ushort *out) {
   ushort values[8];
   READ_BLOCK(_us, 8, values, in + SUBGROUP * 128);
-  WRITE_BLOCK(_us, 4, out + 8 * SLOT + SUBGROUP * 64, values + 3);
+  // Given an odd slice of what it has just read, IGC writes only the first element.
+  ushort changed[4] = {~values[3], ~values[4], ~values[5], ~values[6]};
+  WRITE_BLOCK(_us, 4, out + 8 * SLOT + SUBGROUP * 64, changed);
   PUT_ALL(values, 8);
 }
 
@@ -30,7 +32,8 @@ SIMD16 kernel void block_shorts(global const ushort *in, global ushort *out) {
 SIMD16 kernel void block_bytes(global const uchar *in, global uchar *out) {
   uchar values[4];
   READ_BLOCK(_uc, 4, values, in + SUBGROUP * 16);
-  WRITE_BLOCK(_uc, 2, out + 4 * SLOT + SUBGROUP * 32, values + 1);
+  uchar changed[2] = {~values[1], ~values[2]};
+  WRITE_BLOCK(_uc, 2, out + 4 * SLOT + SUBGROUP * 32, changed);
   PUT_ALL(values, 4);
 }
 

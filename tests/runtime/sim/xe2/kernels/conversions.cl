@@ -23,7 +23,11 @@ kernel void float_to_int(global const float *in, global long *out) {
 //:
 kernel void float_to_int_saturated(global const float *in, global int *out) {
   float x = IN(0);
-  ROUNDINGS(convert_int_sat, x), ROUNDINGS(convert_uint_sat, x);
+  ROUNDINGS(convert_int_sat, x);
+#ifdef REFERENCE
+  x = isnan(x) ? 0 : x; // OpenCL asks for 0, and the CPU runtime gives UINT_MAX.
+#endif
+  ROUNDINGS(convert_uint_sat, x);
 }
 
 //: shows=\(sat\)

@@ -16,8 +16,12 @@
 kernel void float_arithmetic(global const float *in, global float *out) {
   float a = IN(0), b = IN(1);
   PUT(a + b), PUT(a - b), PUT(a * b), PUT(-a), PUT(-fabs(a) * b), PUT(a * b + IN(2)), PUT(a * 0);
-  PUT(0 - a), PUT(copysign(a, b));
+  PUT(copysign(a, b));
 }
+
+// IGC negates here, which makes -0 of 0.
+//: zeros=any
+kernel void subtract_from_zero(global const float *in, global float *out) { PUT(0 - IN(0)); }
 
 //: shows=mad
 SIMD16 kernel void fused_multiply_add(global const float *in, global float *out) {
@@ -56,7 +60,8 @@ kernel void round_to_integral(global const float *in, global float *out) {
   PUT(floor(a)), PUT(ceil(a)), PUT(trunc(a)), PUT(rint(a)), PUT(round(a)), PUT(sign(a));
 }
 
-//:
+// IGC's frexp and nextafter return 0 for -0.
+//: zeros=any
 SIMD16 kernel void take_apart(global const float *in, global float *out) {
   float a = IN(0), whole;
   int exponent;
@@ -76,7 +81,8 @@ kernel void half_arithmetic(global const half *in, global half *out) {
   PUT(a + b), PUT(a - b), PUT(a * b), PUT(-fabs(a)), PUT(a < b ? IN(2) : IN(3)), PUT(floor(a));
 }
 
-//: shows=:df
+// IGC's floor of a double returns 0 for -0.
+//: zeros=any shows=:df
 kernel void double_arithmetic(global const double *in, global double *out) {
   double a = IN(0), b = IN(1);
   PUT(a + b), PUT(a * b), PUT(fma(a, b, IN(2))), PUT(fma(a, b, -(a * b))), PUT(floor(a));
@@ -103,7 +109,8 @@ SIMD16 kernel void reciprocal_root(global const float *in, global float *out) {
   PUT(rsqrt(WIDE(IN(0)))), PUT(rsqrt(WIDE(fabs(IN(2)))));
 }
 
-//: ulps=3 shows=math.exp
+// exp multiplies two results of math.exp. Each errs by 3 ulps, which can be 6 of the product's.
+//: ulps=3 worst=15 shows=math.exp
 kernel void exponentials(global const float *in, global float *out) {
   PUT(exp(WIDE(IN(0)))), PUT(exp2(WIDE(IN(1)))), PUT(expm1(WIDE(IN(2))));
 }
@@ -121,7 +128,8 @@ kernel void rough_functions(global const float *in, global float *out) {
 //: ulps=4
 SIMD16 kernel void sine(global const float *in, global float *out) { PUT(sin(WIDE(IN(0)))); }
 
-//: ulps=5 in=range:-9:9
+// tanh is 1 - 2 / (exp(2x) + 1), where the errors of math.exp and math.inv come to 7 of its ulps.
+//: ulps=5 worst=12 in=range:-9:9
 kernel void tangents(global const float *in, global float *out) {
   PUT(tanh(WIDE(IN(0)))), PUT(atan(WIDE(IN(1))));
 }

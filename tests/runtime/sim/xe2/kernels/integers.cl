@@ -81,7 +81,9 @@ kernel void int_bits(global const uint *in, global uint *out) {
 //:
 kernel void int_divide(global const int *in, global int *out) {
   int a = max(IN(0), -INT_MAX), b = IN(1) ? IN(1) : 3;
-  PUT(a / b), PUT(a % b), PUT((uint)a / (uint)b), PUT((uint)a % (uint)b);
+  // IGC gives a signed and an unsigned division of the same operands one result.
+  uint c = IN(2);
+  PUT(a / b), PUT(a % b), PUT(c / (uint)b), PUT(c % (uint)b);
   PUT(a / 7), PUT(a % -16), PUT((uint)a / 641);
 }
 
