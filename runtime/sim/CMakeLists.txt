@@ -13,11 +13,13 @@ function(kgen_add_simulator name)
               Modules.cpp OpenCl.cpp Settings.cpp Spirv.cpp)
   set(executor Arithmetic.cpp Battlemage.cpp Blocks.cpp Cache.cpp Decode.cpp DecodeMessage.cpp
                DecodeOperand.cpp Description.cpp Group.cpp Launch.cpp Math.cpp Matrix.cpp
-               Messages.cpp Meter.cpp Ocloc.cpp Registers.cpp Spaces.cpp Thread.cpp)
+               Messages.cpp Meter.cpp Ocloc.cpp Registers.cpp Shortcuts.cpp Spaces.cpp Thread.cpp)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   list(TRANSFORM executor PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/xe2/)
-  # Unoptimised, the executor is too slow to test with. It changes the host's rounding mode.
-  set_source_files_properties(${executor} PROPERTIES COMPILE_OPTIONS "-O2;-frounding-math")
+  # Unoptimised, the executor is too slow to test with.
+  set_source_files_properties(${executor} PROPERTIES COMPILE_OPTIONS -O2)
+  set_property(SOURCE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/xe2/Arithmetic.cpp APPEND
+               PROPERTY COMPILE_OPTIONS -frounding-math)
   find_package(Threads REQUIRED)
   add_library(${name} MODULE ${sources} ${executor})
   target_compile_features(${name} PRIVATE cxx_std_20)

@@ -1,6 +1,7 @@
 #include "runtime/sim/xe2/Decode.h"
 
 #include "runtime/sim/xe2/Scanner.h"
+#include "runtime/sim/xe2/Shortcuts.h"
 
 #include <map>
 
@@ -232,6 +233,7 @@ Code decodeListing(std::string_view listing, uint32_t generalRegisters) {
   for (Instruction &instruction : code) {
     try {
       decoder.decode(instruction.text, instruction);
+      instruction.shortcut = shortcutFor(instruction);
     } catch (const Fault &fault) {
       instruction.op = Op::Unknown;
       instruction.whyUnknown = fault.text;

@@ -83,6 +83,13 @@ Span readRegister(Scanner &text, uint32_t generalRegisters) {
   return {static_cast<uint32_t>(file.begin + text.number() * file.registerBytes), file.end};
 }
 
+bool hasStride(const Operand &operand, uint32_t lanes, uint32_t bytes) {
+  for (uint32_t lane = 1; lane < lanes; ++lane)
+    if (operand.at[lane] != operand.at[0] + static_cast<int>(lane * bytes))
+      return false;
+  return true;
+}
+
 } // namespace
 
 Operand decodeOperand(std::string_view whole, uint32_t lanes, uint32_t generalRegisters) {
@@ -131,6 +138,9 @@ Operand decodeOperand(std::string_view whole, uint32_t lanes, uint32_t generalRe
       throw Fault{"an operand lies outside its registers"};
     operand.at[lane] = static_cast<int16_t>(at);
   }
+  operand.shape = hasStride(operand, lanes, size) ? Operand::Packed
+                  : hasStride(operand, lanes, 0)  ? Operand::Same
+                                                  : Operand::Scattered;
   return operand;
 }
 

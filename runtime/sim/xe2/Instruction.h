@@ -43,7 +43,9 @@ constexpr uint32_t bytesOf(Type type) {
 
 struct Operand {
   enum Kind : uint8_t { Null, Direct, Indirect, Constant, Nibbles };
+  enum Shape : uint8_t { Scattered, Same, Packed };
   Kind kind = Null;
+  Shape shape = Scattered; ///< What `at` holds.
   Type type = Type::UD;
   bool negated = false;
   bool absolute = false;
@@ -115,7 +117,12 @@ struct Waits {
   uint8_t distance = 0;
 };
 
+class Registers;
+struct Instruction;
+using Shortcut = void (*)(const Instruction &, uint32_t enabledLanes, Registers &);
+
 struct Instruction {
+  Shortcut shortcut = nullptr;
   Op op = Op::Unknown;
   Pipe pipe = Pipe::Other;
   uint8_t lanes = 1;

@@ -86,10 +86,8 @@ void Registers::write(const Operand &operand, Mask mask, const Lanes<uint64_t> &
   });
 }
 
-Mask Registers::predicate(const Instruction &instruction) const {
+Mask Registers::readFlags(const Instruction &instruction) const {
   Mask all = firstLanes(instruction.lanes);
-  if (instruction.predicate.kind == Predicate::None)
-    return all;
   FlagBits flag = flagBitsOf(instruction);
   Mask mask = get<Mask>(flag.offset) >> flag.shift & all;
   if (instruction.predicate.kind == Predicate::Any)

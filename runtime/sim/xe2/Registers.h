@@ -53,13 +53,17 @@ public:
   void write(const Operand &operand, Mask mask, const Lanes<uint64_t> &bits);
 
   /// The lanes that the instruction's predicate lets through.
-  Mask predicate(const Instruction &instruction) const;
+  Mask predicate(const Instruction &instruction) const {
+    return instruction.predicate.kind == Predicate::None ? firstLanes(instruction.lanes)
+                                                         : readFlags(instruction);
+  }
   void setFlags(const Instruction &instruction, Mask mask, Mask values);
 
   /// The accumulator keeps the whole of a product for the `mach` or `macl` that follows.
   Lanes<int64_t> wideAccumulator{};
 
 private:
+  Mask readFlags(const Instruction &instruction) const;
   uint32_t indirectOffset(const Operand &operand, uint32_t lane) const;
 
   std::vector<std::byte> bytes;

@@ -1,6 +1,7 @@
 #include "runtime/sim/xe2/Thread.h"
 
 #include "runtime/sim/xe2/Arithmetic.h"
+#include "runtime/sim/xe2/Shortcuts.h"
 
 #include <atomic>
 
@@ -28,7 +29,12 @@ void Thread::advance() {
     const Instruction &instruction = current();
     if (meter && !meter->begin(instruction, timeline))
       return;
-    position = execute(instruction);
+    if (instruction.shortcut && allowsShortcuts(registers.get<uint32_t>(offsets::control))) {
+      instruction.shortcut(instruction, enabledLanes(instruction), registers);
+      ++position;
+    } else {
+      position = execute(instruction);
+    }
     if (meter)
       meter->finish(instruction, timeline);
   }
