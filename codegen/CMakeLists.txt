@@ -5,5 +5,5 @@ kgen_compiler_library(kgen_codegen
   SOURCES ChildProcess.cpp Compile.cpp Describe.cpp cpu/Cpu.cpp cpu/Extensions.cpp cpu/Lanes.cpp
           cpu/Vectorize.cpp
           cuda/Cuda.cpp llvm/GpuLowering.cpp llvm/Translate.cpp ref/Expression.cpp ref/Ref.cpp
-          xpu/Xpu.cpp
+          xpu/Shield.cpp xpu/Xpu.cpp
   LINK kgen_lane SPIRV-Tools-static)

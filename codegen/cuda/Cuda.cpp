@@ -64,6 +64,8 @@ private:
       return apply("rsqrt.approx.f", x);
     case lane::Approximation::Saturate:
       return apply("saturate.f", x);
+    case lane::Approximation::Sqrt:
+      return {math::SqrtOp::create(b, x)};
     case lane::Approximation::Reciprocal:
       break;
     }

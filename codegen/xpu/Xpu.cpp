@@ -2,6 +2,7 @@
 #include "codegen/Backend.h"
 #include "codegen/llvm/GpuLowering.h"
 #include "codegen/llvm/Translate.h"
+#include "codegen/xpu/Shield.h"
 #include "support/Error.h"
 
 #include "llvm/IR/Constants.h"
@@ -68,8 +69,11 @@ private:
 
   Value f32(float number) { return arith::ConstantOp::create(b, b.getF32FloatAttr(number)); }
 
+  /// Floats travel as bits, or IGC would recognise a sum over a team and add in its own order.
   Value exchange(StringRef name, Value value, Value lane) {
-    return call(name, value.getType().isF32() ? "fj" : "ij", value.getType(), {value, lane});
+    Type word = b.getI32Type();
+    Value bits = call(name, "ij", word, {b.createOrFold<arith::BitcastOp>(word, value), lane});
+    return b.createOrFold<arith::BitcastOp>(value.getType(), bits);
   }
 
   Value thread() {
@@ -92,6 +96,8 @@ private:
       return math::Exp2Op::create(b, x);
     case lane::Approximation::Rsqrt:
       return call("rsqrt", "f", x.getType(), x);
+    case lane::Approximation::Sqrt:
+      return math::SqrtOp::create(b, x);
     case lane::Approximation::Saturate:
       return arith::MinNumFOp::create(b, arith::MaxNumFOp::create(b, x, f32(0)), f32(1));
     default:
@@ -109,6 +115,16 @@ private:
         arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess),
                               math::AbsFOp::create(b, op.getLhs()));
     return arith::SelectOp::create(b, improves, fine, rough);
+  }
+
+  /// The device's root may be 3 ulps out. One correction makes the root of a square exact.
+  Value root(Value x) {
+    Value rough = math::SqrtOp::create(b, x);
+    Value excess = math::FmaOp::create(b, arith::NegFOp::create(b, rough), rough, x);
+    Value slope = arith::DivFOp::create(b, f32(1), arith::AddFOp::create(b, rough, rough));
+    Value improves =
+        arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess), x);
+    return arith::SelectOp::create(b, improves, math::FmaOp::create(b, excess, slope, rough), rough);
   }
 
   Value halfOf(Value word, bool isHigh) {
@@ -181,6 +197,7 @@ private:
         })
         .Case([&](lane::ApproximateOp op) { return approximate(op); })
         .Case([&](arith::DivFOp op) { return divide(op); })
+        .Case([&](math::SqrtOp op) { return root(op.getOperand()); })
         .Default([](Operation *) { return nullptr; });
   }
 
@@ -237,6 +254,9 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
   machine->setOptLevel(llvm::CodeGenOptLevel::None);
   // Intel's compiler optimises again, and instcombine makes types that SPIR-V lacks.
   optimize(*translated, machine.get(), "function(early-cse,adce)");
+  for (llvm::Function *entry : llvm::to_vector(llvm::make_pointer_range(*translated)))
+    if (!entry->isDeclaration())
+      shieldFromRewrites(*entry);
   if (form == CodeForm::LlvmText)
     return textOf(*translated);
   std::string blob = emitFile(*translated, *machine, llvm::CodeGenFileType::ObjectFile);

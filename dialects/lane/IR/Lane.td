@@ -22,7 +22,8 @@ def Lane_Approximation : I32EnumAttr<"Approximation", "a function good to a few 
     I32EnumAttrCase<"CoarseReciprocal", 2, "coarse_reciprocal">,
     I32EnumAttrCase<"Rsqrt", 3, "rsqrt">,
     // Clamps to [0, 1], and makes 0 of NaN.
-    I32EnumAttrCase<"Saturate", 4, "saturate">]> {
+    I32EnumAttrCase<"Saturate", 4, "saturate">,
+    I32EnumAttrCase<"Sqrt", 5, "sqrt">]> {
   let cppNamespace = "::kgen::lane";
 }
 

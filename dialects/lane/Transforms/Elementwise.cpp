@@ -65,6 +65,8 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
   case Fn::Log1p:
     return math::Log1pOp::create(b, x);
   case Fn::Sqrt:
+    if (op->hasAttr(plan::approximateAttribute))
+      return ApproximateOp::create(b, x.getType(), x, Approximation::Sqrt);
     return math::SqrtOp::create(b, x);
   case Fn::Rsqrt:
     return rsqrt(b, x);

@@ -15,8 +15,8 @@ namespace kgen::plan {
 /// A HomeAttr for each result. A repeat has a second set, for the values of its next round.
 inline constexpr llvm::StringLiteral homesAttribute = "plan.homes";
 
-/// Marks a division of 1 for which the hardware's reciprocal will do. It is true where the result
-/// cannot be subnormal.
+/// Marks a square root, or a division of 1, for which the hardware's approximation will do. It is
+/// true where the result cannot be subnormal.
 inline constexpr llvm::StringLiteral approximateAttribute = "plan.approximate";
 
 /// Marks a store that must wait until every other read of the `inout` tensors is over.

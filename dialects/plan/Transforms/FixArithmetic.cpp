@@ -137,6 +137,8 @@ void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
   Magnitudes magnitudes(kernel);
   SmallVector<std::pair<row::MapOp, bool>> divisions;
   kernel.walk([&](row::MapOp op) {
+    if (op.getFn() == Fn::Sqrt && machine.hasApproximations && !exact.contains(op))
+      op->setAttr(approximateAttribute, BoolAttr::get(op.getContext(), true));
     if (op.getFn() == Fn::Div && !exact.contains(op))
       divisions.emplace_back(op, magnitudes.boundOf(op.getInputs()[1]).value_or(INFINITY) < 1e30);
   });

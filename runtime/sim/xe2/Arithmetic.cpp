@@ -42,8 +42,10 @@ bool holds(Condition condition, T a, T b) {
   }
 }
 
-/// A minimum or a maximum passes over a NaN, and puts -0 before 0.
+/// `lt` is a minimum and `ge` a maximum, which pass over a NaN and put -0 before 0.
 bool selectsFirst(Condition condition, double a, double b) {
+  if (condition != Condition::Lt && condition != Condition::Ge)
+    return !std::isunordered(a, b) && holds(condition, a, b);
   if (std::isnan(a) || std::isnan(b))
     return !std::isnan(a);
   if (a == 0 && b == 0)
@@ -283,9 +285,7 @@ private:
     } else {
       each(result, [&](uint32_t n) { return a[n]; });
     }
-    const Operand &out = instruction.result;
-    if (instruction.op == Op::Mul && out.kind == Operand::Direct &&
-        out.at[0] < int{offsets::address})
+    if (instruction.startsWideProduct())
       forEachLane(mask, [&](uint32_t n) { wideAccumulator(n) = static_cast<int64_t>(a[n]); });
     flagResults();
   }

@@ -142,6 +142,12 @@ struct Instruction {
   Waits waits;
   std::string text;
   std::string whyUnknown;
+
+  /// acc0 keeps more than 32 bits of a product, for the `mach` or `macl` that follows.
+  bool startsWideProduct() const {
+    return op == Op::Mul && !isFloat(result.type) && result.kind == Operand::Direct &&
+           result.at[0] < int{offsets::accumulators + registerBytes};
+  }
 };
 
 using Code = std::vector<Instruction>;

@@ -59,7 +59,7 @@ public:
   }
   void setFlags(const Instruction &instruction, Mask mask, Mask values);
 
-  /// The accumulator keeps the whole of a product for the `mach` or `macl` that follows.
+  /// See Instruction::startsWideProduct.
   Lanes<int64_t> wideAccumulator{};
 
 private:

@@ -145,9 +145,8 @@ Shortcut shortcutFor(const Instruction &instruction) {
     uint32_t bytes = bytesOf(operand.type);
     return !isFloat(operand.type) && !operand.absolute && bytes > 1 && bytes <= width;
   };
-  // An integer product keeps its high bits in the accumulator.
-  bool isWide = !floats && result.at[0] < int{offsets::address};
-  if (instruction.saturates || instruction.condition != Condition::None || isWide ||
+  if (instruction.saturates || instruction.condition != Condition::None ||
+      instruction.startsWideProduct() ||
       !suits(result) || !std::ranges::all_of(sources, suits))
     return nullptr;
   return floats       ? find<float>(instruction)

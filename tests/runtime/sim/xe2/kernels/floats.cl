@@ -19,6 +19,12 @@ kernel void float_arithmetic(global const float *in, global float *out) {
   PUT(copysign(a, b));
 }
 
+//: shows=sel.*\(le\),sel.*\(eq\),sel.*\(gt\)
+SIMD16 kernel void choose_what_is_compared(global const float *in, global float *out) {
+  float a = IN(0), b = IN(1);
+  PUT(a >= b ? b : a), PUT(a == b ? a : b), PUT(a > b ? a : b), PUT(a != b ? a : b);
+}
+
 // IGC negates here, which makes -0 of 0.
 //: zeros=any
 kernel void subtract_from_zero(global const float *in, global float *out) { PUT(0 - IN(0)); }

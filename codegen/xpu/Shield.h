@@ -1,0 +1,12 @@
+// Hides from Intel's compiler, IGC, the patterns that it rewrites into other results.
+#pragma once
+
+namespace llvm {
+class Function;
+}
+
+namespace kgen {
+
+void shieldFromRewrites(llvm::Function &entry);
+
+} // namespace kgen
