@@ -28,6 +28,7 @@ def pytest_addoption(parser):
     add = parser.getgroup("conformance").addoption
     add("--target", choices=list(VARIANTS), default="cpu")
     add("--hardware", action="store_true", help="run xpu on a real device, not the simulator")
+    add("--simulate", choices=["cpu", "bmg"], default="cpu", help="the simulator's device")
     add("--specs", type=Path, help="test this folder's specs instead of the shipped ones")
     add("--prebuilt", type=Path, help="a folder from remote.py prepare")
     add("--save", type=Path, help="save outputs here for remote.py judge, and judge none now")
@@ -48,6 +49,10 @@ class Suite:
         self.options = options
         self.target = options.target
         self.simulated = self.target == "xpu" and not options.hardware
+        self.on_executor = self.simulated and options.simulate == "bmg"
+        if self.simulated:
+            os.environ["KGEN_SIM_DEVICE"] = options.simulate
+            os.environ.setdefault("KGEN_SIM_MATH", "worst")
         self.folder = (options.prebuilt or BUILD / "conformance" / self.target).resolve()
         self.workshop = Workshop(self.folder, self.target)
         self.archives = judging.Archives(options.save) if options.save else None
@@ -84,8 +89,8 @@ class Suite:
             assert set(library.variants) <= set(VARIANTS[self.target]), "add it to VARIANTS"
             if variant in OPTIONAL_VARIANTS and variant not in library.variants:
                 return f"the kernel needs no {variant} variant"
-            if variant == "dpas" and self.simulated:
-                return "the simulator has no matrix units"
+            if variant == "dpas" and self.simulated and not self.on_executor:
+                return "the simulator's CPU device has no matrix units"
             fence = 0 if self.options.no_fences else FENCE_BYTES
             return Kernel(library, library.variants[variant], self.device(), fence)
         except abi.UnavailableError as error:
@@ -123,7 +128,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_terminal_summary(terminalreporter, config):
     if config.suite.simulated:
-        terminalreporter.line("xpu ran on the simulator")
+        terminalreporter.line(f"xpu ran on the simulator's {config.option.simulate} device")
     if config.option.save:
         terminalreporter.line("accuracy is still to be judged: run remote.py judge")
 
@@ -135,7 +140,9 @@ def kernel(request, build, variant):
     if isinstance(loaded, str):
         pytest.skip(loaded)
     slow = suite.simulated and any(tensor.role == "weight" for tensor in loaded.tensors)
-    wanted = build in SIMULATED_IN_FULL or request.node.get_closest_marker("few_plans")
+    # On the executor it is the portable variant's emulation of `dpas` that takes the time.
+    in_full = variant == "dpas" if suite.on_executor else build in SIMULATED_IN_FULL
+    wanted = in_full or request.node.get_closest_marker("few_plans")
     if slow and not wanted and "KGEN_SLOW_TESTS" not in os.environ:
         pytest.skip("slow to simulate: set KGEN_SLOW_TESTS")
     return loaded

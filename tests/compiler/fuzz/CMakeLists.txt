@@ -4,7 +4,7 @@ file(GLOB regressions CONFIGURE_DEPENDS regressions/*.kgen)
 function(kgen_fuzz_test name target seeds)
   add_test(NAME fuzz_${name} COMMAND kgen-fuzz -t ${target} --seeds ${seeds} ${ARGN} ${regressions})
   set_tests_properties(fuzz_${name} PROPERTIES SKIP_RETURN_CODE 3 LABELS fuzz
-                       ENVIRONMENT KGEN_SIM_MATH=worst)
+                       ENVIRONMENT "KGEN_SIM_MATH=worst;${simulator_cache}")
 endfunction()
 kgen_fuzz_test(cpu cpu 0..199)
 kgen_fuzz_test(ref ref 200..229)
