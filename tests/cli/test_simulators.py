@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, kgen, run
+from tensor_files import Tensor, read_tensors, write_tensors
 
 ON_CPU = ["-t", "xpu", "--simulate"]
 ON_BMG = ["-t", "xpu", "--simulate=bmg"]
@@ -96,6 +97,38 @@ def test_bench_counts_one_call(bmg):
     assert str(few["instructions"]) in text
 
 
+def test_instructions_are_counted_over_all_threads(bmg):
+    """With no branch taken, each thread runs the whole listing that `explain` counts."""
+    options = ["pair.kgen", "-k", "double", "-D", "N=4096", "--schedule", "sweep=256"]
+    (counted,) = bench(*options, *ON_BMG, "--tokens", 3)
+    (variant,) = json.loads(kgen("explain", *options, "-t", "xpu", "--json").stdout)
+    (launch,) = variant["plans"][0]["launches"]
+    assert counted["instructions"] == 3 * 256 // 16 * launch["compiled"]["instructions"]
+    assert counted["dram_bytes"] == counted["least_bytes"] == 3 * 4096 * 8
+
+
+def test_a_module_is_compiled_once(bmg, tmp_path):
+    ocloc = tmp_path / "ocloc"
+    real = os.environ.get("KGEN_OCLOC") or BUILD / "libexec/kgen/ocloc"
+    ocloc.write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/calls\nexec "{real}" "$@"\n')
+    ocloc.chmod(0o755)
+    variables = environment(KGEN_OCLOC=ocloc, KGEN_SIM_CACHE=tmp_path / "cache")
+    for _ in range(2):
+        kgen("test", "gate.kgen", *ON_BMG, "--tokens", 1, env=variables)
+    (command,) = re.findall("^compile .*", (tmp_path / "calls").read_text(), re.MULTILINE)
+    assert "-device bmg -options -ze-opt-greater-than-4GB-buffer-required " in command
+    assert len(list((tmp_path / "cache").iterdir())) == 1
+
+
+def test_math_errs_as_far_as_it_is_asked_to(bmg):
+    Path("root.kgen").write_text("kernel root() {\n in x: f32[T]\n out y: f32[T]\n y = sqrt(x)\n}")
+    write_tensors("in", {"x": Tensor.of("f32", [49.0])})
+    for math, ulps in {"exact": 0, "low": -3, "high": 3}.items():
+        variables = environment(KGEN_SIM_MATH=math)
+        kgen("run", "root.kgen", *ON_BMG, "-i", "in", "-o", math, env=variables)
+        assert read_tensors(math)[0]["y"].raw[0] == 7 + ulps * 2**-21
+
+
 def test_tune_says_that_it_ranks_by_estimates(bmg):
     printed = kgen("tune", "mixer.kgen", *ON_BMG, "--tokens", "1,64", "-o", "tuning.json").stdout
     assert "estimate (us)" in printed
@@ -120,6 +153,11 @@ def test_a_runtime_that_does_not_load_is_not_a_bug(cpu, name):
 
 def test_a_missing_ocloc_is_not_a_bug(bmg):
     check_unavailable("--simulate=bmg", ["ocloc", "install"], KGEN_OCLOC="/absent/ocloc")
+
+
+def test_a_bad_setting_is_named(bmg):
+    check_unavailable("--simulate=bmg", ["KGEN_SIM_MATH", "`worst`"], KGEN_SIM_MATH="wrost")
+    check_unavailable("--simulate=bmg", ["KGEN_SIM_CACHE"], KGEN_SIM_CACHE="gate.kgen/cache")
 
 
 def test_the_demo_runs_dpas_or_says_why_not(cpu, bmg):

@@ -22,7 +22,8 @@ Group::Group(const Launch &launch)
   if (count * description.generalRegisters > board::enginesPerCore * board::registersPerEngine)
     throw Fault{"a group's registers do not fit one core"};
   privateMemory.reset(size_t{count} * description.privateBytes);
-  scratch.reset(size_t{count} * description.scratchBytes);
+  const size_t scratchBytes = description.scratchBytes + slackBytes;
+  scratch.reset(count * scratchBytes);
   for (const Argument &argument : launch.arguments)
     if (!argument.allocation.empty())
       global.allow(argument.allocation);
@@ -39,14 +40,12 @@ Group::Group(const Launch &launch)
   payload.erase(payload.begin(), payload.begin() + static_cast<ptrdiff_t>(inlineBytes));
   for (uint32_t thread = 0; thread < count; ++thread)
     appendLocalIds(thread);
-  // The code loads its payload in powers of two, and ignores the excess.
-  payload.resize(payload.size() + size_t{4} * registerBytes, std::byte{0xff});
+  payload.resize(payload.size() + slackBytes, std::byte{0xff});
 
   threads.reserve(count);
   for (uint32_t thread = 0; thread < count; ++thread) {
-    size_t bytes = description.scratchBytes;
-    Memories memories{global, local,       payload, scratch.bytes().subspan(thread * bytes, bytes),
-                      thread, launch.meter};
+    std::span own = scratch.bytes().subspan(thread * scratchBytes, scratchBytes);
+    Memories memories{global, local, payload, own, thread, launch.meter};
     threads.emplace_back(launch.code, memories, barrier, launch.mathError);
   }
 }

@@ -52,6 +52,13 @@ void copyElement(std::byte *to, const std::byte *from, size_t bytes) {
     std::memcpy(to, from, bytes);
 }
 
+std::byte *withinSlack(std::span<std::byte> memory, uint64_t offset, size_t count, Access access,
+                       const char *space) {
+  if (access != Access::Read)
+    memory = memory.first(memory.size() - slackBytes);
+  return within(memory, offset, count, space);
+}
+
 /// In the registers, each of a lane's elements is in a row of its own. Transposed, there is one
 /// lane, and its elements are side by side.
 class Transfer {
@@ -170,10 +177,11 @@ std::byte *Memories::at(Message::Space space, uint64_t address, size_t bytes, Ac
   if (space == Message::Payload) {
     if (access != Access::Read)
       unknown("a write through a binding table");
-    return within(payload, address, bytes, "its arguments");
+    return withinSlack(payload, address, bytes, access, "its arguments");
   }
-  std::byte *found = space == Message::Global ? global.at(address, bytes)
-                                              : within(scratch, address, bytes, "scratch memory");
+  std::byte *found = space == Message::Global
+                         ? global.at(address, bytes)
+                         : withinSlack(scratch, address, bytes, access, "scratch memory");
   if (meter)
     meter->touch(reinterpret_cast<uint64_t>(found), bytes, access);
   return found;

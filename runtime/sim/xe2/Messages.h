@@ -8,11 +8,14 @@ namespace kgen::sim::xe2 {
 
 class Meter;
 
+/// The compiler loads arguments and spills in powers of two, and ignores what lies past their end.
+inline constexpr size_t slackBytes = size_t{4} * registerBytes;
+
 /// All that one thread can reach.
 struct Memories {
   GlobalMemory &global;
   LocalMemory &local;
-  std::span<std::byte> payload;
+  std::span<std::byte> payload; ///< With slack, as is `scratch`.
   std::span<std::byte> scratch;
   uint32_t thread;
   Meter *meter; ///< Null unless counting.

@@ -7,7 +7,7 @@
 namespace kgen::sim::xe2 {
 namespace {
 
-// docs/performance.md says where these figures come from.
+// docs/xpu.md says where these figures come from.
 constexpr double launchMicroseconds = 2.3;
 constexpr double dramGigabytesPerSecond = 420;
 constexpr Cycles perDramLine = board::lineBytes * (board::megahertz / 1e3) / dramGigabytesPerSecond;
