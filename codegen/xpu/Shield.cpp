@@ -2,6 +2,7 @@
 // each thread, and any other value one for each use. docs/xpu.md lists the rewrites.
 #include "codegen/xpu/Shield.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -36,9 +37,32 @@ bool isLoadedByte(Value *value, const DataLayout &layout) {
   return isa<LoadInst>(value);
 }
 
+/// The values that IGC may find a way to compute in fewer than 32 bits: those made from something
+/// loaded, or from a condition.
+DenseSet<Value *> findNarrowable(Function &entry) {
+  SetVector<Value *> found;
+  for (Instruction &op : instructions(entry))
+    if (isa<LoadInst>(op) || match(&op, m_Select(m_Value(), m_Constant(), m_Constant())) ||
+        (isa<CastInst>(op) && op.getOperand(0)->getType()->isIntegerTy(1)))
+      found.insert(&op);
+  for (size_t next = 0; next < found.size(); ++next)
+    for (User *user : found[next]->users())
+      if (!user->getType()->isPointerTy())
+        found.insert(user);
+  return {found.begin(), found.end()};
+}
+
+bool isWidenedAgain(const Value &half) {
+  return any_of(half.users(), [](const User *user) {
+    return isa<FPExtInst>(user) || (isa<CastInst>(user) && isWidenedAgain(*user));
+  });
+}
+
 class Shield {
 public:
-  explicit Shield(Function &entry) : entry(entry), start(&entry.front(), entry.front().begin()) {}
+  explicit Shield(Function &entry)
+      : entry(entry), start(&entry.front(), entry.front().begin()),
+        narrowable(findNarrowable(entry)) {}
 
   void run() {
     for (Instruction *op : to_vector(make_pointer_range(instructions(entry))))
@@ -77,7 +101,7 @@ private:
 
   void hideResult(Instruction &op) {
     SmallVector<Use *> uses(make_pointer_range(op.uses()));
-    IRBuilder<> after(op.getNextNode());
+    IRBuilder<> after(op.getParent(), *op.getInsertionPointAfterDef());
     Value *hidden = hide(after, &op);
     for (Use *use : uses)
       use->set(hidden);
@@ -106,10 +130,23 @@ private:
     product.eraseFromParent();
   }
 
+  /// IGC takes i and i + 1 for neighbours and joins their accesses, even if the sum may wrap.
+  void hideIndex(GetElementPtrInst &address) {
+    Value *index = address.getOperand(1);
+    if (!narrowable.erase(index))
+      return;
+    if (auto *widening = dyn_cast<CastInst>(index); widening && widening->getSrcTy()->isIntegerTy(32))
+      hideOperand(*widening, 0);
+    else
+      hideResult(*cast<Instruction>(index));
+  }
+
   void repair(Instruction &op) {
     const DataLayout &layout = entry.getDataLayout();
     if (auto *compare = dyn_cast<FCmpInst>(&op)) {
       hideComparedConstants(*compare);
+    } else if (auto *address = dyn_cast<GetElementPtrInst>(&op)) {
+      hideIndex(*address);
     } else if (match(&op, m_FSub(m_PosZeroFP(), m_Value()))) {
       hideOperand(op, 0); // It would become a negation, and give -0.
     } else if (op.getOpcode() == Instruction::FMul && any_of(op.operands(), isReciprocal)) {
@@ -123,14 +160,9 @@ private:
     }
   }
 
-  static bool isWidenedAgain(const Value &half) {
-    return any_of(half.users(), [](const User *user) {
-      return isa<FPExtInst>(user) || (isa<CastInst>(user) && isWidenedAgain(*user));
-    });
-  }
-
   Function &entry;
   IRBuilder<> start;
+  DenseSet<Value *> narrowable;
   Value *unknownZero = nullptr;
   DenseMap<Value *, Value *> constants;
 };

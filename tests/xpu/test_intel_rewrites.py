@@ -180,3 +180,22 @@ def test_a_sum_has_the_same_bits_in_teams_of_any_size(tmp_path, width):
     few = outputs(tmp_path, spec, {"x": Tensor("f32", x[:64])}, *ON_BMG)["y"]
     many = outputs(tmp_path, spec, {"x": Tensor("f32", x)}, *ON_BMG)["y"]
     assert np.array_equal(few, many[:64])
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["topk(x[:2], 2)", "concat(i, (i + 1) & 255)", "concat(where(i > 9, 1, 0), where(i > 9, 0, 1))"],
+)
+def test_positions_that_wrap_are_not_neighbours(tmp_path, pair):
+    spec = f"""kernel pick() {{
+      in x: f32[T, 256]
+      in i: u8[T]
+      out y: f32[T, 2]
+      out same: u8[T]
+      y = x[{pair}]
+      same = i
+    }}"""
+    x = np.random.default_rng(1).standard_normal((256, 256), np.float32)
+    inputs = {"x": Tensor("f32", x), "i": Tensor("u8", np.arange(256, dtype=np.uint8))}
+    got = outputs(tmp_path, spec, inputs, *ON_BMG, "--schedule", "lanes=1,group=128")["y"]
+    assert np.array_equal(got, outputs(tmp_path, spec, inputs, "-t", "f64")["y"])
