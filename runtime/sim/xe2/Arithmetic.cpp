@@ -100,7 +100,7 @@ public:
         mask(instruction.op == Op::Sel ? enabled : enabled & predicate) {}
 
   void run(MathError mathError) {
-    if (!mask)
+    if (!mask || isFiller())
       return;
     for (uint32_t index = 0; index < instruction.sourceCount; ++index)
       registers.read(instruction.sources[index], lanes, mask, bits[index]);
@@ -120,6 +120,12 @@ public:
 
 private:
   bool selects() const { return instruction.op == Op::Sel || instruction.op == Op::Csel; }
+
+  /// The compiler adds null to null where it needs an instruction that does nothing.
+  bool isFiller() const {
+    return instruction.op == Op::Add && instruction.result.kind == Operand::Null &&
+           instruction.condition == Condition::None;
+  }
 
   /// The compiler moves any data as floats, so these must not touch a NaN.
   bool onlyMovesBits() const {
