@@ -135,7 +135,8 @@ private:
     Value *index = address.getOperand(1);
     if (!narrowable.erase(index))
       return;
-    if (auto *widening = dyn_cast<CastInst>(index); widening && widening->getSrcTy()->isIntegerTy(32))
+    if (auto *widening = dyn_cast<CastInst>(index);
+        widening && widening->getSrcTy()->isIntegerTy(32))
       hideOperand(*widening, 0);
     else
       hideResult(*cast<Instruction>(index));

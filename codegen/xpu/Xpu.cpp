@@ -124,7 +124,8 @@ private:
     Value slope = arith::DivFOp::create(b, f32(1), arith::AddFOp::create(b, rough, rough));
     Value improves =
         arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess), x);
-    return arith::SelectOp::create(b, improves, math::FmaOp::create(b, excess, slope, rough), rough);
+    return arith::SelectOp::create(b, improves, math::FmaOp::create(b, excess, slope, rough),
+                                   rough);
   }
 
   Value halfOf(Value word, bool isHigh) {

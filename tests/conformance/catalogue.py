@@ -14,6 +14,7 @@ class Build:
     defines: tuple = ()
     narrow_limit: int | None = None
     prefix: str = ""
+    native: str = ""  # The Intel GPUs for which it also holds machine code.
 
     @property
     def name(self):
@@ -61,6 +62,7 @@ TOPK = shipped("topk_renorm")
 TOPK_60 = shipped("topk_renorm", E=60)
 TOPK_LONG = [shipped("topk_renorm", E=160), shipped("topk_renorm", E=384)]
 TOPK_512 = shipped("topk_renorm", E=512, K=10)
+NATIVE = Build(TOPK.spec, TOPK.kernel, prefix="native", native="dg2,bmg")
 PRE = [shipped("telechat4_mhc_pre"), shipped("deepseek_v4_mhc_pre")]
 POST = [shipped("telechat4_mhc_post"), shipped("deepseek_v4_mhc_post")]
 POST_PRE = [shipped("telechat4_mhc_post_pre", H=2048), shipped("deepseek_v4_mhc_post_pre", H=7168)]
@@ -73,6 +75,7 @@ GENERAL = [
     INKLING_F16,
     DEEPSEEK_TINY,
     TOPK_60,
+    NATIVE,
     *TOPK_LONG,
     TOPK_512,
     *POST_PRE,

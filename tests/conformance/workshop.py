@@ -55,8 +55,9 @@ class Workshop:
             return
 
         narrow = ["--narrow-limit", build.narrow_limit] if build.narrow_limit else []
+        native = ["--native", build.native] if build.native and self.target == "xpu" else []
         place = ["-t", self.target, "-o", self.vendored, "--name", f"k_{build.name}"]
-        kgen("build", spec, *build.selection, *narrow, *place)
+        kgen("build", spec, *build.selection, *narrow, *native, *place)
         stem = f"k_{build.name}_{spec.stem}"
         sources = [self.vendored / f"{stem}{ending}" for ending in (".cpp", ".ref.cpp", ".a")]
         self.link(build.name, [source for source in sources if source.exists()])

@@ -184,7 +184,11 @@ def test_a_sum_has_the_same_bits_in_teams_of_any_size(tmp_path, width):
 
 @pytest.mark.parametrize(
     "pair",
-    ["topk(x[:2], 2)", "concat(i, (i + 1) & 255)", "concat(where(i > 9, 1, 0), where(i > 9, 0, 1))"],
+    [
+        "topk(x[:2], 2)",
+        "concat(i, (i + 1) & 255)",
+        "concat(where(i > 9, 1, 0), where(i > 9, 0, 1))",
+    ],
 )
 def test_positions_that_wrap_are_not_neighbours(tmp_path, pair):
     spec = f"""kernel pick() {{

@@ -41,7 +41,8 @@ public:
         packed(message.packsRows ? 4 / elementBytes : 1),
         stride(std::bit_ceil(transposed ? rows : columns)) {
     size_t lines = transposed ? columns : (rows + packed - 1) / packed * packed;
-    blockBytes = (lines * stride * elementBytes + registerBytes - 1) / registerBytes * registerBytes;
+    blockBytes =
+        (lines * stride * elementBytes + registerBytes - 1) / registerBytes * registerBytes;
   }
 
   size_t offset(size_t block, size_t row, size_t column) const {

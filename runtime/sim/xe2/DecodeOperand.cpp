@@ -2,6 +2,8 @@
 #include "runtime/sim/xe2/Floats.h"
 #include "runtime/sim/xe2/Scanner.h"
 
+#include <memory>
+
 namespace kgen::sim::xe2 {
 namespace {
 
@@ -25,8 +27,8 @@ uint64_t constantBits(Scanner text, Type type) {
     return bitsOfFloat(sign * INFINITY, type) | (quiet ? bitsOfFloat(NAN, type) : 0) |
            text.number();
   double value = 0;
-  const char *end = text.rest.data() + text.rest.size();
-  if (auto read = std::from_chars(text.rest.data(), end, value);
+  const char *end = std::to_address(text.rest.end());
+  if (auto read = std::from_chars(std::to_address(text.rest.begin()), end, value);
       read.ptr != end || read.ec != std::errc())
     text.refuse();
   return bitsOfFloat(sign * value, type);
@@ -70,16 +72,16 @@ Span readRegister(Scanner &text, uint32_t generalRegisters) {
   struct File {
     uint32_t begin, registerBytes, end;
   };
-  auto file = named<File>(
-      text.until("0123456789"),
-      {{"r", {general, registerBytes, general + generalRegisters * registerBytes}},
-       {"acc", {accumulators, registerBytes, address}},
-       {"a", {address, registerBytes, flags}},
-       {"f", {flags, 4, control}},
-       {"cr", {control, 16, control + 4}},
-       {"sr", {state, 16, core}},
-       {"msg", {core, 4, enabled}},
-       {"ce", {enabled, 4, enabled + 4}}});
+  auto file =
+      named<File>(text.until("0123456789"),
+                  {{"r", {general, registerBytes, general + generalRegisters * registerBytes}},
+                   {"acc", {accumulators, registerBytes, address}},
+                   {"a", {address, registerBytes, flags}},
+                   {"f", {flags, 4, control}},
+                   {"cr", {control, 16, control + 4}},
+                   {"sr", {state, 16, core}},
+                   {"msg", {core, 4, enabled}},
+                   {"ce", {enabled, 4, enabled + 4}}});
   return {static_cast<uint32_t>(file.begin + text.number() * file.registerBytes), file.end};
 }
 

@@ -126,7 +126,8 @@ void Group::start(size_t index) {
     Registers &registers = threads[number].registers;
     registers.reset(launch.description.generalRegisters);
     // r0 says which thread this is. Its first word is the payload's address, here 0.
-    std::array<uint32_t, 16> header{0, id[0], barrier.threads << 24 | number, 0, 0, 0, id[1], id[2]};
+    std::array<uint32_t, 16> header{0,     id[0], barrier.threads << 24 | number, 0, 0, 0,
+                                    id[1], id[2]};
     registers.set(offsets::general, header);
     registers.set(offsets::general + registerBytes, inlinePayload);
     // The code finds its private memory from its place on the chip, so each group is on core 0.

@@ -78,7 +78,8 @@ private:
     Group &group = groups[place];
     group.start(started++);
     for (size_t number = 0; number < group.threads.size(); ++number) {
-      size_t engine = (place / board::cores * group.threads.size() + number) % board::enginesPerCore;
+      size_t engine =
+          (place / board::cores * group.threads.size() + number) % board::enginesPerCore;
       engine += place % board::cores * board::enginesPerCore;
       group.threads[number].timeline = {.engine = static_cast<uint32_t>(engine), .now = now};
       turns.emplace(now, place, number);

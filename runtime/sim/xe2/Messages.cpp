@@ -143,7 +143,9 @@ private:
     std::byte *first;
     size_t rowBytes;
     size_t slotBytes;
-    std::byte *at(size_t row, size_t lane) const { return first + row * rowBytes + lane * slotBytes; }
+    std::byte *at(size_t row, size_t lane) const {
+      return first + row * rowBytes + lane * slotBytes;
+    }
   };
 
   Rows rowsOf(const Operand &operand, size_t bytes, size_t count) const {

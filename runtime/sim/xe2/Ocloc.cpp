@@ -24,9 +24,9 @@ std::string readFile(const fs::path &path) {
 }
 
 [[noreturn]] void refuseFolder(const fs::path &folder, const std::string &cause) {
-  throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED,
-                "the cache " + folder.string() + " cannot be written (" + cause +
-                    "). Set KGEN_SIM_CACHE to a folder that can"};
+  throw Refusal{ZE_RESULT_ERROR_UNINITIALIZED, "the cache " + folder.string() +
+                                                   " cannot be written (" + cause +
+                                                   "). Set KGEN_SIM_CACHE to a folder that can"};
 }
 
 fs::path cacheFolder() {
@@ -142,7 +142,8 @@ Sections cachedSections(const std::string &key, Make make) {
   if (!fs::exists(entry / ".ze_info")) {
     Workbench bench;
     make(bench);
-    if (!bench.run(ocloc().path, {"disasm", "-file", "module.bin", "-device", device, "-dump", "d"}))
+    if (!bench.run(ocloc().path,
+                   {"disasm", "-file", "module.bin", "-device", device, "-dump", "d"}))
       throw Refusal{ZE_RESULT_ERROR_INVALID_NATIVE_BINARY, bench.output};
     for (const auto &file : fs::directory_iterator(bench.folder / "d"))
       if (!isNeeded(file.path().filename()))

@@ -42,9 +42,9 @@ std::byte *Registers::block(const Operand &operand, size_t count) {
 
 uint32_t Registers::indirectOffset(const Operand &operand, uint32_t lane) const {
   uint32_t address = operand.firstAddress + lane / operand.lanesPerAddress;
-  uint32_t offset = offsets::general + static_cast<uint16_t>(
-                                           get<uint16_t>(offsets::address + 2 * address) +
-                                           operand.at[lane]);
+  uint32_t offset =
+      offsets::general +
+      static_cast<uint16_t>(get<uint16_t>(offsets::address + 2 * address) + operand.at[lane]);
   if (offset + bytesOf(operand.type) > bytes.size())
     throw Fault{"an indirect operand lies outside the registers"};
   return offset;
@@ -99,8 +99,8 @@ Mask Registers::readFlags(const Instruction &instruction) const {
 
 void Registers::setFlags(const Instruction &instruction, Mask mask, Mask values) {
   FlagBits flag = flagBitsOf(instruction);
-  set(flag.offset,
-      (get<Mask>(flag.offset) & ~(mask << flag.shift)) | (values & mask) << flag.shift);
+  set(flag.offset, (get<Mask>(flag.offset) & ~(mask << flag.shift)) | (values & mask)
+                                                                          << flag.shift);
 }
 
 } // namespace kgen::sim::xe2

@@ -146,8 +146,7 @@ Shortcut shortcutFor(const Instruction &instruction) {
     return !isFloat(operand.type) && !operand.absolute && bytes > 1 && bytes <= width;
   };
   if (instruction.saturates || instruction.condition != Condition::None ||
-      instruction.startsWideProduct() ||
-      !suits(result) || !std::ranges::all_of(sources, suits))
+      instruction.startsWideProduct() || !suits(result) || !std::ranges::all_of(sources, suits))
     return nullptr;
   return floats       ? find<float>(instruction)
          : width == 8 ? find<uint64_t>(instruction)

@@ -18,7 +18,8 @@ void Thread::start(Mask lanes) {
 Thread::State Thread::state() const {
   if (ended)
     return Ended;
-  return current().op == Op::WaitAtBarrier && barrier.passed < barriersSignalled ? AtBarrier : Ready;
+  return current().op == Op::WaitAtBarrier && barrier.passed < barriersSignalled ? AtBarrier
+                                                                                 : Ready;
 }
 
 void Thread::advance() {

@@ -1,5 +1,5 @@
-#include "runtime/sim/xe2/Board.h"
 #include "runtime/sim/xe2/Cache.h"
+#include "runtime/sim/xe2/Board.h"
 
 #include <doctest/doctest.h>
 
