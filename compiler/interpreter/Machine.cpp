@@ -79,7 +79,7 @@ void Machine::findCarriers(row::StoreOp store) {
         !seen.insert(op).second)
       continue;
     if (isa<row::TopKOp, row::ArgmaxOp>(op)) {
-      carriers[op].push_back({store.getTensor(), shift});
+      carriers[op].push_back({store.getTensor(), shift, value == store.getValue()});
       continue;
     }
     if (auto map = dyn_cast<row::MapOp>(op); map && map.getFn() == Fn::Shl)
@@ -295,8 +295,12 @@ Array Machine::select(Operation *op, const Array &input, const Ranking &ranking)
   if (auto agreed = evidence->agreedPicks.find(op); agreed != evidence->agreedPicks.end())
     return agreed->second;
   SmallVector<Array> outputs;
-  for (auto [tensor, shift] : carriers.lookup(op))
-    if (Array packed = evidence->stored.lookup(tensor); packed.size() > 0)
+  auto candidates = carriers.lookup(op);
+  bool hasCopy = llvm::any_of(candidates, [&](const Carrier &carrier) {
+    return carrier.isCopy && evidence->stored.contains(carrier.tensor);
+  });
+  for (auto [tensor, shift, isCopy] : candidates)
+    if (Array packed = evidence->stored.lookup(tensor); packed.size() > 0 && isCopy == hasCopy)
       outputs.emplace_back(
           map(Fn::Shr, Kind::Integer, {packed, Elements(packed.size(), Element::of(shift))}));
   Picks picks = pick(input, ranking, outputs);

@@ -40,6 +40,7 @@ private:
   struct Carrier {
     row::TensorAttr tensor;
     int64_t shift;
+    bool isCopy; ///< It holds the picks as they are, so no other need be tried.
   };
 
   struct Step {

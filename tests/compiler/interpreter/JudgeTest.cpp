@@ -106,6 +106,13 @@ TEST_CASE("a near tie is followed in the output that it reaches") {
   CHECK(!trial.accepts({{0}, {0}}));
 }
 
+TEST_CASE("an output that holds the picks counts before one that happens to look like them") {
+  Trial trial({1 + 0x1p-23, 1}, "out a: i32[T, 1]\n out b: i32[T, 1]\n i = topk(x / 3, 1)\n"
+                                " a = i\n b = i // 2");
+  CHECK(trial.verdict({{1}, {0}}).report() == "0 faults, 1 near tie");
+  CHECK(!trial.accepts({{1}, {1}}));
+}
+
 TEST_CASE("sums tie for certain only if their terms come in the same order") {
   std::string best = "out y: i32[T]\n y = argmax(sum(reshape(x, 2, 3), axis=1))";
   CHECK(Trial({0.1, 0.7, 3, 3, 0.1, 0.7}, best).accepts({{1}}));
