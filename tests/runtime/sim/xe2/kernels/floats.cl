@@ -21,8 +21,8 @@ kernel void float_arithmetic(global const float *in, global float *out) {
 
 //: shows=sel.*\(le\),sel.*\(eq\),sel.*\(gt\)
 SIMD16 kernel void choose_what_is_compared(global const float *in, global float *out) {
-  float a = IN(0), b = IN(1);
-  PUT(a >= b ? b : a), PUT(a == b ? a : b), PUT(a > b ? a : b), PUT(a != b ? a : b);
+  float a = IN(0), b = IN(1), c = IN(2);
+  PUT(a <= b ? a : b), PUT(a == c ? a : c), PUT(b > c ? b : c);
 }
 
 // IGC negates here, which makes -0 of 0.
