@@ -145,6 +145,11 @@ public:
                 : count == statedPerturbations  ? Outcome::Right
                                                 : Outcome::BeyondF32};
     }
+    if (!parting)
+      parting.emplace(kernel, inputs, Perturbation{.partsTies = true});
+    if (TokenResult parted = parting->run(token, evidence);
+        parted.departs && compareRows(token, got, parted.exact).empty())
+      return {Outcome::NearTie};
     if (exact.isUnsure && llvm::all_of(got, [&](const Rows::value_type &entry) {
           return isPlausible(entry.first.getStorage(), entry.second,
                              exact.exact.lookup(entry.first));
@@ -184,6 +189,7 @@ private:
   const KernelInputs &inputs;
   Machine machine;
   std::deque<Machine> machines;
+  std::optional<Machine> parting;
   Verdict verdict;
   int64_t excused = 0;
 };

@@ -272,6 +272,7 @@ Array Machine::elementwise(row::MapOp op, SmallVector<Array, 3> operands, uint64
   if (kind == Kind::Float && compares)
     operands[1] = perturbation.blur(operands[1].copy(), 1e-6, ~site);
   Elements computed = map(fn, kind, operands);
+  perturbation.part(computed, operands[0], fn);
   if (kindOfValue(op) == Kind::Float)
     perturbation.settle(computed, fn, site);
   return computed;

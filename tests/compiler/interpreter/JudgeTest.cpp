@@ -136,6 +136,13 @@ TEST_CASE("exact ties, and inputs an ulp apart, are not near ties") {
       1);
 }
 
+TEST_CASE("scores that tie only because f64 loses their difference are a near tie") {
+  std::string best = "out y: i32[T, 1]\n y = topk(exp(x), 1)";
+  CHECK(Trial({1e-30, 2e-30}, best).verdict({{1}}).report() == "0 faults, 1 near tie");
+  CHECK(!Trial({1e-30, 1e-30}, best).accepts({{1}}));
+  CHECK(!Trial({1e-30, -1e-3}, best).accepts({{1}}));
+}
+
 TEST_CASE("a token that leaves f32's range is counted") {
   Trial trial({100}, "out y: f32[T, 1]\n y = exp(x) / exp(x - 1)");
   CHECK(trial.verdict({{NAN}}).beyondF32.size() == 1);
