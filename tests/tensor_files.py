@@ -45,7 +45,10 @@ class Tensor:
             bits = values.astype(np.float32).view(np.uint32).astype(np.uint64)
             values = (bits + 0x7FFF + (bits >> np.uint64(16) & np.uint64(1))) >> np.uint64(16)
         elif type == "f8e4m3":
-            values = np.searchsorted(F8_VALUES[:126], np.abs(values)) + 128 * (values < 0)
+            middles = (F8_VALUES[:126].astype(np.float64) + F8_VALUES[1:127]) / 2
+            below, above = (np.searchsorted(middles, abs(values), end) for end in ("left", "right"))
+            nearest_even = np.where(below % 2, above, below)
+            values = np.where(np.isnan(values), 127, nearest_even) + 128 * np.signbit(values)
         with np.errstate(over="ignore"):
             return Tensor(type, np.array(values).astype(STORAGE[type]))
 

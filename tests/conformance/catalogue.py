@@ -62,6 +62,7 @@ TOPK = shipped("topk_renorm")
 TOPK_60 = shipped("topk_renorm", E=60)
 TOPK_LONG = [shipped("topk_renorm", E=160), shipped("topk_renorm", E=384)]
 TOPK_512 = shipped("topk_renorm", E=512, K=10)
+NO_LIMIT = shipped("clamped_swiglu", I=64, LIMIT=0)
 NATIVE = Build(TOPK.spec, TOPK.kernel, prefix="native", native="dg2,bmg")
 PRE = [shipped("telechat4_mhc_pre"), shipped("deepseek_v4_mhc_pre")]
 POST = [shipped("telechat4_mhc_post"), shipped("deepseek_v4_mhc_post")]
@@ -76,6 +77,7 @@ GENERAL = [
     DEEPSEEK_TINY,
     TOPK_60,
     NATIVE,
+    NO_LIMIT,
     *TOPK_LONG,
     TOPK_512,
     *POST_PRE,

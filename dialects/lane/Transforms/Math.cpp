@@ -19,14 +19,17 @@ Value polynomial(Builder &b, Value x, ArrayRef<double> coefficients) {
   return sum;
 }
 
-/// x as n ln(2) + r: 2 to the power of `sign` n + `shift`, and r. NaN passes through r.
-std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, int shift) {
+/// x as n ln(2) + r: 2 to the power of `sign` n, and r. NaN passes through r. The least power is 0.
+/// The greatest is infinite if it `overflows`; if not, r grows instead.
+std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, bool overflows) {
   using std::numbers::ln2;
-  // At the bounds, the power is 0 or infinite.
-  auto [least, most] = std::minmax({sign * (-127.2 - shift) * ln2, sign * (128.4 - shift) * ln2});
-  x = b.min(most, b.max(least, x));
-  double magic = 0x1.8p23 + 127 + shift; // Leaves the biased exponent in the low bits.
+  x = sign > 0 ? b.max(-127.2 * ln2, x) : b.min(127.2 * ln2, x);
+  if (overflows)
+    x = sign > 0 ? b.min(128.4 * ln2, x) : b.max(-128.4 * ln2, x);
+  double magic = 0x1.8p23 + 127; // Leaves the biased exponent in the low bits.
   Value shifted = b.fma(x, sign * std::numbers::log2e, magic);
+  if (!overflows)
+    shifted = b.min(magic + 127, shifted);
   Value n = b.sub(shifted, magic);
   Value power = b.fromBits(b.shl(b.bitsOf(shifted), 23));
   if (b.machine.hasFma) // The constant's rounding costs an ulp for every 30 in n.
@@ -38,9 +41,12 @@ std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, int shift
 /// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
 std::pair<Value, Value> expFactors(Builder &b, Value x) {
   if (!b.machine.hasApproximations) {
-    // Half the power, so that it does not overflow before the result does.
-    auto [power, r] = splitPowerOfTwo(b, x, 1, -1);
-    return {power, polynomial(b, r, {2 / 720.0, 2 / 120.0, 2 / 24.0, 2 / 6.0, 1, 2, 2})};
+    // Normal results have 255 values of n, and floats only 254 powers. So the last takes r up to
+    // ln(2), and the polynomial is fitted that far.
+    auto [power, r] = splitPowerOfTwo(b, x, 1, false);
+    return {power, polynomial(b, r,
+                              {0.00162992522, 0.00832125545, 0.0416192822, 0.166671783, 0.500002325,
+                               0.999999881, 1})};
   }
   // Rounding x * log2(e) costs |x| ulps, which the second factor gives back. Saturation keeps
   // that factor positive and finite whatever x is.
@@ -92,7 +98,7 @@ Value sigmoid(Builder &outer, Value argument) {
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
     if (!b.machine.hasApproximations) {
       // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
-      auto [power, r] = splitPowerOfTwo(b, x[0], -1, 0);
+      auto [power, r] = splitPowerOfTwo(b, x[0], -1, true);
       Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
       Value above = b.add(a, r);
       return b.div(above, b.fma(power, b.sub(a, r), above));

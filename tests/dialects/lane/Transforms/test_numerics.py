@@ -9,17 +9,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import kgen
-from tensor_files import F8_VALUES, Tensor, differences, read_tensors, write_tensors
+from tensor_files import F8_VALUES, FLOATS, Tensor, differences, read_tensors, write_tensors
 
 SPEC = Path(__file__).with_name("numerics.kgen")
 UNAVAILABLE = 3
+SMALLEST_NORMAL = 2.0**-126
 SPECIALS = [0.0, -0.0, np.inf, -np.inf, np.nan, 3.4e38, -3.4e38, 88.7, -87.3, 1e4, -1e4]
 
 
-@pytest.fixture(params=["ref", "cpu baseline", "cpu avx2", "cpu avx512", "xpu", "cuda"])
+@pytest.fixture(params=["ref", "cpu baseline", "cpu avx2", "cpu avx512", "xpu", "bmg", "cuda"])
 def run(request, tmp_path):
     target, _, variant = request.param.partition(" ")
     flags = ["--variant", variant] if variant else ["--simulate"] * (target == "xpu")
+    if target == "bmg":
+        target, flags = "xpu", ["--simulate=bmg"]
 
     def run_kernel(name, **tensors):
         write_tensors(tmp_path / "in", tensors)
@@ -38,7 +41,8 @@ def rows(values):
 
 
 def test_functions_keep_their_relative_accuracy(run):
-    magnitudes = np.concatenate([np.geomspace(1e-30, 3e38, 4000), np.linspace(0.01, 90, 6000)])
+    steps = [np.linspace(0.01, 90, 6000), np.linspace(86, 89, 1000)]
+    magnitudes = np.concatenate([np.geomspace(2e-38, 3e38, 4000), *steps])
     x = rows(np.concatenate([magnitudes, -magnitudes, SPECIALS]).astype(np.float32))
     got = run("functions", x=Tensor("f32", x))["y"].values
     x = x.astype(np.float64)
@@ -48,9 +52,15 @@ def test_functions_keep_their_relative_accuracy(run):
         wanted += [np.vectorize(math.erf)(x), np.sin(x), np.cos(x)]
         # Scores that differ by 2e-6 must rank rightly, so each may err by half of that.
         for index, want in enumerate(wanted):
-            np.testing.assert_allclose(
-                got[:, index], want.astype(np.float32), 1e-6, 2.5e-38, err_msg=f"function {index}"
-            )
+            is_subnormal = np.abs(want) < SMALLEST_NORMAL  # These may be flushed.
+            for where, slack in ((~is_subnormal, 0), (is_subnormal, SMALLEST_NORMAL)):
+                pair = got[:, index][where], want.astype(np.float32)[where]
+                np.testing.assert_allclose(*pair, 1e-6, slack, err_msg=f"function {index}")
+
+
+def test_scores_near_the_smallest_float_keep_their_weights(run):
+    got = run("tiny_scores", x=Tensor.of("f32", [[-87, -87]]))["w"].values
+    np.testing.assert_allclose(got, 0.481244, 2e-6)
 
 
 def test_conversions_round_to_nearest_even(run):
@@ -68,14 +78,10 @@ def test_conversions_round_to_nearest_even(run):
     )
 
     with np.errstate(invalid="ignore"):
-        is_nan, magnitude = np.isnan(x), np.abs(x.astype(np.float64))
-        middles = (F8_VALUES[:126].astype(np.float64) + F8_VALUES[1:127]) / 2
-        below, above = (np.searchsorted(middles, magnitude, side) for side in ("left", "right"))
-        f8 = np.where(is_nan, 127, np.where(below % 2, above, below)) + 128 * np.signbit(x)
         wanted = {
-            "as_bf16": Tensor.of("bf16", np.where(is_nan, np.float32("nan"), x)),
+            "as_bf16": Tensor.of("bf16", np.where(np.isnan(x), np.float32("nan"), x)),
             "as_f16": Tensor.of("f16", x),
-            "as_f8": Tensor("f8e4m3", f8.astype(np.uint8)),
+            "as_f8": Tensor.of("f8e4m3", x),
             "widened": Tensor.of("f32", np.concatenate([half, F8_VALUES[quarter]], 1)),
         }
     for name, want in wanted.items():
@@ -90,6 +96,26 @@ def test_exact_quotients_are_exact_and_huge_divisors_work(run):
     exact = np.concatenate([multiples, multiples * by[:, None] / 49], 1)
     np.testing.assert_array_equal(got["whole"].values[:-1], exact[:-1])
     np.testing.assert_allclose(got["ratio"].values, multiples, 1e-6)
+
+
+def test_stored_quotients_have_the_bits_of_f32_division(run):
+    random = np.random.RandomState(0)
+    count = 2000
+    by = (random.uniform(1, 2, count) * 2.0 ** random.randint(-120, 100, count)).astype(np.float32)
+    by = np.concatenate([by, -by[:8], np.float32([2 - 2**-23, 0, np.inf, np.nan])])
+    with np.errstate(all="ignore"):
+        # Quotients at and beside the ties of each type: multiples of 1/16 to 1/4096.
+        ties = random.randint(-8192, 8192, (len(by), 64)) * 2.0 ** random.randint(-12, -3, 64)
+        x = (ties * np.nan_to_num(by[:, None], nan=1, posinf=1)).astype(np.float32)
+        x[:, :4] = [0, -0.0, np.inf, np.nan]
+        x[np.abs(x) < 49 * SMALLEST_NORMAL] *= 0
+        got = run("stored_quotients", x=Tensor("f32", x), by=Tensor("f32", by))
+        quotient = x / by[:, None]
+        wanted = {f"as_{type}": Tensor.of(type, quotient) for type in FLOATS}
+        wanted["as_i8"] = Tensor.of("i8", np.nan_to_num(np.clip(np.rint(quotient), -128, 127)))
+        wanted["by_constant"] = Tensor("f32", x / np.float32(49))
+    for name, want in wanted.items():
+        assert not len(differences(got[name], want)), name
 
 
 def test_every_nan_has_one_pattern(run):
