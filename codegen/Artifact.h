@@ -26,6 +26,11 @@ namespace kgen {
 
 enum class Target : uint8_t { Xpu, Cpu, Cuda, Ref };
 
+inline std::string nameOf(Target target) {
+  constexpr const char *names[] = {"xpu", "cpu", "cuda", "ref"};
+  return names[static_cast<size_t>(target)];
+}
+
 inline constexpr int64_t anyTokenCount = std::numeric_limits<int64_t>::max();
 
 struct TensorInfo {
@@ -109,6 +114,8 @@ struct Remark {
 struct CompiledKernel {
   std::string name;   ///< As in the spec.
   std::string symbol; ///< With the prefix. Every entry's name starts with it.
+  /// Tells this build from any other kernel of the same symbol. Linker names include it.
+  std::string fingerprint;
   std::string doc;
   std::vector<std::pair<std::string, std::string>> parameters;
   std::vector<TensorInfo> tensors;

@@ -45,6 +45,19 @@ std::vector<Backend> backendsOf(Target target, int64_t contractedOutputs, CpuArc
   bug("an unknown target");
 }
 
+std::string fingerprintOf(row::KernelOp kernel, const CompileOptions &options) {
+  std::string identity =
+      fmt::format("{} {} {} {} {}", KGEN_VERSION, textOf(kernel), fmt::underlying(options.cpu),
+                  options.narrowLimit.value_or(-1), fmt::join(options.variants, ","));
+  for (Target target : options.targets) {
+    identity += fmt::format(" {}", fmt::underlying(target));
+    if (auto chosen = options.schedules.find(target); chosen != options.schedules.end())
+      for (const ScheduleChoice &choice : chosen->second)
+        identity += fmt::format(" {} {}", choice.schedule, choice.maxTokens);
+  }
+  return fmt::format("{:08x}", static_cast<uint32_t>(llvm::xxh3_64bits(identity)));
+}
+
 /// One variant of a kernel, at each level.
 class Lowering {
 public:
@@ -55,10 +68,11 @@ public:
         prefix((options.symbol.empty() ? source.getKernelName().str() : options.symbol) + "_" +
                backend.variant) {
     plan::Machine &machine = backend.machine;
+    if (!machine.isGpu()) // A GPU's entries are known only within their module.
+      prefix += "_" + fingerprintOf(source, options);
     machine.narrowLimit = options.narrowLimit.value_or(machine.narrowLimit);
 
     row::normalize(*kernel);
-    // Before the stores are separated: rounding an output must not count as looking at a quotient.
     plan::chooseDivisions(*kernel, machine);
     row::separateStores(*kernel);
     plan::findContractions(*kernel, machine);
@@ -198,6 +212,7 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
          backendsOf(target, contractedOutputs(kernel, target, options), options.cpu)) {
       if (!options.variants.empty() && !llvm::is_contained(options.variants, backend.variant))
         continue;
+      checkArguments(kernel, target, backend.machine);
       Lowering lowering(kernel, target, std::move(backend), options);
       visit(lowering);
     }
@@ -220,6 +235,7 @@ CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) {
   CompileOptions loadable = options;
   if (llvm::is_contained(options.variants, "dpas")) // It loads only if the two agree.
     loadable.variants.emplace_back("portable");
+  compiled.fingerprint = fingerprintOf(kernel, loadable);
   ChildProcesses children;
   forEachVariant(kernel, loadable, [&](Lowering &lowering) {
     lowering.buildPlans();

@@ -2,6 +2,7 @@
 
 #include "dialects/lane/Transforms/Entries.h"
 #include "dialects/plan/Transforms/Workload.h"
+#include "support/Error.h"
 
 using namespace mlir;
 using kgen::row::Extent;
@@ -151,13 +152,39 @@ void describeEntry(func::FuncOp entry, ArrayRef<row::TensorAttr> tensors,
   }
 }
 
+void checkArguments(row::KernelOp kernel, Target target, const plan::Machine &machine) {
+  int64_t count = 0;
+  int64_t bytes = 0;
+  auto add = [&](int64_t size) {
+    ++count;
+    bytes = llvm::alignTo(bytes, size) + size;
+  };
+  add(8);
+  for (row::TensorAttr tensor : kernel.getDeclarations()) {
+    add(tensor.getExtent() == Extent::Scalar && tensor.getValueType().getElementType().isF32() ? 4
+                                                                                               : 8);
+    if (tensor.getExtent() == Extent::PerToken || tensor.getExtent() == Extent::Table)
+      add(8);
+  }
+  add(8);
+  if (count <= machine.mostArguments && bytes <= machine.mostArgumentBytes)
+    return;
+  int64_t most = std::min(machine.mostArguments, machine.mostArgumentBytes / 8);
+  throw InputError(fmt::format(
+      "kernel '{}' has {} tensors, and so passes a limit of {}: its launches need {} arguments, "
+      "and can take {}. A per-token tensor or a table is two of them. Join some tensors, or split "
+      "the kernel",
+      kernel.getKernelName().str(), kernel.getDeclarations().size(), nameOf(target), count, most));
+}
+
 void remarkOnPlainProducts(row::KernelOp kernel, std::vector<Remark> &remarks) {
   kernel.walk([&](row::MatmulOp op) {
     if (multiplyAddsOf(op) >= 1 << 15 && row::shapeOf(op.getLhs()).back() > 32)
       remarks.push_back({op.getLoc(),
                          "this '@' runs token by token, without matrix units. It becomes a "
-                         "GEMM if one side is declared as a 'weight', outside any repeat, "
-                         "and the other has at most 8 rows"});
+                         "GEMM if it is outside any repeat, one side is declared as a 'weight', "
+                         "and the other has at most 8 rows. The caller must pack a weight again "
+                         "whenever it changes"});
   });
 }
 
@@ -169,9 +196,9 @@ void remarkOnPlainStages(ModuleOp plans, const plan::Machine &machine,
           {op->getLoc(), fmt::format("this topk searches its row once for each pick. The "
                                      "fast schedule takes up to {} picks among floats",
                                      plan::longestPickList)});
-    else if (llvm::any_of(op->getResults(), [](Value result) {
-               plan::HomeAttr home = plan::homeOf(result);
-               return home && home.getPlace() == plan::Place::Workspace;
+    else if (auto homes = op->getAttrOfType<ArrayAttr>(plan::homesAttribute);
+             homes && llvm::any_of(homes.getAsRange<plan::HomeAttr>(), [](plan::HomeAttr home) {
+               return home.getPlace() == plan::Place::Workspace;
              }))
       remarks.push_back({op->getLoc(), "this value is too large for local memory and too costly to "
                                        "compute again, so it passes through the workspace"});

@@ -23,4 +23,7 @@ void remarkOnPlainProducts(row::KernelOp kernel, std::vector<Remark> &remarks);
 void remarkOnPlainStages(mlir::ModuleOp plans, const plan::Machine &machine,
                          std::vector<Remark> &remarks);
 
+/// Throws an InputError if the target cannot pass an entry's arguments.
+void checkArguments(row::KernelOp kernel, Target target, const plan::Machine &machine);
+
 } // namespace kgen

@@ -1,8 +1,12 @@
 """Where things are, and how to run kgen, for every Python test."""
 
 import os
+import shutil
 import subprocess
+import tarfile
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SPECS = ROOT / "specs"
@@ -23,3 +27,21 @@ def run(*command, status=0, **options):
 
 def kgen(*arguments, **options):
     return run(KGEN, *arguments, **options)
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def unpack_released_folder(place):
+    """Puts `kernels`, as kgen dae074e built it with --torch, beside its spec. Gives the spec."""
+    with tarfile.open(ROOT / "tests" / "codegen" / "emit" / "dae074e.tar.xz") as archive:
+        archive.extractall(place, filter="data")
+    return place / "scale.kgen"
+
+
+def tool(name):
+    """A program that ./dev installs. Without it, the test is skipped."""
+    found = shutil.which(name) or shutil.which(name, path=ROOT / ".tools")
+    return found or pytest.skip(f"{name} is not installed")

@@ -17,6 +17,7 @@ plan::Machine ampere() {
           .localBytes = int64_t{36} * 1024, // The rest of 48 KiB is for exchanges.
           .registers = 128,
           .computeUnits = 132,
+          .mostArgumentBytes = 4352, // Before PTX 8.1.
           // mma.m16n8k16: four lanes hold a row of weights, or a token.
           .tile = {.rows = 16,
                    .tokens = 8,

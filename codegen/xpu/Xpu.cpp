@@ -25,6 +25,7 @@ plan::Machine intelGpu(bool hasMatrixUnits) {
           .localBytes = int64_t{24} * 1024,
           .registers = 64,
           .computeUnits = 20,
+          .mostArguments = 255, // SPIR-V's limit for a function.
           // DPAS 8x16x16: a lane holds one term of every row of weights, and all of one token.
           .tile = {.rows = 8,
                    .tokens = subgroup,

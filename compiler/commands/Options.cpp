@@ -14,8 +14,6 @@ std::vector<std::string> targetAndInterpreterNames() {
   return names;
 }
 
-std::string nameOf(Target target) { return targetNames()[static_cast<size_t>(target)]; }
-
 std::optional<Target> targetNamed(std::string_view name) {
   std::vector<std::string> names = targetNames();
   auto found = llvm::find(names, name);

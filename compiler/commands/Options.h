@@ -11,7 +11,6 @@ namespace kgen {
 inline constexpr std::string_view interpreterName = "f64";
 inline constexpr int64_t mostTokens = int64_t{1} << 31;
 
-std::string nameOf(Target target);
 /// Nothing for the interpreter, or any other name that is not a target's.
 std::optional<Target> targetNamed(std::string_view name);
 std::vector<std::string> targetNames();

@@ -134,6 +134,7 @@ public:
   /// What `compute` gives for `key`. It runs in the scope at depth `floor`, or in that of the
   /// index.
   Values remember(const Key &key, size_t floor, llvm::function_ref<Values()> compute);
+  bool remembers(const Key &key, size_t floor) const;
   /// Steps out of the inner scopes for a while, to just before the op that opens them.
   void inScope(size_t level, llvm::function_ref<void()> body);
   size_t depth() const { return scopes.size() - 1; }
@@ -155,6 +156,7 @@ public:
   int64_t versions = 0; ///< Of arrays, handed out so far.
 
 private:
+  size_t levelOf(const Key &key, size_t floor) const;
   struct KeyHash {
     size_t operator()(const Key &k) const {
       return llvm::hash_combine(k.owner, k.subject, k.detail, k.index.hash());

@@ -94,8 +94,16 @@ size_t Builder::depthOf(Value value) const {
   return level;
 }
 
+size_t Builder::levelOf(const Key &key, size_t floor) const {
+  return std::min(std::max(floor, key.index.depth()), depth());
+}
+
+bool Builder::remembers(const Key &key, size_t floor) const {
+  return scopes[levelOf(key, floor)].known.contains(key);
+}
+
 Values Builder::remember(const Key &key, size_t floor, function_ref<Values()> compute) {
-  size_t level = std::min(std::max(floor, key.index.depth()), depth());
+  size_t level = levelOf(key, floor);
   if (auto found = scopes[level].known.find(key); found != scopes[level].known.end())
     return found->second;
   Values values;

@@ -6,9 +6,13 @@
 #include "dialects/row/Transforms/Graph.h"
 #include "support/Error.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace kgen::lane {
+
+constexpr int deepestRecursion = 200;
 
 Evaluator::Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges,
                      Value token)
@@ -34,22 +38,47 @@ Array Evaluator::arrayOf(row::TensorAttr tensor) {
   return arrays.at(tensor);
 }
 
-Value Evaluator::at(Value value, const Index &index) {
-  size_t scope = floors.lookup_or(value.getParentBlock(), floor);
+Builder::Key Evaluator::keyOf(Value value, const Index &index) const {
   // What went to memory is read from there, and not held in registers across a barrier.
   int64_t isSettled = homes.count(value);
-  return b.remember({identity, value.getAsOpaquePointer(), isSettled, index}, scope,
-                    [&]() -> Values {
-                      if (auto home = homes.find(value); home != homes.end())
-                        return {convert(read(home->second, row::sizeOf(value), index), value)};
-                      Operation *op = value.getDefiningOp();
-                      Value result = convert(compute(op, index), value);
-                      auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
-                      if (name && b.machine.isReadable() && isa<OpResult>(result) &&
-                          !isa<NameLoc>(result.getLoc()))
-                        result.setLoc(NameLoc::get(name));
-                      return {result};
-                    })[0];
+  return {identity, value.getAsOpaquePointer(), isSettled, index};
+}
+
+size_t Evaluator::floorOf(Value value) const {
+  return floors.lookup_or(value.getParentBlock(), floor);
+}
+
+Value Evaluator::at(Value value, const Index &index) {
+  return b.remember(keyOf(value, index), floorOf(value), [&]() -> Values {
+    if (auto home = homes.find(value); home != homes.end())
+      return {convert(read(home->second, row::sizeOf(value), index), value)};
+    Operation *op = value.getDefiningOp();
+    llvm::SaveAndRestore deeper(nesting, nesting + 1);
+    if (nesting > deepestRecursion)
+      computeChainsInto(op, index);
+    Value result = convert(compute(op, index), value);
+    auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
+    if (name && b.machine.isReadable() && isa<OpResult>(result) && !isa<NameLoc>(result.getLoc()))
+      result.setLoc(NameLoc::get(name));
+    return {result};
+  })[0];
+}
+
+void Evaluator::computeChainsInto(Operation *last, const Index &index) {
+  auto isPending = [&](Value value) {
+    return !homes.contains(value) && row::isPointwise(value.getDefiningOp()) &&
+           !b.remembers(keyOf(value, index), floorOf(value));
+  };
+  SmallVector<Operation *> path;
+  if (row::isPointwise(last))
+    path.push_back(last);
+  while (!path.empty()) {
+    OperandRange operands = path.back()->getOperands();
+    if (auto next = llvm::find_if(operands, isPending); next != operands.end())
+      path.push_back((*next).getDefiningOp());
+    else if (Operation *ready = path.pop_back_val(); ready != last)
+      at(ready->getResult(0), index);
+  }
 }
 
 Values Evaluator::run(Value value, const Index &first, int64_t count) {
@@ -115,7 +144,7 @@ Value Evaluator::missing(Value value) {
 Value Evaluator::element(row::LookupOp op, const Index &index) {
   auto [which, column] = b.divide(index, op.getTensor().getElementCount());
   Value height = arguments.extentOf(op.getTensor());
-  Values found = b.remember({identity, op, 1, which}, floors.lookup_or(op->getBlock(), floor), [&] {
+  Values found = b.remember({identity, op, 1, which}, floorOf(op), [&] {
     Value id = b.resize(at(op.getIds(), which), 64);
     Value isValid = b.bitAnd(b.ge(id, 0), b.lt(id, height));
     return Values{isValid, arguments.arrayOf(op.getTensor(), b.select(isValid, id, 0)).pointer};
@@ -201,11 +230,11 @@ Clamped Evaluator::check(Value ids, const Index &index, int64_t length) {
   Value id = at(ids, index);
   if (ranges.of(ids).isWithin(0, length - 1) && !matchPattern(id, m_Constant()))
     return {b.indexOf(id, length - 1), nullptr};
-  Values checked = b.remember({identity, ids.getAsOpaquePointer(), -length, index},
-                              floors.lookup_or(ids.getParentBlock(), floor), [&] {
-                                Value isValid = b.bitAnd(b.ge(id, 0), b.le(id, length - 1));
-                                return Values{b.resize(b.select(isValid, id, 0), 32), isValid};
-                              });
+  Values checked =
+      b.remember({identity, ids.getAsOpaquePointer(), -length, index}, floorOf(ids), [&] {
+        Value isValid = b.bitAnd(b.ge(id, 0), b.le(id, length - 1));
+        return Values{b.resize(b.select(isValid, id, 0), 32), isValid};
+      });
   return {b.indexOf(checked[0], length - 1), checked[1]};
 }
 

@@ -38,6 +38,10 @@ public:
   bool sharesSubgroup = false;
 
 private:
+  Builder::Key keyOf(Value value, const Index &index) const;
+  size_t floorOf(Value value) const;
+  /// Computes the pointwise ops that lead to `last` from their start, so that none recurses.
+  void computeChainsInto(mlir::Operation *last, const Index &index);
   Value compute(mlir::Operation *op, const Index &index);
   Value read(const Home &home, int64_t size, const Index &index);
   Value convert(Value element, Value to);
@@ -59,6 +63,7 @@ private:
   const row::IntegerRanges &ranges;
   Value token;
   size_t floor;
+  int nesting = 0;
   const void *identity; ///< Unlike `this`, never shared with an evaluator that came before.
   llvm::DenseMap<row::TensorAttr, Array> arrays;
   llvm::DenseMap<Value, Home> homes;

@@ -8,11 +8,26 @@ using namespace mlir;
 namespace kgen::lane {
 namespace {
 
-/// Past this many ops, written-out loops would cost more compile time than they are worth.
+/// Compilers take more than linear time over written-out loops, so a long stage writes out less.
 int64_t unrollLimitFor(plan::StageOp stage, const plan::Machine &machine) {
-  int64_t cost = 0;
-  stage.walk([&](Operation *op) { cost += plan::isCollective(op) ? 1 : plan::costOf(op); });
-  return cost > 1000 ? 1 : plan::unrollLimit(machine);
+  constexpr int64_t mostOps = 1000;
+  constexpr int64_t mostWrittenOut = 8192;
+  auto costWithin = [&](int64_t limit) {
+    int64_t cost = 0;
+    stage.walk([&](Operation *op) {
+      if (plan::isCollective(op))
+        ++cost;
+      else if (op->getNumResults() == 1)
+        cost += plan::costOf(op) *
+                std::min(limit, llvm::divideCeilSigned(row::sizeOf(op->getResult(0)),
+                                                       stage.getLanes() * stage.getParts()));
+    });
+    return cost;
+  };
+  int64_t limit = costWithin(1) > mostOps ? 1 : plan::unrollLimit(machine);
+  while (limit > 1 && costWithin(limit) > mostWrittenOut)
+    limit /= 2;
+  return limit;
 }
 
 class StageLowering {

@@ -24,7 +24,7 @@ using Readings = llvm::SmallMapVector<uint64_t, Reading, 2>;
 
 bool isElementwise(Operation *op) {
   auto view = dyn_cast<row::ViewOp>(op);
-  return view ? row::isReshape(view) : isa<row::MapOp, row::RoundOp>(op);
+  return view ? row::isReshape(view) : row::isPointwise(op);
 }
 
 class HomeAssigner {
@@ -42,7 +42,7 @@ public:
 private:
   struct Cost {
     int64_t instructions = 0;
-    int64_t depth = 0;
+    int64_t depth = 0; ///< Pointwise ops do not count: a chain of them needs no recursion.
   };
 
   void measure(Operation *op) {
@@ -52,7 +52,7 @@ private:
     for (Value input : op->getOperands()) {
       Cost below = costs.lookup(input);
       cost.instructions = std::min<int64_t>(cost.instructions + below.instructions, 1000);
-      cost.depth = std::max(cost.depth, below.depth + 1);
+      cost.depth = std::max(cost.depth, below.depth + (row::isPointwise(op) ? 0 : 1));
     }
     if (cost.depth > deepestChain && isElementwise(op) && row::sizeOf(op->getResult(0)) <= 1 << 20)
       forced.insert(op->getResult(0));

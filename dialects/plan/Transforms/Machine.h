@@ -48,6 +48,8 @@ struct Machine {
   int64_t registers = 16;   ///< Floats that a lane can hold at full speed.
   int64_t computeUnits = 1; ///< On a typical device.
   int64_t narrowLimit = 1024;
+  int64_t mostArguments = INT64_MAX; ///< Of an entry.
+  int64_t mostArgumentBytes = INT64_MAX;
   MatrixTile tile; ///< A CPU with tile registers gives only `rows`, `tokens` and `most`.
 
   unsigned globalSpace = 0;

@@ -64,6 +64,8 @@ std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
   return powers;
 }
 
+int64_t mostRegisters(const Machine &machine) { return 2 * machine.registers - 1; }
+
 std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
   bool gemm = !traits || traits->gemm;
   if (machine.isReadable())
@@ -76,6 +78,7 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
   bool shared = !traits || traits->sharedSweep > 0;
   bool wide = shared || traits->collectiveSweep > 0;
   auto groups = powersOfTwo(32, machine.largestGroup);
+  std::set<int64_t> registers{0, 64, 80, 128, 168, 255, mostRegisters(machine)};
   return {{"lanes", &Schedule::lanes, powersOfTwo(1, machine.subgroup), narrow},
           {"sweep", &Schedule::sweep, groups, wide},
           {"steps", &Schedule::steps, {1, 2, 4, 8}, shared},
@@ -85,7 +88,7 @@ std::vector<Knob> knobsOf(const Machine &machine, const Traits *traits) {
           {"stack", &Schedule::stack, {0, 1, 2, 4, 8}, gemm},
           {"rounds", &Schedule::rounds, {1, 2, 4, 8, 16}, gemm},
           {"ahead", &Schedule::ahead, {0, 1}, gemm},
-          {"registers", &Schedule::registers, {0, 64, 80, 128, 168, 255}, gemm},
+          {"registers", &Schedule::registers, {registers.begin(), registers.end()}, gemm},
           {"spare", &Schedule::spare, {0, 40, 64, 128}, true},
           {"run", &Schedule::run, {2, 4, 8}, shared},
           {"early", &Schedule::early, {0, 1}, machine.overlapsLaunches}};
@@ -126,7 +129,7 @@ void chooseGemmLoop(Schedule &schedule, int64_t load, const Traits &traits,
     schedule.tokens = load <= 512 ? 1 : 2;
     schedule.rounds = load > 512 && load <= 4096 ? 4 : 8;
     schedule.ahead = 1;
-    schedule.registers = 2 * machine.registers - 1;
+    schedule.registers = mostRegisters(machine);
   } else if (load > 2048) {
     // Subgroups that walk the same chunks find the weights in their own cache.
     schedule.stack = 4;
@@ -236,6 +239,10 @@ std::vector<Schedule> defaultSchedules(const Partition &partition, const Machine
   for (int64_t load : {8, 64, 256, 512, 2048, 4096, 0}) {
     int64_t tokens = load ? load * machine.computeUnits / 132 : Schedule().maxTokens;
     Schedule next = gpuSchedule(tokens, run, traits, machine);
+    // A schedule's name must be one that --schedule and tuning files take.
+    for (const Knob &knob : knobsOf(machine, &traits))
+      expect(!knob.matters || llvm::is_contained(knob.choices, next.*knob.field),
+             "a default schedule has a setting that cannot be named");
     if (!schedules.empty() &&
         schedules.back().print(partition, machine) == next.print(partition, machine))
       schedules.pop_back();

@@ -23,6 +23,9 @@ bool isReshape(ViewOp view);
 mlir::Value skipReshapes(mlir::Value value);
 mlir::Value skipViews(mlir::Value value);
 
+/// Whether each element depends only on the operands' elements at the same position.
+inline bool isPointwise(mlir::Operation *op) { return llvm::isa<MapOp, RoundOp>(op); }
+
 /// The op that computes `value`, if it applies `fn`.
 MapOp definingMap(mlir::Value value, Fn fn);
 

@@ -1,1 +1,1 @@
-kgen_pytest(plan_workspace FILES test_workspace.py)
+kgen_pytest(plan_sizes FILES .)
