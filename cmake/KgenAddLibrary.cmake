@@ -58,6 +58,12 @@ function(kgen_add_library name)
     endif()
   endforeach()
 
+  # kgen would take the files of a spec that has left the list for a clash with its successor.
+  if(NOT "${headers}" STREQUAL "${KGEN_HEADERS_OF_${name}}")
+    file(REMOVE_RECURSE "${folder}")
+    set(KGEN_HEADERS_OF_${name} "${headers}" CACHE INTERNAL "")
+  endif()
+
   # kgen leaves unchanged files untouched, and Make would then run it again in every build.
   set(touch "")
   if(CMAKE_GENERATOR MATCHES "Make")

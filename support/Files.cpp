@@ -11,6 +11,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 namespace kgen {
@@ -55,6 +56,21 @@ void removeOrphans(const fs::path &folder) {
   }
 }
 
+fs::path temporaryIn(const fs::path &folder) {
+  static std::atomic<unsigned> count;
+  return folder / fmt::format("{}{}-{}", temporaryPrefix.data(), ::getpid(), count++);
+}
+
+/// With no source, this removes the destination.
+std::error_code moveOrRemove(const fs::path &source, const fs::path &destination) {
+  std::error_code cause;
+  if (source.empty())
+    fs::remove(destination, cause);
+  else
+    fs::rename(source, destination, cause);
+  return cause;
+}
+
 } // namespace
 
 std::string readFile(const fs::path &path) {
@@ -80,11 +96,23 @@ bool fileHolds(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
 
 FileTransaction::~FileTransaction() {
   std::error_code ignored;
-  for (const Staged &file : staged)
+  for (const Staged &file : staged) {
     fs::remove(file.temporary, ignored);
+    fs::remove(file.earlier, ignored);
+  }
   for (const fs::path &folder : llvm::reverse(createdFolders))
     fs::remove(folder, ignored);
+  if (lockedFolder >= 0)
+    ::close(lockedFolder);
 }
+
+void FileTransaction::lock(const fs::path &folder) {
+  prepareFolder(fs::weakly_canonical(fs::absolute(folder)));
+  lockedFolder = ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  ::flock(lockedFolder, LOCK_EX); // Some network file systems have no locks, and go without.
+}
+
+void FileTransaction::remove(const fs::path &path) { staged.push_back({{}, path, {}}); }
 
 void FileTransaction::prepareFolder(const fs::path &folder) {
   std::error_code cause;
@@ -119,9 +147,8 @@ bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view>
   if (staged.empty() || staged.back().destination.parent_path() != folder)
     removeOrphans(folder);
 
-  static std::atomic<unsigned> count;
-  fs::path temporary = folder / fmt::format("{}{}-{}", temporaryPrefix.data(), ::getpid(), count++);
-  staged.push_back({temporary, destination});
+  fs::path temporary = temporaryIn(folder);
+  staged.push_back({temporary, destination, {}});
   if (std::error_code unwritten = writePieces(temporary, pieces))
     fail("write", path, unwritten);
   if (fs::exists(earlier))
@@ -137,13 +164,31 @@ void FileTransaction::commit() {
   pthread_sigmask(SIG_BLOCK, &all, &before);
   llvm::scope_exit unblock([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
 
-  for (const Staged &file : staged) {
+  // Nothing can fail after the last change, so it needs no way back.
+  for (Staged &file : staged) {
     std::error_code cause;
-    fs::rename(file.temporary, file.destination, cause);
-    if (cause)
-      fail("replace", file.destination, cause);
+    if (&file == &staged.back() || !fs::is_regular_file(file.destination, cause))
+      continue;
+    file.earlier = temporaryIn(file.destination.parent_path());
+    if (!fs::copy_file(file.destination, file.earlier, cause))
+      fail("write a copy of", file.destination, cause);
+    fs::last_write_time(file.earlier, fs::last_write_time(file.destination));
   }
-  staged.clear();
+
+  for (auto [done, file] : llvm::enumerate(staged)) {
+    std::error_code cause = moveOrRemove(file.temporary, file.destination);
+    if (!cause)
+      continue;
+    std::string unrestored;
+    for (const Staged &changed : llvm::ArrayRef(staged).take_front(done))
+      if (moveOrRemove(changed.earlier, changed.destination))
+        unrestored += fmt::format("\n  '{}' could not be put back", changed.destination.string());
+    throw InputError(fmt::format("cannot replace '{}': {}{}", file.destination.string(),
+                                 cause.message(), unrestored));
+  }
+  std::error_code ignored;
+  for (const Staged &file : std::exchange(staged, {}))
+    fs::remove(file.earlier, ignored);
   createdFolders.clear();
 }
 

@@ -13,8 +13,8 @@ namespace kgen {
 
 std::string readFile(const std::filesystem::path &path);
 
-/// Replaces a set of files together. Nothing changes until `commit`, which only renames, so a full
-/// disk changes none of them and a kill leaves each one whole. Missing folders are created.
+/// Changes a set of files together. Nothing changes until `commit`, which only renames, and undoes
+/// them all if one fails. A kill leaves each file whole. Missing folders are created.
 class FileTransaction {
 public:
   FileTransaction() = default;
@@ -26,18 +26,24 @@ public:
   /// Stages the concatenation of `pieces`. Returns false, and leaves the file untouched, if it
   /// already holds those bytes.
   bool add(const std::filesystem::path &path, llvm::ArrayRef<std::string_view> pieces);
+  void remove(const std::filesystem::path &path);
   void commit();
+
+  /// Waits for any other transaction that has locked this folder, and holds it until destroyed.
+  void lock(const std::filesystem::path &folder);
 
 private:
   struct Staged {
-    std::filesystem::path temporary;
+    std::filesystem::path temporary; ///< Empty for a removal.
     std::filesystem::path destination;
+    std::filesystem::path earlier; ///< A copy of what the destination held, if anything.
   };
 
   void prepareFolder(const std::filesystem::path &folder);
 
   std::vector<Staged> staged;
   std::vector<std::filesystem::path> createdFolders;
+  int lockedFolder = -1;
 };
 
 /// Whether `path` is a file that holds exactly the concatenation of `pieces`.

@@ -11,7 +11,7 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${vendored} Embed.cmake VERBATIM
           -P ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
 
 kgen_compiler_library(kgen_emit
-  SOURCES Descriptor.cpp Emit.cpp Header.cpp Manifest.cpp Names.cpp RuntimeFiles.cpp Tables.cpp
-          ${embedded}
+  SOURCES Descriptor.cpp Emit.cpp Header.cpp Manifest.cpp Names.cpp Ownership.cpp RuntimeFiles.cpp
+          Tables.cpp ${embedded}
   LINK kgen_row kgen_runtime kgen_support)
 include(Torch.cmake)

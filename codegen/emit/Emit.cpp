@@ -1,6 +1,7 @@
 #include "codegen/emit/Emit.h"
 
 #include "codegen/emit/Names.h"
+#include "codegen/emit/Ownership.h"
 #include "codegen/emit/Parts.h"
 #include "codegen/emit/Torch.h"
 #include "support/Error.h"
@@ -87,6 +88,11 @@ std::string libraryCmakeText(const Library &library, bool hasReference, bool has
   std::string text =
       fmt::format(R"(# Generated; do not edit.
 # {0}
+if(TARGET kgen_kernels_{1})
+  get_target_property(kgen_first kgen_kernels_{1} SOURCE_DIR)
+  message(FATAL_ERROR "${{kgen_first}} and ${{CMAKE_CURRENT_LIST_DIR}} both define kgen::{1}. "
+                      "Build one of them with --name PREFIX")
+endif()
 add_library(kgen_kernels_{1} STATIC {2})
 add_library(kgen::{1} ALIAS kgen_kernels_{1})
 target_include_directories(kgen_kernels_{1} PUBLIC "${{CMAKE_CURRENT_LIST_DIR}}")
@@ -219,11 +225,12 @@ std::string libraryName(llvm::StringRef prefix, llvm::StringRef specPath) {
 
 std::vector<OutputFile> emitFolder(llvm::ArrayRef<Library> libraries) {
   std::vector<OutputFile> files = runtimeFiles();
-  files.push_back({"CMakeLists.txt", folderCmakeText()});
   GlobalNames names;
   names.addRuntime(files);
   if (std::ranges::any_of(libraries, &Library::torch))
     llvm::append_range(files, torchRuntimeFiles());
+  std::ranges::for_each(files, stampCopy);
+  files.push_back({"CMakeLists.txt", folderCmakeText()});
   for (const Library &library : libraries) {
     for (const CompiledKernel &kernel : library.kernels)
       names.add(library, kernel);

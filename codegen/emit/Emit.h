@@ -43,8 +43,14 @@ std::string libraryName(llvm::StringRef prefix, llvm::StringRef specPath);
 /// two libraries would define one file or symbol.
 std::vector<OutputFile> emitFolder(llvm::ArrayRef<Library> libraries);
 
-/// The library's own files that an earlier manifest lists, so that a build can remove those it no
-/// longer makes. Empty if the text is not a manifest.
-std::vector<std::string> filesOfManifest(llvm::StringRef manifest);
+/// What a later build needs to know of a library in its folder.
+struct ManifestSummary {
+  std::string specFile;
+  std::vector<std::string> files; ///< The library's own, other than the manifest.
+  std::vector<std::string> symbols;
+};
+
+/// Empty if the text is not a manifest.
+std::optional<ManifestSummary> readManifest(llvm::StringRef manifest);
 
 } // namespace kgen

@@ -62,7 +62,7 @@ std::string structText(const CompiledKernel &kernel) {
 }
 
 /// Breaks the parameters over lines, so that a header is pleasant to read.
-std::string prototype(const Function &function) {
+std::string prototype(const CompiledKernel &kernel, const Function &function) {
   constexpr size_t width = 100;
   std::string text = fmt::format("{} {}(", function.result, function.name);
   size_t lineStart = 0;
@@ -76,10 +76,24 @@ std::string prototype(const Function &function) {
     text += parameter.str() + ',';
   }
   text.back() = ')';
-  return text + ";\n";
+  return fmt::format("{}\n    __asm__(\"{}\");\n", text, linkerName(kernel, function.name));
+}
+
+/// Without this, the compiler would only say that a struct is defined twice.
+std::string clashGuard(const CompiledKernel &kernel) {
+  return fmt::format(R"(#ifdef KGEN_DECLARES_{0}
+#error "Two headers have a kernel named {0}. Build one of them with --name PREFIX."
+#endif
+#define KGEN_DECLARES_{0}
+)",
+                     kernel.symbol);
 }
 
 } // namespace
+
+std::string linkerName(const CompiledKernel &kernel, const std::string &name) {
+  return name + "_" + kernel.fingerprint;
+}
 
 std::vector<Function> functionsOf(const CompiledKernel &kernel) {
   const std::string &symbol = kernel.symbol;
@@ -151,15 +165,17 @@ std::string headerText(const Library &library) {
 #ifdef __cplusplus
 extern "C" {{
 #endif
+
+/* The names in __asm__ keep these kernels apart from any of the same name in the program. */
 )",
                       guard, KGEN_ABI);
   for (const CompiledKernel &kernel : library.kernels) {
-    text += "\n" + structText(kernel) + "\n";
+    text += "\n" + clashGuard(kernel) + "\n" + structText(kernel) + "\n";
     for (const Function &function : functionsOf(kernel))
-      text += blockComment(function.comment) + prototype(function);
+      text += blockComment(function.comment) + prototype(kernel, function);
     text += fmt::format("/* The kernel as data, for the calls of kgen/kernel.h. */\n"
-                        "extern const kgen_kernel {}_kernel;\n",
-                        kernel.symbol);
+                        "extern const kgen_kernel {}_kernel __asm__(\"{}\");\n",
+                        kernel.symbol, linkerName(kernel, kernel.symbol + "_kernel"));
   }
   return text + "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 }

@@ -158,7 +158,7 @@ std::string manifestText(const Library &library, llvm::ArrayRef<OutputFile> file
 
 } // namespace emit
 
-std::vector<std::string> filesOfManifest(llvm::StringRef manifest) {
+std::optional<ManifestSummary> readManifest(llvm::StringRef manifest) {
   // LLVM's parser recurses, and no manifest nests anywhere near this deep.
   constexpr int deepest = 1000;
   int depth = 0;
@@ -176,15 +176,21 @@ std::vector<std::string> filesOfManifest(llvm::StringRef manifest) {
   const llvm::json::Array *listed = root ? root->getArray("files") : nullptr;
   if (!listed || root->getString("format") != emit::formatName)
     return {};
-  std::vector<std::string> files;
+  ManifestSummary summary;
+  if (const llvm::json::Object *spec = root->getObject("spec"))
+    summary.specFile = spec->getString("file").value_or("");
+  if (const llvm::json::Array *kernels = root->getArray("kernels"))
+    for (const llvm::json::Value &value : *kernels)
+      if (const llvm::json::Object *kernel = value.getAsObject())
+        summary.symbols.emplace_back(kernel->getString("symbol").value_or(""));
   for (const llvm::json::Value &value : *listed) {
     // The caller may remove these, so none may lead out of the folder.
     std::optional<llvm::StringRef> file = value.getAsString();
     if (file && !file->empty() && !file->starts_with(".") && !file->contains('/') &&
         !file->contains('\0'))
-      files.push_back(file->str());
+      summary.files.push_back(file->str());
   }
-  return files;
+  return summary;
 }
 
 } // namespace kgen

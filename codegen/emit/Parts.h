@@ -23,6 +23,8 @@ struct Function {
   std::string result = "kgen_status";
 };
 std::vector<Function> functionsOf(const CompiledKernel &kernel);
+/// What a header's function or variable links to.
+std::string linkerName(const CompiledKernel &kernel, const std::string &name);
 
 std::string headerText(const Library &library);
 /// The descriptors, the GPU code and the header's functions.

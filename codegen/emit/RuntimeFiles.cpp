@@ -37,8 +37,7 @@ public:
     }
   }
 
-  std::string text =
-      "// The runtime of kgen " KGEN_VERSION ", joined into one file. Do not edit.\n";
+  std::string text = "// The runtime, joined into one file.\n";
 
 private:
   std::set<llvm::StringRef> added;

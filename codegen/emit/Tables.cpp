@@ -40,13 +40,18 @@ public:
                         symbol, kernel.args_size, stringLiteral(kernel.name), stringLiteral(symbol),
                         kernel.tensor_count, qualified(tensors), kernel.variant_count,
                         qualified(variants));
+    text += plainName(symbol + "_kernel");
     for (const Function &function : functionsOf(compiled))
-      text += fmt::format("\n{} {}({}) {{\n  {}\n}}\n", function.result, function.name,
-                          function.parameters, function.body);
+      text += fmt::format("\n{} {}({}) {{\n  {}\n}}\n{}", function.result, function.name,
+                          function.parameters, function.body, plainName(function.name));
     return text;
   }
 
 private:
+  std::string plainName(const std::string &name) const {
+    return fmt::format("KGEN_PLAIN_NAME({}, \"{}\");\n", name, linkerName(compiled, name));
+  }
+
   std::string qualified(const std::string &name) const {
     return name == "nullptr" ? name : fmt::format("{}_tables::{}", compiled.symbol, name);
   }
@@ -190,6 +195,10 @@ std::string tablesText(const Library &library) {
 
 #define KGEN_DECLARE_ENTRY(name) \
   extern "C" __attribute__((visibility("hidden"))) void name(const uint64_t *, int64_t, int64_t)
+
+// For callers without the header, such as dlsym.
+#define KGEN_PLAIN_NAME(name, linked) \
+  extern "C" __typeof__(name) kgen_plain_##name __asm__(#name) __attribute__((weak, alias(linked)))
 
 // Code for another architecture is left out, and the runtime then falls back or says why.
 #ifdef __x86_64__

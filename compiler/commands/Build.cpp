@@ -1,6 +1,7 @@
 // kgen build: specs to the folder that an engine vendors.
 #include "codegen/emit/Emit.h"
 #include "compiler/commands/Commands.h"
+#include "compiler/commands/Folder.h"
 #include "compiler/commands/Session.h"
 #include "compiler/commands/Tuning.h"
 #include "compiler/commands/VendorTools.h"
@@ -102,23 +103,6 @@ Library buildLibrary(const Session &session, const Spec &spec, const BuildOption
   return library;
 }
 
-/// What an earlier build of these libraries left in the folder, and this one does not make.
-std::vector<fs::path> leftovers(const fs::path &folder, llvm::ArrayRef<Library> libraries,
-                                llvm::ArrayRef<OutputFile> files) {
-  std::vector<fs::path> found;
-  for (const Library &library : libraries) {
-    fs::path manifest = folder / (library.name + ".json");
-    if (!fs::is_regular_file(manifest))
-      continue;
-    for (const std::string &name : filesOfManifest(readFile(manifest))) {
-      bool made = llvm::any_of(files, [&](const OutputFile &file) { return file.path == name; });
-      if (!made && !fs::path(name).has_parent_path() && fs::is_regular_file(folder / name))
-        found.push_back(folder / name);
-    }
-  }
-  return found;
-}
-
 void checkFolder(const fs::path &folder, llvm::ArrayRef<OutputFile> files,
                  llvm::ArrayRef<fs::path> unwanted) {
   std::string stale;
@@ -161,6 +145,24 @@ std::string depfileText(const Session &session, llvm::ArrayRef<Library> librarie
   return fmt::format("{}: \\\n  {}\n", fmt::join(headers, " "), fmt::join(inputs, " \\\n  "));
 }
 
+void checkDepfile(const Session &session, llvm::ArrayRef<OutputFile> files,
+                  const BuildOptions &options) {
+  fs::path path = options.depfile;
+  session.refuseToReplaceSource(path);
+  if (fs::is_other(path))
+    return;
+  for (const OutputFile &file : files)
+    if (fs::weakly_canonical(fs::absolute(path)) ==
+        fs::weakly_canonical(fs::absolute(options.folder) / file.path))
+      throw InputError(fmt::format("--depfile '{}' is a file of the folder", path.string()));
+  if (!fs::is_regular_file(path) || path.extension() == ".d")
+    return;
+  std::string text = readFile(path);
+  if (!text.empty() && !llvm::StringRef(text).split('\n').first.rtrim().ends_with(".h: \\"))
+    throw InputError(fmt::format(
+        "--depfile '{}' holds something else, and kgen will not replace it", path.string()));
+}
+
 void build(const BuildOptions &options) {
   checkUsage(options);
   Session session(options.specs, options.scheduling);
@@ -179,18 +181,20 @@ void build(const BuildOptions &options) {
       libraries.push_back(buildLibrary(session, spec, options));
   std::vector<OutputFile> files = emitFolder(libraries);
   fs::path folder = options.folder;
-  std::vector<fs::path> unwanted = leftovers(folder, libraries, files);
   if (options.check)
-    return checkFolder(folder, files, unwanted);
+    return checkFolder(folder, files, surveyFolder(folder, libraries, files));
 
   FileTransaction transaction;
+  transaction.lock(folder);
+  for (const fs::path &path : surveyFolder(folder, libraries, files))
+    transaction.remove(path);
+  if (!options.depfile.empty())
+    checkDepfile(session, files, options);
   for (const OutputFile &file : files)
     transaction.add(folder / file.path, {file.bytes});
   if (!options.depfile.empty())
     transaction.add(options.depfile, {depfileText(session, libraries, options)});
   transaction.commit();
-  for (const fs::path &path : unwanted)
-    fs::remove(path);
 }
 
 } // namespace

@@ -92,6 +92,21 @@ CompiledKernel Session::compile(row::KernelOp kernel, const CompileOptions &opti
   return compiled;
 }
 
+void Session::refuseToReplaceSource(const std::filesystem::path &output) const {
+  std::error_code missing;
+  auto isOutput = [&](const auto &path) {
+    return std::filesystem::equivalent(path, output, missing);
+  };
+  // `--junit a.kgen b.kgen` takes a spec for the option's value, so it is never loaded.
+  bool isSource = output.extension() == ".kgen" && exists(output, missing);
+  for (const Spec &spec : loaded)
+    isSource |= llvm::any_of(spec.files, [&](const auto &file) { return isOutput(file.path); });
+  if (isSource || llvm::any_of(scheduling.tuningFiles, isOutput))
+    throw InputError(fmt::format("'{}' is a spec or a tuning file, and kgen will not replace it "
+                                 "with its output",
+                                 output.string()));
+}
+
 std::string digest(llvm::StringRef bytes) {
   return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bytes)), true);
 }

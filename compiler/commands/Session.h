@@ -30,6 +30,9 @@ public:
     return compile(kernel, compileOptions(kernel, {target}));
   }
 
+  /// Throws an InputError if `output` is a spec or one of this command's tuning files.
+  void refuseToReplaceSource(const std::filesystem::path &output) const;
+
 private:
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   std::vector<Spec> loaded;

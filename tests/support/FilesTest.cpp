@@ -51,6 +51,25 @@ TEST_CASE_FIXTURE(Scratch, "a write that does not fit changes nothing") {
   CHECK(fileCount() == 1);
 }
 
+TEST_CASE_FIXTURE(Scratch, "a rename that fails midway undoes those before it") {
+  writeFile(folder / "unwanted", "kept");
+  fs::last_write_time(folder / "a", fs::file_time_type());
+  {
+    FileTransaction transaction;
+    transaction.remove(folder / "unwanted");
+    transaction.add(folder / "a", "new"sv);
+    transaction.add(folder / "deep/added", "new"sv);
+    transaction.add(folder / "blocked", "new"sv);
+    transaction.add(folder / "later", "new"sv);
+    fs::create_directory(folder / "blocked");
+    CHECK_THROWS_WITH_AS(transaction.commit(), doctest::Contains("blocked"), InputError);
+  }
+  CHECK(readFile(folder / "a") == "old");
+  CHECK(fs::last_write_time(folder / "a") == fs::file_time_type());
+  CHECK(readFile(folder / "unwanted") == "kept");
+  CHECK(fileCount() == 3);
+}
+
 TEST_CASE_FIXTURE(Scratch, "a killed writer leaves the file whole, and the next one tidies up") {
   if (fork() == 0) {
     FileTransaction transaction;
