@@ -26,11 +26,11 @@ function(kgen_doctest name)
 endfunction()
 
 # kgen_pytest(NAME FILES file... [ARGS option...] [LABELS label...] [ENVIRONMENT A=B...])
-# registers Python tests. conftest.py has their fixtures.
+# registers Python tests.
 function(kgen_pytest name)
   cmake_parse_arguments(ARG "" "" "FILES;ARGS;LABELS;ENVIRONMENT" ${ARGN})
   add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-           COMMAND ${KGEN_PYTHON} -m pytest -q -rs ${ARG_ARGS} ${ARG_FILES})
+           COMMAND ${KGEN_PYTHON} -m pytest -q ${ARG_ARGS} ${ARG_FILES})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${ARG_LABELS}"
     ENVIRONMENT "KGEN_BUILD_DIR=${PROJECT_BINARY_DIR};${simulator_cache};${ARG_ENVIRONMENT}")
 endfunction()

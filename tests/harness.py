@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SPECS = ROOT / "specs"
-SHARED = ROOT.parent / "shared"
+MODEL_OUTPUTS = ROOT / "tests" / "golden"
 BUILD = Path(os.environ.get("KGEN_BUILD_DIR", ROOT / "build"))
 KGEN = BUILD / "bin" / "kgen"
 

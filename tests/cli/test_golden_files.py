@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SPECS, kgen
+from harness import MODEL_OUTPUTS, SPECS, kgen
 from tensor_files import Tensor, read_tensors, write_tensors
 
 FILE = "golden/gate.safetensors"
@@ -119,7 +119,7 @@ def test_files_that_cannot_be_checked_fail(recorded):
         ("telechat4_mhc", "telechat4_mhc_pre", []),
     ],
 )
-def test_files_dumped_from_pytorch(shared, spec, name, options):
-    file = shared / "golden" / f"{name}.safetensors"
+def test_files_dumped_from_pytorch(spec, name, options):
+    file = MODEL_OUTPUTS / f"{name}.safetensors"
     result = kgen("golden", "check", SPECS / f"{spec}.kgen", file, "-t", "ref,f64", *options)
     assert "2 passed" in result.stdout

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, kgen, run
+from outcomes import inapplicable
 from tensor_files import Tensor, read_tensors, write_tensors
 
 ON_CPU = ["-t", "xpu", "--simulate"]
@@ -121,8 +122,9 @@ def test_a_module_is_compiled_once(bmg, tmp_path):
 
 
 def test_math_errs_as_far_as_it_is_asked_to(bmg):
-    Path("root.kgen").write_text("kernel root() {\n in x: f32[T]\n out y: f32[T]\n y = sqrt(x)\n}")
-    write_tensors("in", {"x": Tensor.of("f32", [49.0])})
+    tensors = "in x: f32[T, 2]\n out y: f32[T]"  # After a sum, kgen does not correct the root.
+    Path("root.kgen").write_text(f"kernel root() {{\n {tensors}\n y = sqrt(sum(x))\n}}")
+    write_tensors("in", {"x": Tensor.of("f32", [[40.0, 9.0]])})
     for math, ulps in {"exact": 0, "low": -3, "high": 3}.items():
         variables = environment(KGEN_SIM_MATH=math)
         kgen("run", "root.kgen", *ON_BMG, "-i", "in", "-o", math, env=variables)
@@ -164,12 +166,12 @@ def test_the_demo_runs_dpas_or_says_why_not(cpu, bmg):
     assert re.search(r"xpu +dpas .* right .*Battlemage", run(DEMO, "--simulate=bmg").stdout)
     printed = run(DEMO, env=environment(KGEN_OCLOC="/absent/ocloc")).stdout
     if "There is no Intel GPU" not in printed:
-        pytest.skip("with an Intel GPU, the demo needs no simulator")
+        inapplicable("with an Intel GPU, the demo needs no simulator")
     assert "cannot run Battlemage's machine code" in printed
     assert len(re.findall(r"xpu +portable .* right .*SPIR-V", printed)) == 2
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="Intel's runtime is for x86-64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="this machine is not x86-64")
 def test_the_documented_install_line_is_enough(cpu, tmp_path):
     page = (ROOT / "docs" / "xpu.md").read_text()
     line = re.search(r"^pip install .*intel-opencl-rt.*$", page, re.MULTILINE)

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from harness import KGEN, ROOT, kgen
+from outcomes import inapplicable
 
 COMMANDS = [
     "build",
@@ -83,7 +84,7 @@ def test_an_error_in_a_spec_is_located(here):
 def test_an_absent_device_has_its_own_status(here, command, target):
     devices = json.loads(kgen("devices", "--json").stdout)
     if any(device["available"] for device in devices if device["target"] == target):
-        pytest.skip(f"this machine has a device for {target}")
+        inapplicable(f"this machine has a device for {target}")
     assert target in kgen(command, "gate.kgen", "-t", target, status=3).stderr
 
 

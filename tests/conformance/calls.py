@@ -127,7 +127,10 @@ class Kernel:
         for tensor in self.tensors:
             if tensor.role != "out":
                 shape = (tokens, *tensor.shape) if tensor.per_token else tensor.shape
-                value = np.broadcast_to(values.pop(tensor.name, 0), shape)
+                value = values.pop(tensor.name, 0)
+                if tensor.extent == "table":  # The value gives the height.
+                    shape = (len(value), *shape)
+                value = np.broadcast_to(value, shape)
                 result[tensor.name] = Tensor.of(tensor.type, value)
         assert not values, f"the kernel has no {list(values)}"
         return result

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import SHARED, SPECS
+from harness import MODEL_OUTPUTS, SPECS
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def shipped(kernel, narrow_limit=None, **parameters):
 
 
 def imported(model):
-    return Build(SHARED / "golden" / f"{model}.json", "gate", prefix=model)
+    return Build(MODEL_OUTPUTS / f"{model}.json", "gate", prefix=model)
 
 
 INKLING = shipped("inkling_gate")
@@ -89,11 +89,11 @@ GENERAL = [
     shipped("inkling_gate", narrow_limit=16),
 ]
 
-# The simulator takes many seconds to compile each plan of a kernel that has a weight. Unless
-# KGEN_SLOW_TESTS is set, the other such kernels take only the tests that need few plans.
+# The simulator takes many seconds to compile each plan of a kernel that has a weight. For the
+# other such kernels, every test that needs many plans counts as slow.
 SIMULATED_IN_FULL = {PRE[0].name, shipped("telechat4_mhc_post_pre", H=1001).name}
 
-# The build for each golden file of ../shared. One that is not here gets its config.json imported.
+# The build for each file of tests/golden. One that is not here gets its config.json imported.
 GOLDEN = {kernel: shipped(kernel) for kernel in SPEC_OF} | {
     "deepseek_v4_hash_gate": HASH,
     "qwen3_gate": TOPK,

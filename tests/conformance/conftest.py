@@ -2,7 +2,7 @@
 
 import json
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import abi
@@ -11,7 +11,8 @@ import judging
 import pytest
 from calls import FENCE_BYTES, Kernel
 from catalogue import GENERAL, SIMULATED_IN_FULL, builds_in, golden_builds
-from harness import BUILD, SHARED
+from harness import BUILD, MODEL_OUTPUTS
+from outcomes import inapplicable, slow
 from workshop import Library, Workshop, open_runtime
 
 VARIANTS = {
@@ -50,13 +51,16 @@ class Suite:
         self.target = options.target
         self.simulated = self.target == "xpu" and not options.hardware
         self.on_executor = self.simulated and options.simulate == "bmg"
+        self.variants = VARIANTS[self.target]
+        if self.simulated and not self.on_executor:  # That device has no matrix units.
+            self.variants = ["portable"]
         if self.simulated:
             os.environ["KGEN_SIM_DEVICE"] = options.simulate
             os.environ.setdefault("KGEN_SIM_MATH", "worst")
         self.folder = (options.prebuilt or BUILD / "conformance" / self.target).resolve()
         self.workshop = Workshop(self.folder, self.target)
         self.archives = judging.Archives(options.save) if options.save else None
-        self.golden = golden_builds((options.prebuilt or SHARED) / "golden")
+        self.golden = golden_builds(MODEL_OUTPUTS)
         general = builds_in(options.specs.resolve()) if options.specs else GENERAL
         self.builds = {build.name: build for build in [*general, *self.golden.values()]}
         self.general = [build.name for build in general]
@@ -83,32 +87,30 @@ class Suite:
         return devices.Cuda(runtime) if self.target == "cuda" else devices.Host(runtime)
 
     def kernel(self, name, variant):
-        """The loaded kernel, or why it cannot run here."""
+        """The loaded kernel, or a function that says why it cannot run here."""
         try:
             library = self.library(name)
             assert set(library.variants) <= set(VARIANTS[self.target]), "add it to VARIANTS"
             if variant in OPTIONAL_VARIANTS and variant not in library.variants:
-                return f"the kernel needs no {variant} variant"
-            if variant == "dpas" and self.simulated and not self.on_executor:
-                return "the simulator's CPU device has no matrix units"
+                return partial(inapplicable, f"the kernel needs no {variant} variant")
             fence = 0 if self.options.no_fences else FENCE_BYTES
             return Kernel(library, library.variants[variant], self.device(), fence)
         except abi.UnavailableError as error:
-            return str(error)
+            return partial(pytest.skip, str(error))
         except abi.KgenError as error:
             if error.status != abi.ERROR_UNAVAILABLE:
                 raise
-            return f"{variant} cannot run here: {str(error).replace(name, 'KERNEL')}"
+            return partial(
+                pytest.skip, str(error).replace(library.descriptor.symbol.decode() + ": ", "")
+            )
 
 
 def pytest_generate_tests(metafunc):
     suite = metafunc.config.suite
-    metafunc.parametrize("variant", VARIANTS[suite.target])
+    metafunc.parametrize("variant", suite.variants)
     if "golden" in metafunc.fixturenames:
         cases = [(path, b.name) for path, b in suite.golden.items() if b.name in suite.available]
-        absent = pytest.param(None, None, marks=pytest.mark.skip("there are no golden files"))
-        ids = [path.stem for path, _ in cases] or None
-        metafunc.parametrize(["golden", "build"], cases or [absent], ids=ids)
+        metafunc.parametrize(["golden", "build"], cases, ids=[path.stem for path, _ in cases])
     elif marker := metafunc.definition.get_closest_marker("builds"):
         metafunc.parametrize("build", [build.name for build in marker.args])
     else:
@@ -118,8 +120,7 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     def applies(item):
         marker = item.get_closest_marker("targets")
-        build = item.callspec.params["build"]
-        built = build is None or build in config.suite.available
+        built = item.callspec.params["build"] in config.suite.available
         return built and (not marker or config.suite.target in marker.args)
 
     ours = {item for item in items if Path(__file__).parent in item.path.parents}
@@ -137,14 +138,14 @@ def pytest_terminal_summary(terminalreporter, config):
 def kernel(request, build, variant):
     suite = request.config.suite
     loaded = suite.kernel(build, variant)
-    if isinstance(loaded, str):
-        pytest.skip(loaded)
-    slow = suite.simulated and any(tensor.role == "weight" for tensor in loaded.tensors)
+    if callable(loaded):
+        loaded()
+    is_slow = suite.simulated and any(tensor.role == "weight" for tensor in loaded.tensors)
     # On the executor it is the portable variant's emulation of `dpas` that takes the time.
     in_full = variant == "dpas" if suite.on_executor else build in SIMULATED_IN_FULL
     wanted = in_full or request.node.get_closest_marker("few_plans")
-    if slow and not wanted and "KGEN_SLOW_TESTS" not in os.environ:
-        pytest.skip("slow to simulate: set KGEN_SLOW_TESTS")
+    if is_slow and not wanted:
+        slow("a GEMM's plans take long to simulate")
     return loaded
 
 

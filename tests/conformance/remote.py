@@ -16,14 +16,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from catalogue import GENERAL, builds_in, golden_builds
-from harness import SHARED
+from harness import MODEL_OUTPUTS
 from judging import Archives, judge
 from workshop import Library, Workshop
 
 
 def prepare(options):
     folder = options.folder.resolve()
-    golden = {} if options.specs else golden_builds(SHARED / "golden")
+    golden = {} if options.specs else golden_builds(MODEL_OUTPUTS)
     general = builds_in(options.specs.resolve()) if options.specs else GENERAL
     builds = {b.name: b for b in [*general, *golden.values()] if options.only in b.name}
     if not builds:
@@ -34,9 +34,6 @@ def prepare(options):
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(workshop.make, rest))
     shutil.rmtree(workshop.vendored, ignore_errors=True)
-    (folder / "golden").mkdir(exist_ok=True)
-    for path in golden:
-        shutil.copyfile(path, folder / "golden" / path.name)
     index = {"all": list(builds), "general": [b.name for b in general if b.name in builds]}
     (folder / "index.json").write_text(json.dumps(index))
     print(f"{len(builds)} kernels for {options.target} are in {folder}")

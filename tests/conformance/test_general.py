@@ -10,6 +10,7 @@ import abi
 import numpy as np
 import pytest
 from calls import Call, Layout, assert_same_bits
+from outcomes import inapplicable
 from samples import STYLES, bytes_per_token, sample, select, token_count
 
 
@@ -141,7 +142,7 @@ def feedback_of(kernel):
 def test_a_call_that_starts_early_waits_for_its_inputs(kernel, count):
     pair = feedback_of(kernel)
     if not pair:
-        pytest.skip("no output of this kernel can be its input")
+        inapplicable("no output of this kernel can be its input")
 
     def rounds(call, issue):
         addresses = [call.buffers[tensor.name].address for tensor in pair]

@@ -1,4 +1,4 @@
-"""What the models' own code gives, from the golden files beside the checkout."""
+"""What the models' own code gives."""
 
 import numpy as np
 import pytest

@@ -1,7 +1,5 @@
 """Inputs that have broken other engines' routers, with the right results written out."""
 
-import os
-
 import numpy as np
 import pytest
 from calls import Call, Layout, assert_same_bits
@@ -20,6 +18,7 @@ from catalogue import (
 )
 from devices import upload
 from numpy.testing import assert_allclose, assert_array_equal
+from outcomes import inapplicable, slow
 from samples import sample, select
 
 on = pytest.mark.builds
@@ -143,8 +142,8 @@ def test_padded_tokens_get_no_expert(kernel):
 
 @on(INKLING, DEEPSEEK, TOPK, HASH)
 def test_offsets_have_64_bits(kernel, pytestconfig):
-    if pytestconfig.suite.simulated and "KGEN_SLOW_TESTS" not in os.environ:
-        pytest.skip("the simulator would fill 8 GiB of real memory: set KGEN_SLOW_TESTS")
+    if pytestconfig.suite.simulated:
+        slow("the simulator fills 8 GiB of memory")
     stride, logits, device = 2**30, kernel.tensors[0], kernel.device
     inputs = select(kernel.tensors, sample(kernel.tensors, "random"), slice(3))
     want = kernel.run(inputs, 3)
@@ -167,7 +166,7 @@ def test_offsets_have_64_bits(kernel, pytestconfig):
 @on(TOPK)
 def test_the_fences_notice_an_overrun(kernel):
     if not kernel.fence:
-        pytest.skip("there are no fences")
+        inapplicable("there are no fences")
     with Call(kernel, kernel.inputs(3), 3) as call:
         call.store(0, "q", 4)
         call.launch()

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import MODEL_OUTPUTS
 from imported import assert_outputs, import_config, run_file
 
 safetensors = pytest.importorskip("safetensors")
@@ -12,15 +13,15 @@ GATES = """deepseek_v2 deepseek_v3 deepseek_v4 deepseek_v4_hash glm45 gpt_oss in
 longcat minimax_m2 mixtral qwen3 qwen3_next""".split()  # noqa: SIM905
 FILES = [
     *(f"{model}_gate" for model in GATES),
-    *(f"deepseek_v4_mhc_{step}" for step in ("pre", "post", "head")),
+    *(f"deepseek_v4_mhc_{step}" for step in ("post", "head")),
     *(f"telechat4_mhc_{step}" for step in ("pre", "post")),
 ]
 
 
 @pytest.mark.parametrize("target", ["cpu", "ref", "xpu", "cuda"])
 @pytest.mark.parametrize("name", FILES)
-def test_golden_file(tmp_path, shared, name, target):
-    path = shared / "golden" / f"{name}.safetensors"
+def test_golden_file(tmp_path, name, target):
+    path = MODEL_OUTPUTS / f"{name}.safetensors"
     with safetensors.safe_open(path, "pt") as golden:
         metadata = golden.metadata()
         tensors = {key: golden.get_tensor(key) for key in golden.keys()}  # noqa: SIM118

@@ -1,3 +1,2 @@
 kgen_doctest(interpreter_test SOURCES InterpreterTest.cpp JudgeTest.cpp
              LINK kgen_frontend kgen_interpreter)
-kgen_pytest(interpreter_oracle FILES test_oracle.py)

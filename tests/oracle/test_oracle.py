@@ -1,20 +1,22 @@
-"""Holds the interpreter to an independent evaluation of the language in NumPy."""
+"""Holds the interpreter and compiled code to an independent evaluation of the language in NumPy."""
 
 import re
-import sys
 
 import numpy as np
 import pytest
-from harness import BUILD, kgen, run
+from evaluation import Kernel
+from harness import BUILD, SPECS, kgen, run
+from oracle import judge
+from storage import read_tensors, rounded, write_tensors
 
 TOKENS = 6
 NEWER_FEATURES = r"\b(inout|round|floor|erf|sin|cos|argmax|cumsum|bool)\b|(i32|f8e4m3)\(|\?"
-
-
-@pytest.fixture(scope="module")
-def oracle(shared):
-    sys.path.insert(0, str(shared))
-    return pytest.importorskip("oracle")
+SHIPPED = [
+    (spec, name)
+    for spec in sorted(SPECS.glob("*.kgen"))
+    if not re.search(NEWER_FEATURES + "|f8e4m3", re.sub("#.*", "", spec.read_text()))
+    for name in re.findall(r"^kernel (\w+)", spec.read_text(), re.MULTILINE)
+]
 
 
 def inputs_for(kernel, random):
@@ -33,39 +35,45 @@ def inputs_for(kernel, random):
     return {name: value for name, value in inputs.items() if name not in kernel.outputs}
 
 
-def check(oracle, folder, spec, name):
-    kernel = oracle.Kernel(spec, name)
+def run_on(target, folder, spec, name):
+    """The oracle's kernel, random inputs for it, and the target's outputs with their types."""
+    kernel = Kernel(spec, name)
     source, result = folder / "in.safetensors", folder / "out.safetensors"
     types = {name: tensor.dtype for name, tensor in kernel.tensors.items()}
-    oracle.write_tensors(source, inputs_for(kernel, np.random.default_rng(0)), types)
-    kgen("run", spec, "-k", name, "-t", "f64", "-i", source, "-o", result, "--tokens", TOKENS)
-    inputs, (outputs, stored_types) = oracle.read_tensors(source)[0], oracle.read_tensors(result)
-    assert stored_types == {output: types[output] for output in kernel.outputs}
+    write_tensors(source, inputs_for(kernel, np.random.default_rng(0)), types)
+    kgen("run", spec, "-k", name, "-t", target, "-i", source, "-o", result, "--tokens", TOKENS)
+    return kernel, read_tensors(source)[0], *read_tensors(result)
+
+
+def check_interpreter(folder, spec, name):
+    kernel, inputs, outputs, types = run_on("f64", folder, spec, name)
+    assert types == {output: kernel.tensors[output].dtype for output in kernel.outputs}
     for token in range(TOKENS):
         for output, exact in kernel.run_token(inputs, token).items():
             got, where = outputs[output][token], f"{output}, token {token}, in\n{spec.read_text()}"
             with np.errstate(over="ignore"):
-                want = oracle.rounded(exact, types[output])
+                want = rounded(exact, types[output])
             # Two f64 evaluations differ by so little that at most the last bit of an f32 can flip.
             tolerance = 2.0**-23 if types[output] == "f32" else 0
             np.testing.assert_allclose(got, want, rtol=tolerance, atol=1e-13, err_msg=where)
 
 
-def test_the_reference_specs(oracle, shared, tmp_path):
-    specs = sorted((shared / "specs").glob("*.kgen"))
-    assert specs
-    for spec in specs:
-        for name in re.findall(r"^kernel (\w+)", spec.read_text(), re.MULTILINE):
-            check(oracle, tmp_path, spec, name)
+@pytest.mark.parametrize(("spec", "name"), SHIPPED, ids=[name for _, name in SHIPPED])
+def test_the_shipped_specs(tmp_path, spec, name):
+    check_interpreter(tmp_path, spec, name)
+    kernel, inputs, outputs, _ = run_on("cpu", tmp_path, spec, name)
+    assert judge(kernel, inputs, outputs)[0] == []
+    first = kernel.outputs[0]
+    assert judge(kernel, inputs, outputs | {first: outputs[first] + 1})[0]
 
 
-def test_random_specs(oracle, tmp_path):
+def test_random_specs(tmp_path):
     run(BUILD / "bin" / "kgen-fuzz", "--seeds", "0..249", "--write", tmp_path)
     checked = 0
     for spec in sorted(tmp_path.glob("*.kgen")):
         text = re.sub(r": [iu]8", ": i32", spec.read_text()).replace(": f8e4m3", ": f16")
         if not re.search(NEWER_FEATURES, text):
             spec.write_text(text)
-            check(oracle, tmp_path, spec, spec.stem)
+            check_interpreter(tmp_path, spec, spec.stem)
             checked += 1
     assert checked > 60

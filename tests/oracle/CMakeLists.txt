@@ -1,0 +1,1 @@
+kgen_pytest(oracle FILES test_oracle.py)

@@ -1,0 +1,1 @@
+kgen_pytest(skip_reports FILES .)
