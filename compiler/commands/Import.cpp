@@ -58,7 +58,7 @@ std::string listSettings(const ImportedModel &model,
   };
   std::string keys = keysIn(source);
   throw InputError(fmt::format("{}: {}'s {} cannot honour these values: {}{}\nCorrect them in the "
-                               "config. If they are right, import others and edit the spec.",
+                               "config. If they are right, the model needs a template of its own.",
                                config.string(), model.name, specName, message.str(),
                                keys.empty() ? keysIn(model.specs.at(specName)) : keys));
 }
@@ -132,6 +132,8 @@ void importConfig(const ImportOptions &options) {
   std::string specLines = checkSpecs(model, config, folder, specFolders);
   writeSpecs(model, folder, options.force);
   warnOfLeftovers(model, folder);
+  for (const std::string &warning : model.warnings)
+    fmt::print(stderr, "kgen: warning: {}\n", warning);
 
   fmt::print("Found {}:{}\n", model.name, listSettings(model, [](auto &) { return true; }));
   for (const std::string &note : model.notes)

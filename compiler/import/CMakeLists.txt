@@ -1,4 +1,4 @@
 kgen_compiler_library(kgen_import
-  SOURCES Catalog.cpp Identify.cpp Import.cpp Mapping.cpp PythonJson.cpp Settings.cpp
-          SpecTemplate.cpp Stamp.cpp
+  SOURCES Catalog.cpp Config.cpp Fields.cpp Identify.cpp Import.cpp KeyAudit.cpp Mapping.cpp
+          PythonJson.cpp Settings.cpp SpecTemplate.cpp Stamp.cpp Vocabulary.cpp
   LINK kgen_support)

@@ -31,6 +31,8 @@ Catalog::Catalog(std::vector<fs::path> specFolders) : folders(std::move(specFold
     for (const fs::path &file : files)
       addMapping(file.stem().string(), file.string(), readFile(file));
   }
+  const char *vocabularyFile = "models/common/vocabulary.json";
+  words = parseVocabulary(readSpec(vocabularyFile), vocabularyFile);
 }
 
 void Catalog::addMapping(const std::string &name, const std::string &file, llvm::StringRef text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/import/Mapping.h"
+#include "compiler/import/Vocabulary.h"
 
 #include <filesystem>
 
@@ -18,6 +19,8 @@ public:
   /// The mapping whose list `field`, "model_types" or "architectures", holds `name`.
   std::optional<Mapping> find(llvm::StringRef field, llvm::StringRef name) const;
 
+  const Vocabulary &vocabulary() const { return words; }
+
   /// Sorted.
   std::vector<std::string> modelTypes() const;
 
@@ -29,6 +32,7 @@ public:
 
 private:
   std::vector<std::filesystem::path> folders;
+  Vocabulary words;
   MappingDocuments documents;
   std::vector<std::string> precedence; ///< Document names, the strongest last.
 };

@@ -2,32 +2,12 @@
 
 #include "compiler/import/PythonJson.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <fmt/format.h>
 
 namespace kgen::import {
 namespace {
-
-/// Multimodal configs nest the language model's under one of these keys.
-ConfigSection languageSection(const ConfigSection &whole) {
-  for (std::string key : {"text_config", "llm_config", "language_config"}) {
-    const llvm::json::Value *value = whole.object->get(key);
-    if (!value || value->getAsNull())
-      continue;
-    if (!value->getAsObject())
-      whole.fail(key, fmt::format("is {}, but should be an object", describe(*value)));
-    return {whole.file, key + ".", value->getAsObject()};
-  }
-  return whole;
-}
-
-std::string modelTypeOf(const ConfigSection &section) {
-  const llvm::json::Value *value = section.lookup("model_type");
-  if (!value || value->getAsNull())
-    return "";
-  if (!value->getAsString())
-    section.fail("model_type", fmt::format("is {}, but should be a string", describe(*value)));
-  return value->getAsString()->str();
-}
 
 bool mentionsExperts(const llvm::json::Object &object) {
   return llvm::any_of(object, [](const auto &entry) {
@@ -37,49 +17,71 @@ bool mentionsExperts(const llvm::json::Object &object) {
   });
 }
 
-[[noreturn]] void refuseUnknown(const Catalog &catalog, const ConfigSection &typed,
-                                const ConfigSection &language) {
-  std::string type = modelTypeOf(typed);
-  std::string advice = "`kgen import --list` shows the known ones. To add a model, write a mapping "
-                       "as docs/models.md describes, and pass its folder with -I.";
+/// A name without its case, punctuation and doubled letters. Any other difference, however small,
+/// may be another model: mistral is not mixtral.
+std::string essence(llvm::StringRef type) {
+  std::string letters;
+  for (char c : type.lower())
+    if (!llvm::isPunct(c) && !llvm::isSpace(c) && (llvm::isDigit(c) || !letters.ends_with(c)))
+      letters += c;
+  return letters;
+}
+
+[[noreturn]] void refuseUnknown(const Catalog &catalog, const Config &config) {
+  const ConfigSection &typed = config.typed();
+  std::string type = typed.modelType();
+  if (type.empty())
+    typed.fail("model_type", "is missing. Pass the config.json of a Hugging Face checkpoint.");
   std::string what = fmt::format("is {}, which kgen does not know.", describe(type));
-  if (language.object->get("hidden_size") && !mentionsExperts(*language.object)) {
-    what +=
-        fmt::format(" No key mentions experts, so it seems to be a dense model. {}", denseAdvice);
-    typed.fail("model_type", what);
-  }
-  // A model that differs only in a digit is another model, not a slip of the hand.
-  auto letters = [](std::string text) {
-    std::erase_if(text, [](char c) { return (c >= '0' && c <= '9') || c == '_' || c == '-'; });
-    return text;
-  };
-  for (const std::string &known : catalog.modelTypes()) {
-    if (letters(known) != letters(type) &&
-        llvm::StringRef(known).edit_distance(type, true, 2) <= 2) {
+  if (config.language().object->get("hidden_size") &&
+      !mentionsExperts(*config.sections().back().object))
+    typed.fail("model_type",
+               fmt::format("{} No key mentions experts, so it seems to be a dense model. {}", what,
+                           denseAdvice));
+  for (const std::string &known : catalog.modelTypes())
+    if (essence(known) == essence(type))
       what += fmt::format(" Did you mean \"{}\"?", known);
-      break;
-    }
+  typed.fail("model_type", what + " `kgen import --list` shows the known ones. To add a model, "
+                                  "write a mapping as docs/models.md describes, and pass its "
+                                  "folder with -I.");
+}
+
+std::optional<Mapping> findByWrapper(const Catalog &catalog, const Config &config) {
+  for (const ConfigSection &wrapper : config.sections().drop_front(config.ownSections().size())) {
+    auto mapping =
+        catalog.find("model_types", wrapper.object->getString("model_type").value_or(""));
+    if (mapping && mapping->namesInnerModel &&
+        !llvm::is_contained(mapping->modelTypes, config.typed().modelType()))
+      return mapping;
   }
-  typed.fail("model_type", what + " " + advice);
+  return std::nullopt;
+}
+
+std::optional<Mapping> findByArchitecture(const Catalog &catalog, const Config &config) {
+  for (const ConfigSection &section : config.ownSections())
+    if (const llvm::json::Array *architectures = section.object->getArray("architectures"))
+      for (const llvm::json::Value &name : *architectures)
+        if (auto mapping = catalog.find("architectures", name.getAsString().value_or("")))
+          return mapping;
+  return std::nullopt;
 }
 
 } // namespace
 
-Identity identify(const Catalog &catalog, const ConfigSection &whole) {
-  ConfigSection language = languageSection(whole);
-  const ConfigSection &typed = modelTypeOf(language).empty() ? whole : language;
-  std::string type = modelTypeOf(typed);
+Mapping identify(const Catalog &catalog, const Config &config) {
+  if (std::optional<Mapping> mapping = findByWrapper(catalog, config))
+    return *mapping;
+  std::string type = config.typed().modelType();
   if (std::optional<Mapping> mapping = catalog.find("model_types", type))
-    return {std::move(*mapping), language};
+    return *mapping;
+  if (std::optional<Mapping> mapping = findByArchitecture(catalog, config))
+    return *mapping;
 
-  if (const llvm::json::Array *architectures = typed.object->getArray("architectures"))
-    for (const llvm::json::Value &name : *architectures)
-      if (auto mapping = catalog.find("architectures", name.getAsString().value_or("")))
-        return {std::move(*mapping), language};
-
-  if (type.empty())
-    whole.fail("model_type", "is missing. Pass the config.json of a Hugging Face checkpoint.");
-  refuseUnknown(catalog, typed, language);
+  const auto &refused = catalog.vocabulary().refusedTypes;
+  if (auto reason = refused.find(type); reason != refused.end())
+    config.typed().fail("model_type", fmt::format("is {}, whose router no kernel can express. {}",
+                                                  describe(type), reason->second));
+  refuseUnknown(catalog, config);
 }
 
 } // namespace kgen::import

@@ -1,6 +1,7 @@
 #include "compiler/import/Import.h"
 
 #include "compiler/import/Identify.h"
+#include "compiler/import/KeyAudit.h"
 #include "compiler/import/PythonJson.h"
 #include "compiler/import/SpecTemplate.h"
 #include "compiler/import/Stamp.h"
@@ -13,9 +14,9 @@ namespace {
 
 class Importer {
 public:
-  Importer(const Catalog &catalog, const Identity &identity)
-      : catalog(catalog), mapping(identity.mapping), file(identity.section.file),
-        settings(mapping, identity.section) {}
+  Importer(const Catalog &catalog, const Config &config)
+      : catalog(catalog), config(config), mapping(identify(catalog, config)),
+        file(config.language().file), settings(mapping, config) {}
 
   ImportedModel run() {
     refuseDense();
@@ -23,6 +24,9 @@ public:
     for (const auto &[name, rule] : mapping.values)
       if (!rule.choices.empty())
         settings.get(name);
+    applyRefusals();
+    model.warnings = auditKeys(catalog.vocabulary(), mapping, config);
+    warnOfOtherType();
 
     model.name = mapping.name;
     for (const Note &note : mapping.notes)
@@ -43,21 +47,39 @@ public:
   }
 
 private:
-  void refuseDense() {
-    for (const Condition &condition : mapping.dense) {
-      if (!settings.hold(condition))
-        continue;
-      std::vector<std::string> reasons;
-      for (const auto &[name, value] : condition) {
-        const Setting &setting = settings.get(name);
-        reasons.push_back(
-            setting.origin == Setting::Origin::Null
-                ? setting.source()
-                : fmt::format("{} gives {} = {}", setting.source(), name, spell(value)));
-      }
-      throw InputError(fmt::format("{}: this {} is a dense model: {}. {}", file, mapping.name,
-                                   fmt::join(reasons, " and "), denseAdvice));
+  /// The keys that make `condition` hold.
+  std::string explain(const Condition &condition) {
+    std::vector<std::string> reasons;
+    for (const auto &[name, value] : condition) {
+      const Setting &setting = settings.get(name);
+      reasons.push_back(
+          setting.origin == Setting::Origin::Null
+              ? setting.source()
+              : fmt::format("{} gives {} = {}", setting.source(), name, spell(value)));
     }
+    return fmt::to_string(fmt::join(reasons, " and "));
+  }
+
+  void refuseDense() {
+    for (const Condition &condition : mapping.dense)
+      if (settings.hold(condition))
+        throw InputError(fmt::format("{}: this {} is a dense model: {}. {}", file, mapping.name,
+                                     explain(condition), denseAdvice));
+  }
+
+  void applyRefusals() {
+    for (const Note &refusal : mapping.refusals)
+      if (settings.hold(refusal.when))
+        throw InputError(fmt::format("{}: kgen has no router for this {}: {}. {}", file,
+                                     mapping.name, explain(refusal.when), expand(refusal.text)));
+  }
+
+  void warnOfOtherType() {
+    std::string type = config.typed().modelType();
+    if (!type.empty() && !llvm::is_contained(mapping.modelTypes, type))
+      model.warnings.push_back(fmt::format(
+          "{}: {}model_type is {}, but its architectures or its wrapper say {}, so that is used.",
+          file, config.typed().prefix, describe(type), mapping.name));
   }
 
   std::string expand(llvm::StringRef text) {
@@ -105,7 +127,8 @@ private:
   }
 
   const Catalog &catalog;
-  const Mapping &mapping;
+  const Config &config;
+  Mapping mapping;
   std::string file;
   Settings settings;
   ImportedModel model;
@@ -116,7 +139,8 @@ private:
 ImportedModel importModel(const Catalog &catalog, llvm::StringRef config,
                           const std::string &configFile) {
   llvm::json::Object object = parseJsonObject(config, configFile);
-  return Importer(catalog, identify(catalog, {configFile, "", &object})).run();
+  Config sections({configFile, "", &object}, catalog.vocabulary().nestingKeys);
+  return Importer(catalog, sections).run();
 }
 
 } // namespace kgen::import

@@ -10,6 +10,7 @@ struct ImportedModel {
   std::string name;
   std::map<std::string, Setting> settings; ///< Those that shaped the specs.
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;            ///< Keys that the specs may not follow.
   std::map<std::string, std::string> specs;     ///< By file name.
   std::map<std::string, std::string> libraries; ///< What the specs import, by relative path.
 };

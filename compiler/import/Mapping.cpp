@@ -10,73 +10,7 @@ namespace kgen::import {
 
 namespace json = llvm::json;
 
-std::string spell(const Scalar &value) {
-  if (const bool *flag = std::get_if<bool>(&value))
-    return *flag ? "true" : "false";
-  if (const std::string *text = std::get_if<std::string>(&value))
-    return *text;
-  std::string number = fmt::format("{}", std::get<double>(value));
-  if (size_t exponent = number.find("e-0"); exponent != std::string::npos)
-    number.erase(exponent + 2, 1);
-  return number;
-}
-
-namespace {
-
-/// Reads the fields of one object. It refuses those that nobody asked for, since a misspelt
-/// limit or default would otherwise give wrong kernels in silence.
-class Fields {
-public:
-  Fields(const json::Value &value, std::string place) : place(std::move(place)) {
-    if (!value.getAsObject())
-      fail("should be an object");
-    unread = *value.getAsObject();
-  }
-
-  template <typename T>
-  Fields &optional(llvm::StringRef key, T &result);
-
-  void finish() const {
-    if (!unread.empty())
-      fail(fmt::format("has the unknown field '{}'", unread.begin()->first.str()));
-  }
-
-  [[noreturn]] void fail(std::string_view what) const {
-    throw InputError(fmt::format("{} {}", place, what));
-  }
-
-private:
-  std::string place;
-  json::Object unread;
-};
-
-template <typename T>
-T expected(std::optional<T> value, const std::string &place, std::string_view what) {
-  if (!value)
-    throw InputError(fmt::format("{} should be {}", place, what));
-  return *value;
-}
-
-void read(const json::Value &value, const std::string &place, std::string &result) {
-  result = expected(value.getAsString(), place, "a string");
-  if (result.empty() || llvm::any_of(result, [](unsigned char c) { return c < ' '; }))
-    throw InputError(fmt::format("{} should be one line of text", place));
-}
-
-void read(const json::Value &value, const std::string &place, double &result) {
-  result = expected(value.getAsNumber(), place, "a number");
-}
-
-void read(const json::Value &value, const std::string &place, Scalar &result) {
-  if (std::optional<bool> flag = value.getAsBoolean())
-    result = *flag;
-  else if (value.getAsString())
-    read(value, place, result.emplace<std::string>());
-  else
-    result = expected(value.getAsNumber(), place, "a number, a boolean or a string");
-}
-
-void read(const json::Value &value, const std::string &place, ValueType &result) {
+static void read(const json::Value &value, const std::string &place, ValueType &result) {
   static const std::map<llvm::StringRef, ValueType> types = {{"integer", ValueType::Integer},
                                                              {"float", ValueType::Float},
                                                              {"boolean", ValueType::Boolean},
@@ -87,48 +21,7 @@ void read(const json::Value &value, const std::string &place, ValueType &result)
   result = found->second;
 }
 
-void read(const json::Value &value, const std::string &place, ValueRule &result);
-void read(const json::Value &value, const std::string &place, TemplateChoice &result);
-void read(const json::Value &value, const std::string &place, Note &result);
-template <typename T>
-void read(const json::Value &value, const std::string &place, std::map<std::string, T> &result);
-
-template <typename T>
-void read(const json::Value &value, const std::string &place, std::optional<T> &result) {
-  if (!value.getAsNull())
-    read(value, place, result.emplace());
-}
-
-template <typename T>
-void read(const json::Value &value, const std::string &place, std::vector<T> &result) {
-  const json::Array *array = value.getAsArray();
-  if (!array)
-    throw InputError(fmt::format("{} should be a list", place));
-  for (const json::Value &element : *array) {
-    std::string elementPlace = fmt::format("{}[{}]", place, result.size());
-    read(element, elementPlace, result.emplace_back());
-  }
-}
-
-template <typename T>
-void read(const json::Value &value, const std::string &place, std::map<std::string, T> &result) {
-  const json::Object *object = value.getAsObject();
-  if (!object)
-    throw InputError(fmt::format("{} should be an object", place));
-  for (const auto &[key, element] : *object)
-    read(element, place + "." + key.str(), result[key.str()]);
-}
-
-template <typename T>
-Fields &Fields::optional(llvm::StringRef key, T &result) {
-  if (const json::Value *value = unread.get(key)) {
-    read(*value, place + (place.ends_with(':') ? " " : ".") + key.str(), result);
-    unread.erase(key);
-  }
-  return *this;
-}
-
-void read(const json::Value &value, const std::string &place, ValueRule &result) {
+static void read(const json::Value &value, const std::string &place, ValueRule &result) {
   if (!value.getAsObject())
     return read(value, place, result.fallback.emplace());
   Fields fields(value, place);
@@ -140,30 +33,44 @@ void read(const json::Value &value, const std::string &place, ValueRule &result)
   fields.optional("count", result.count)
       .optional("keys", result.keys)
       .optional("older_keys", result.olderKeys)
+      .optional("outer_keys", result.outerKeys)
+      .optional("may_be_list", result.mayBeList)
       .optional("default", result.fallback)
       .optional("if_null", result.ifNull)
       .optional("choices", result.choices)
+      .optional("reason", result.reason)
       .optional("min", result.min)
       .optional("max", result.max)
       .optional("above", result.above)
       .finish();
-  if (result.keys.empty() && result.count.empty())
+  if (result.isConstant())
     fields.fail("needs keys to read");
   // Text can reach a spec, so a config may only choose it from a list.
   if (result.type == ValueType::Text && result.choices.empty())
     fields.fail("is text, so it needs choices");
 }
 
-void read(const json::Value &value, const std::string &place, TemplateChoice &result) {
+static void read(const json::Value &value, const std::string &place, TemplateChoice &result) {
   Fields(value, place)
       .optional("when", result.when)
       .optional("templates", result.templates)
       .finish();
 }
 
-void read(const json::Value &value, const std::string &place, Note &result) {
+static void read(const json::Value &value, const std::string &place, Note &result) {
   Fields(value, place).optional("when", result.when).optional("text", result.text).finish();
 }
+
+static void read(const json::Value &value, const std::string &place, Fact &result) {
+  if (!value.getAsObject())
+    return read(value, place, result.value);
+  Fields fields(value, place);
+  if (!value.getAsObject()->get("is"))
+    fields.fail("needs the field 'is'");
+  fields.optional("when", result.when).optional("is", result.value).finish();
+}
+
+namespace {
 
 /// Objects merge key by key, and anything else replaces what was there.
 void overlay(json::Object &base, const json::Object &changes) {
@@ -193,7 +100,8 @@ void inherit(json::Object &merged, const MappingDocuments &documents,
                                    document.file, base, base));
     inherit(merged, documents, found->second, budget);
   }
-  for (const char *identity : {"name", "model_types", "architectures"})
+  for (const char *identity :
+       {"name", "model_types", "architectures", "strict", "names_inner_model"})
     merged.erase(identity);
   overlay(merged, document.json);
 }
@@ -224,6 +132,11 @@ Mapping resolveMapping(const MappingDocuments &documents, const std::string &nam
       .optional("files", mapping.files)
       .optional("dense", mapping.dense)
       .optional("notes", mapping.notes)
+      .optional("refusals", mapping.refusals)
+      .optional("router", mapping.router)
+      .optional("inert_keys", mapping.inertKeys)
+      .optional("strict", mapping.strict)
+      .optional("names_inner_model", mapping.namesInnerModel)
       .finish();
   if (mapping.name.empty() || mapping.files.empty())
     fields.fail("a model's mapping needs a name and files");

@@ -1,23 +1,13 @@
 // How one model's config becomes specs. docs/models.md describes the file format.
 #pragma once
 
-#include "llvm/Support/JSON.h"
+#include "compiler/import/Fields.h"
 
 #include <cfloat>
-#include <map>
-#include <optional>
-#include <string>
-#include <variant>
-#include <vector>
 
 namespace kgen::import {
 
 inline constexpr int64_t mappingVersion = 1;
-
-using Scalar = std::variant<bool, double, std::string>;
-
-/// As a spec writes it.
-std::string spell(const Scalar &value);
 
 enum class ValueType : uint8_t { Integer, Float, Boolean, Text };
 
@@ -28,12 +18,17 @@ struct ValueRule {
   std::map<std::string, std::string> count;
   std::vector<std::string> keys;      ///< Names for one thing, so they must agree.
   std::vector<std::string> olderKeys; ///< Read only when `keys` are absent.
+  std::vector<std::string> outerKeys; ///< Read last, and in the enclosing configs too.
+  bool mayBeList = false;             ///< A key may repeat its value, as for each layer.
   std::optional<Scalar> fallback;
   std::optional<Scalar> ifNull; ///< Without it, null counts as absent.
   std::vector<Scalar> choices;
+  std::string reason; ///< Why there are no other choices.
   double min = -FLT_MAX;
   double max = FLT_MAX;
   std::optional<double> above;
+
+  bool isConstant() const { return keys.empty() && count.empty() && outerKeys.empty(); }
 };
 
 /// Holds if each named value is as given.
@@ -49,6 +44,12 @@ struct Note {
   std::string text;
 };
 
+/// Something that a config may say of the router, because the spec does it.
+struct Fact {
+  Condition when;
+  Scalar value; ///< "${NAME}" stands for that value.
+};
+
 struct Mapping {
   std::string file; ///< For errors.
   std::string name;
@@ -59,6 +60,11 @@ struct Mapping {
   std::map<std::string, std::vector<TemplateChoice>> files;
   std::vector<Condition> dense;
   std::vector<Note> notes;
+  std::vector<Note> refusals;
+  std::map<std::string, std::vector<Fact>> router; ///< By the name of a RouterTrait.
+  std::vector<std::string> inertKeys;              ///< They do not reach this model's router.
+  bool strict = false;          ///< A routing key that the spec does not follow is an error.
+  bool namesInnerModel = false; ///< As a wrapper, it overrules the nested config's `model_type`.
 };
 
 struct MappingDocument {

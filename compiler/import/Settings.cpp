@@ -11,78 +11,38 @@ namespace kgen::import {
 
 namespace json = llvm::json;
 
-const json::Value *ConfigSection::lookup(llvm::StringRef key) const {
-  const json::Object *inner = object;
-  for (size_t start = 0;;) {
-    size_t dot = key.find('.', start);
-    const json::Value *value = inner->get(key.slice(start, dot));
-    if (!value || dot == llvm::StringRef::npos)
-      return value;
-    if (value->getAsNull())
-      return nullptr;
-    inner = value->getAsObject();
-    if (!inner)
-      fail(key.take_front(dot), fmt::format("is {}, but should be an object", describe(*value)));
-    start = dot + 1;
-  }
-}
+namespace {
 
-void ConfigSection::fail(llvm::StringRef key, std::string_view what) const {
-  throw InputError(fmt::format("{}: {}{} {}", file, prefix, key.str(), what));
-}
+/// What one section of a config says of one value.
+struct SectionReader {
+  const Mapping &mapping;
+  const ValueRule &rule;
+  const ConfigSection &section;
 
-std::string Setting::source() const {
-  switch (origin) {
-  case Origin::Constant:
-    return "fixed in the model's code";
-  case Origin::Default:
-    return "the default for " + key;
-  case Origin::Null:
-    return key + " is null";
-  case Origin::Config:
-    break;
-  }
-  return key;
-}
+  std::optional<Setting> read() const;
+  std::optional<Setting> counted() const;
+  std::optional<Setting> given(llvm::ArrayRef<std::string> keys) const;
+  const json::Value &single(llvm::StringRef key, const json::Value &value) const;
+  Scalar checked(llvm::StringRef key, const json::Value &value) const;
+};
 
-const Setting &Settings::get(const std::string &name) {
-  if (auto known = settings.find(name); known != settings.end())
-    return known->second;
-  auto rule = mapping.values.find(name);
-  if (rule == mapping.values.end())
-    throw InputError(fmt::format("{}: '{}' is used, but is not among its values or tensors",
-                                 mapping.file, name));
-  return settings[name] = resolve(rule->second);
-}
-
-bool Settings::hold(const Condition &condition) {
-  return llvm::all_of(condition, [&](auto &part) { return get(part.first).value == part.second; });
-}
-
-Setting Settings::resolve(const ValueRule &rule) const {
-  if (rule.keys.empty() && rule.count.empty())
-    return {*rule.fallback, Setting::Origin::Constant, ""};
-  if (std::optional<Setting> setting = counted(rule))
-    return *setting;
+std::optional<Setting> SectionReader::read() const {
+  if (std::optional<Setting> setting = counted())
+    return setting;
   for (const std::vector<std::string> *keys : {&rule.keys, &rule.olderKeys})
-    if (std::optional<Setting> setting = given(rule, *keys))
-      return *setting;
+    if (std::optional<Setting> setting = given(*keys))
+      return setting;
   if (rule.ifNull)
     for (const std::string &key : rule.keys)
       if (section.lookup(key))
-        return {*rule.ifNull, Setting::Origin::Null, section.prefix + key};
-
-  const std::string &key = rule.keys.empty() ? rule.count.begin()->first : rule.keys.front();
-  if (!rule.fallback)
-    section.fail(key, fmt::format("is {}, and {} has no default for it. Set it in the config.",
-                                  section.lookup(key) ? "null" : "missing", mapping.name));
-  return {*rule.fallback, Setting::Origin::Default, section.prefix + key};
+        return Setting{*rule.ifNull, Setting::Origin::Null, section.prefix + key};
+  return std::nullopt;
 }
 
-std::optional<Setting> Settings::counted(const ValueRule &rule) const {
+std::optional<Setting> SectionReader::counted() const {
   for (const auto &[key, item] : rule.count) {
-    const json::Value *value = section.lookup(key);
-    if (!value || value->getAsNull())
+    const json::Value *value = section.given(key);
+    if (!value)
       continue;
     size_t count = 0;
     if (std::optional<llvm::StringRef> text = value->getAsString(); text && item.size() == 1)
@@ -96,14 +56,13 @@ std::optional<Setting> Settings::counted(const ValueRule &rule) const {
   return std::nullopt;
 }
 
-std::optional<Setting> Settings::given(const ValueRule &rule,
-                                       llvm::ArrayRef<std::string> keys) const {
+std::optional<Setting> SectionReader::given(llvm::ArrayRef<std::string> keys) const {
   std::optional<Setting> first;
   for (const std::string &key : keys) {
-    const json::Value *value = section.lookup(key);
-    if (!value || value->getAsNull())
+    const json::Value *value = section.given(key);
+    if (!value)
       continue;
-    Scalar scalar = checked(rule, key, *value);
+    Scalar scalar = checked(key, single(key, *value));
     if (!first)
       first = Setting{scalar, Setting::Origin::Config, section.prefix + key};
     else if (scalar != first->value)
@@ -113,8 +72,18 @@ std::optional<Setting> Settings::given(const ValueRule &rule,
   return first;
 }
 
-Scalar Settings::checked(const ValueRule &rule, llvm::StringRef key,
-                         const json::Value &value) const {
+const json::Value &SectionReader::single(llvm::StringRef key, const json::Value &value) const {
+  const json::Array *list = value.getAsArray();
+  if (!rule.mayBeList || !list || list->empty())
+    return value;
+  if (!llvm::all_equal(*list))
+    section.fail(key, fmt::format("is {}, but one kernel takes one value. Import a copy of the "
+                                  "config for each, and build each with its own --name.",
+                                  describe(value)));
+  return list->front();
+}
+
+Scalar SectionReader::checked(llvm::StringRef key, const json::Value &value) const {
   auto require = [&](bool holds, std::string_view what) {
     if (!holds)
       section.fail(key, fmt::format("is {}, but must be {}. Correct it in the config.",
@@ -146,11 +115,63 @@ Scalar Settings::checked(const ValueRule &rule, llvm::StringRef key,
     choices.reserve(rule.choices.size());
     for (const Scalar &choice : rule.choices)
       choices.push_back(spell(choice));
-    section.fail(key, fmt::format("is {}, but kgen knows {}'s formula only for {}. If that is "
-                                  "right, import with a known value and edit the spec.",
-                                  describe(value), mapping.name, fmt::join(choices, " or ")));
+    std::string advice = "If that is right, write a mapping as docs/models.md describes.";
+    section.fail(key, fmt::format("is {}, but kgen knows {}'s formula only for {}. {}",
+                                  describe(value), mapping.name, fmt::join(choices, " or "),
+                                  rule.reason.empty() ? advice : rule.reason));
   }
   return scalar;
+}
+
+} // namespace
+
+std::string Setting::source() const {
+  switch (origin) {
+  case Origin::Constant:
+    return "fixed in the model's code";
+  case Origin::Default:
+    return "the default for " + key;
+  case Origin::Null:
+    return key + " is null";
+  case Origin::Config:
+    break;
+  }
+  return key;
+}
+
+const Setting &Settings::get(const std::string &name) {
+  if (auto known = settings.find(name); known != settings.end())
+    return known->second;
+  auto rule = mapping.values.find(name);
+  if (rule == mapping.values.end())
+    throw InputError(fmt::format("{}: '{}' is used, but is not among its values or tensors",
+                                 mapping.file, name));
+  return settings[name] = resolve(rule->second);
+}
+
+bool Settings::hold(const Condition &condition) {
+  return llvm::all_of(condition, [&](auto &part) { return get(part.first).value == part.second; });
+}
+
+Setting Settings::resolve(const ValueRule &rule) const {
+  if (rule.isConstant())
+    return {*rule.fallback, Setting::Origin::Constant, ""};
+  for (const ConfigSection &section : config.ownSections())
+    if (std::optional<Setting> setting = SectionReader{mapping, rule, section}.read())
+      return *setting;
+  for (const ConfigSection &section : config.sections())
+    if (auto setting = SectionReader{mapping, rule, section}.given(rule.outerKeys))
+      return *setting;
+
+  bool outer = rule.keys.empty() && rule.count.empty();
+  const ConfigSection &section = outer ? config.sections().back() : config.language();
+  const std::string &key = outer               ? rule.outerKeys.front()
+                           : rule.keys.empty() ? rule.count.begin()->first
+                                               : rule.keys.front();
+  if (!rule.fallback)
+    section.fail(key, fmt::format("is {}, and {} has no default for it. Set it in the config.",
+                                  section.lookup(key) ? "null" : "missing", mapping.name));
+  return {*rule.fallback, Setting::Origin::Default, section.prefix + key};
 }
 
 } // namespace kgen::import
