@@ -1,5 +1,6 @@
-kgen_pytest(import_configs FILES test_configs.py LABELS import)
-kgen_pytest(import_transformers FILES test_transformers.py LABELS import)
+kgen_pytest(import_configs FILES test_configs.py test_mappings.py test_routing_keys.py
+            LABELS import)
+kgen_pytest(import_transformers FILES test_library.py test_transformers.py LABELS import)
 kgen_pytest(import_golden FILES test_golden.py test_formulas.py LABELS import)
 
 # Built on request only. docs/models.md says how to run it.

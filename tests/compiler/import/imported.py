@@ -10,6 +10,21 @@ import pytest
 from harness import SPECS, kgen
 
 UNAVAILABLE = 3
+MAPPINGS = [json.loads(path.read_text()) for path in sorted(SPECS.glob("models/*.json"))]
+MODEL_TYPES = [name for mapping in MAPPINGS for name in mapping.get("model_types", [])]
+
+
+def least_config(model_type):
+    """With the keys for which its mapping has no default."""
+    ling_2 = {"score_function": "sigmoid", "moe_router_enable_expert_bias": True}
+    needed = {
+        r"(diffusion_)?gemma.*": {"num_experts": 8, "top_k_experts": 2, "enable_moe_block": True},
+        r"deepseek(_v2|_ocr2.*)?|dots1": {"n_routed_experts": 8, "num_experts_per_tok": 2},
+        r"bailing.*|llada2_moe": {"num_experts": 8, "num_experts_per_tok": 2} | ling_2,
+        r"[Mm]otif": {"num_experts": 8},
+    }
+    keys = next((keys for types, keys in needed.items() if re.fullmatch(types, model_type)), {})
+    return {"model_type": model_type} | keys
 
 
 def import_config(folder, config, *options, status=0):
@@ -19,6 +34,14 @@ def import_config(folder, config, *options, status=0):
     path = folder / "config.json"
     path.write_bytes(config.encode() if isinstance(config, str) else config)
     return kgen("import", path, "-o", folder / "specs", *options, status=status)
+
+
+def gate_of(folder):
+    return folder / "specs" / "gate.kgen"
+
+
+def specs_in(folder):
+    return {path.name: path.read_text() for path in (folder / "specs").glob("*.kgen")}
 
 
 def parameters(spec, kernel):

@@ -6,19 +6,15 @@ import re
 import shlex
 
 import pytest
-from harness import ROOT, SPECS, kgen
-from imported import import_config, parameters
+from harness import ROOT, kgen
+from imported import MAPPINGS, MODEL_TYPES, gate_of, import_config, least_config, parameters
 
 V3 = {"model_type": "deepseek_v3", "n_routed_experts": 64, "num_experts_per_tok": 4}
 V4 = {"model_type": "deepseek_v4"}
+ONE_GROUP = {"n_group": 1, "topk_group": 1}
+LONGCAT = {"n_routed_experts": 256, "zero_expert_num": 128, "moe_topk": 12}
 V3_TEXT = json.dumps(V3, indent=1)
 UNRELATED = {"rope_scaling": {"type": "yarn"}, "limit": [0, math.inf, -math.inf], "x": math.nan}
-MAPPINGS = [json.loads(path.read_text()) for path in sorted(SPECS.glob("models/*.json"))]
-MODEL_TYPES = [name for mapping in MAPPINGS for name in mapping.get("model_types", [])]
-
-
-def gate_of(folder):
-    return folder / "specs" / "gate.kgen"
 
 
 def written(folder):
@@ -29,6 +25,15 @@ UNTIDY = {
     "nested": {"model_type": "some_vision_model", "num_experts_per_tok": 1, "text_config": V3},
     "nested without a type": {"model_type": "deepseek_v3", "text_config": V3 | {"model_type": ""}},
     "null text_config": V3 | {"text_config": None},
+    "empty text_config": V3 | {"text_config": {}},
+    "half in text_config": V3
+    | {"num_experts_per_tok": None, "text_config": {"num_experts_per_tok": 4}},
+    "repeated in text_config": V3 | {"text_config": V3},
+    "llm_config": {"model_type": "some_vision_model", "text_config": {}, "llm_config": V3},
+    "language_config": {"model_type": "some_vision_model", "language_config": V3},
+    "nested twice": {"model_type": "some_omni_model", "thinker_config": {"text_config": V3}},
+    "a wrapper's own keys": {"model_type": "other", "norm_topk_prob": True, "text_config": V3},
+    "no type": V3 | {"model_type": None, "architectures": ["DeepseekV3ForCausalLM"]},
     "floats": V3 | {"n_routed_experts": 64.0, "num_experts_per_tok": 4.0},
     "1 for true": V3 | {"norm_topk_prob": 1},
     "nulls": V3 | {"routed_scaling_factor": None, "scoring_func": None, "num_local_experts": None},
@@ -87,6 +92,20 @@ WRONG = [
     (V4 | {"hc_eps": -1}, "hc_eps"),
     (V4 | {"hidden_size": 2**20}, "H = 1048576: hidden_size"),
     ({"model_type": "inkling_text", "shared_expert_sink": False}, "shared_expert_sink"),
+    ({"model_type": "jamba", "num_experts": 1}, "dense.*num_experts"),
+    ({"model_type": "granitemoehybrid", "num_local_experts": 0}, "dense.*num_local_experts"),
+    ({"model_type": "Motif", "hidden_size": 2048}, "dense.*num_experts"),
+    ({"model_type": "hunyuan_v1_moe", "moe_topk": [1, 2]}, r"moe_topk is .1,2., but one kernel"),
+    ({"model_type": "hunyuan_v1_moe", "moe_topk": []}, r"moe_topk is \[\]"),
+    (V3 | {"num_experts_per_tok": [4, 4]}, r"num_experts_per_tok is \[4,4\]"),
+    ({"model_type": "phimoe", "num_experts_per_tok": 3}, "num_experts_per_tok.*always picks two"),
+    ({"model_type": "deepseek_v41", "num_experts_per_tok": 1}, "num_experts_per_tok.*single pick"),
+    (
+        {"model_type": "bailing_moe", "num_experts": 8, "score_function": "sigmoid"},
+        "enable_expert_bias.*has a bias",
+    ),
+    ({"model_type": "bailing_hybrid", "num_experts": 8}, "score_function is missing"),
+    ({"model_type": "zaya", "zaya_use_mod": True}, "zaya_use_mod.*format"),
     ({"model_type": "xing4_0", "mhc_h_res_clamp_min": 31}, "mhc_h_res_clamp_min"),
 ]
 
@@ -131,13 +150,109 @@ def test_null_groups_are_no_groups(tmp_path):
 
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_every_model_imports_and_is_listed(tmp_path, model_type):
-    needed = {"num_experts_per_tok": 2, "top_k_experts": 2, "enable_moe_block": True}
-    experts = {"num_experts": 8} if model_type.startswith("gemma4") else {}
-    import_config(tmp_path, {"model_type": model_type} | needed | experts)
+    assert import_config(tmp_path, least_config(model_type)).stderr == ""
     for spec in (tmp_path / "specs").glob("*.kgen"):
         assert "${" not in spec.read_text()
     assert re.search(r"in +logits:.*# the output of \w", gate_of(tmp_path).read_text())
     assert f"`{model_type}`" in (ROOT / "docs" / "models.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("config", "want"),
+    [
+        (
+            V3 | {"n_routed_experts": 4, "num_experts_per_tok": 2, "text_config": {}} | ONE_GROUP,
+            {"E": "4", "K": "2"},
+        ),
+        (
+            {"model_type": "step3p5", "num_experts": 16},
+            {"E": "16"},
+        ),
+        (
+            {"model_type": "ernie4_5_moe_vl", "moe_num_experts": [32, 32], "moe_capacity": [9, 9]},
+            {"E": "32"},
+        ),
+        (
+            {"model_type": "inkling_text", "num_shared_experts": 3},
+            {"S": "3"},
+        ),
+        (
+            {"model_type": "minimax_m3_vl", "text_config": {"model_type": "minimax_m2"}},
+            {"E": "128", "K": "4"},
+        ),
+    ],
+)
+def test_value_is_found(tmp_path, config, want):
+    import_config(tmp_path, config)
+    assert parameters(gate_of(tmp_path), "gate").items() >= want.items()
+
+
+def test_a_wrapper_keeps_its_own_sizes(tmp_path):
+    import_config(tmp_path, {"model_type": "other", "hidden_size": 64, "text_config": V4})
+    assert parameters(tmp_path / "specs" / "mhc.kgen", "mhc_pre")["H"] == "4096"
+
+
+@pytest.mark.parametrize(
+    ("config", "like"),
+    [
+        (
+            {"model_type": "deepseek_v32", "n_routed_experts": 256, "num_experts_per_tok": 8}
+            | {"n_group": 8, "topk_group": 4, "routed_scaling_factor": 2.5},
+            {"model_type": "deepseek_v3"},
+        ),
+        (
+            {"model_type": "hunyuan_v1_moe", "num_experts": 64, "moe_topk": [8, 8]},
+            {"model_type": "mixtral", "num_experts": 64, "num_experts_per_tok": 8},
+        ),
+        (
+            {"architectures": ["LongcatFlashNgramForCausalLM"]} | LONGCAT,
+            {"model_type": "longcat_flash"} | LONGCAT,
+        ),
+    ],
+)
+def test_same_gate_as_another_model(tmp_path, config, like):
+    def kernel(of):
+        import_config(tmp_path, of)
+        return re.sub(" *#.*", "", gate_of(tmp_path).read_text())
+
+    assert kernel(config) == kernel(like)
+
+
+def test_going_by_architectures_is_reported(tmp_path):
+    config = {"model_type": "new", "architectures": ["Other", "MixtralForCausalLM"]}
+    assert re.search('warning: .*"new".*Mixtral', import_config(tmp_path, config).stderr)
+
+
+@pytest.mark.parametrize("model_type", ["mistral", "mistral3", "mistral5", "olmo", "qwen3", "glm4"])
+def test_another_model_is_never_suggested(tmp_path, model_type):
+    config = {"model_type": model_type, "num_experts": 8}
+    assert "Did you mean" not in import_config(tmp_path, config, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("spelling", "model_type"),
+    [("Qwen3-MoE", "qwen3_moe"), ("deepseek_v3.2", "deepseek_v32"), ("mistral_4", "mistral4")],
+)
+def test_another_spelling_is_suggested(tmp_path, spelling, model_type):
+    error = import_config(tmp_path, {"model_type": spelling}, status=1).stderr
+    assert re.findall('Did you mean "(.*?)"', error) == [model_type]
+
+
+@pytest.mark.parametrize("field", ["model_types", "architectures"])
+def test_no_two_mappings_claim_a_name(field):
+    names = [name for mapping in MAPPINGS for name in mapping.get(field, [])]
+    assert sorted(names) == sorted(set(names))
+
+
+def test_two_models_in_one_folder_as_the_docs_show(tmp_path):
+    page = (ROOT / "docs" / "models.md").read_text().split("## Two models in one program")[1]
+    for name, config in (("big", V3), ("small", {"model_type": "mixtral"})):
+        (tmp_path / f"{name}_checkpoint").mkdir()
+        (tmp_path / f"{name}_checkpoint" / "config.json").write_text(json.dumps(config))
+    for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
+        kgen(*shlex.split(line)[1:], cwd=tmp_path)
+    assert "bias" in (tmp_path / "kernels" / "big_gate.h").read_text()
+    assert "bias" not in (tmp_path / "kernels" / "small_gate.h").read_text()
 
 
 def test_list():
@@ -195,41 +310,3 @@ def test_files_of_the_first_release_still_count_as_unedited(tmp_path):
     )
     import_config(tmp_path, V3)
     assert parameters(gate_of(tmp_path), "gate")["E"] == "64"
-
-
-def add_model(folder, **changes):
-    """The example of docs/models.md, as a folder for -I."""
-    page = (ROOT / "docs" / "models.md").read_text().split("## Adding a model")[1]
-    template = re.search(r"```kgen\n(.*?)```", page, re.DOTALL)[1]
-    mapping = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]) | changes
-    for name, text in (
-        ("templates/tanh.kgen", template),
-        ("models/tanh_moe.json", json.dumps(mapping)),
-    ):
-        (folder / name).parent.mkdir(parents=True)
-        (folder / name).write_text(text)
-    return folder
-
-
-def test_a_new_model_needs_only_data(tmp_path):
-    config = {"model_type": "tanh_moe", "num_experts": 24, "gate_temperature": 3}
-    import_config(tmp_path, config, "-I", add_model(tmp_path / "mine"))
-    assert parameters(gate_of(tmp_path), "gate") == {"E": "24", "K": "2", "TEMPERATURE": "3.0"}
-    assert "mlp.router.weight" in gate_of(tmp_path).read_text()
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"version": 2}, '"version": 1'),
-        ({"extends": ["tanh_moe"]}, "cycle"),
-        ({"extends": ["nothing"]}, "models/nothing.json"),
-        ({"values": {"E": {"defualt": 4}}}, "values.E has the unknown field 'defualt'"),
-        ({"files": {"../gate.kgen": []}}, "plain file name"),
-        ({"files": {"gate.kgen": [{"templates": ["none.kgen"]}]}}, "none.kgen"),
-    ],
-)
-def test_wrong_mapping(tmp_path, changes, message):
-    folder = add_model(tmp_path / "mine", **changes)
-    config = {"model_type": "tanh_moe", "num_experts": 8}
-    assert message in import_config(tmp_path, config, "-I", folder, status=1).stderr

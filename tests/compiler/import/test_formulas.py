@@ -41,6 +41,140 @@ def test_telechat4_appends_its_shared_expert(tmp_path, target, fold, total):
     assert_outputs(got, want)
 
 
+@pytest.mark.parametrize(("fold", "weights"), [("false", [0.5, 0.5]), ("true", [1, 1])])
+def test_shared_expert_counts_once_without_normalisation(tmp_path, target, fold, weights):
+    config = {"model_type": "telechat4", "n_routed_experts": 2, "num_experts_per_tok": 1}
+    inputs = {"logits": torch.zeros(1, 2), "bias": torch.zeros(2)}
+    got = gate(tmp_path, config | {"norm_topk_prob": False}, target, inputs, "-D", f"FOLD={fold}")
+    assert_outputs(got, {"ids": torch.tensor([[0, 2]]), "weights": torch.tensor([weights])})
+
+
+@pytest.mark.parametrize(("fold", "shared"), [("false", 0.5), ("true", 1)])
+def test_shared_expert_counts_once_where_the_scores_vanish(target, fold, shared):
+    inputs = {"logits": torch.full([1, 64], -60.0), "bias": torch.zeros(64)}
+    inputs["live"] = torch.tensor([1]).int()
+    spec = SPECS / "telechat4_gate.kgen"
+    got = run_kernel(spec, "telechat4_gate", target, inputs, "-D", f"FOLD={fold}")
+    assert got["weights"][0, 4] == shared
+
+
+def test_append_shared_takes_normalised_weights_with_or_without_the_scale(tmp_path, target):
+    spec = tmp_path / "slots.kgen"
+    spec.write_text("""import "lib/engine.kgen"
+        kernel slots() {
+          in routed: f32[T, 2]
+          out ids: i32[T, 3]
+          out weights: f32[T, 3]
+          ids, weights = append_shared(arange(2), routed, 8, 1, 4.0)
+        }""")
+    got = run_kernel(spec, "slots", target, {"routed": torch.tensor([[0.75, 0.25], [3, 1]])})
+    assert got["ids"].tolist() == [[0, 1, 8]] * 2
+    assert got["weights"].tolist() == [[0.75, 0.25, 0.25], [3, 1, 1]]
+
+
+def engine_router(inputs, score, biased=False, normalize=False, scale=1, groups=1, keep=1):
+    """Three picks, as vLLM and SGLang make them from these arguments."""
+    logits = inputs["logits"].double()
+    scores = logits.sigmoid() if score == "sigmoid" else logits.softmax(1)
+    ranks = (scores + biased * inputs["bias"]).unflatten(1, [groups, -1])
+    merit = ranks.topk(2).values.sum(2)
+    ranks[merit < merit.topk(keep).values[:, -1:]] = -torch.inf
+    ids = ranks.flatten(1).topk(3).indices
+    weights = scores.gather(1, ids)
+    return {"ids": ids, "weights": scale * weights / (weights.sum(1, True) if normalize else 1)}
+
+
+SIZES = {"num_experts": 24, "num_experts_per_tok": 3}
+LING_2 = SIZES | {"score_function": "sigmoid", "moe_router_enable_expert_bias": True}
+MOTIF = {"model_type": "Motif", "num_experts": 24, "experts_top_k": 3, "route_scale": 2}
+BALANCED = {"load_balance_coeff": 1e-4, "route_norm": True}
+V3_LIKE = {"score": "sigmoid", "biased": True, "normalize": True}
+ENGINE_ROUTERS = [
+    ({"model_type": "bailing_moe"} | SIZES, {"score": "softmax", "normalize": True}),
+    ({"model_type": "bailing_moe", "norm_topk_prob": False} | SIZES, {"score": "softmax"}),
+    (
+        {"model_type": "bailing_moe", "n_group": 4, "topk_group": 2, "routed_scaling_factor": 2.5}
+        | LING_2,
+        V3_LIKE | {"groups": 4, "keep": 2, "scale": 2.5},
+    ),
+    ({"model_type": "bailing_hybrid"} | LING_2, V3_LIKE),
+    (MOTIF, {"score": "softmax", "scale": 2}),
+    (MOTIF | BALANCED, V3_LIKE | {"score": "softmax", "scale": 2}),
+    (MOTIF | {"score_func": "sigmoid"}, {"score": "sigmoid", "scale": 2}),
+    (MOTIF | BALANCED | {"score_func": "sigmoid"}, V3_LIKE | {"scale": 2}),
+    (
+        {"model_type": "mimo_v2", "n_routed_experts": 24, "num_experts_per_tok": 3}
+        | {"routed_scaling_factor": None},
+        V3_LIKE,
+    ),
+    ({"model_type": "deepseek", "n_routed_experts": 24} | SIZES, {"score": "softmax"}),
+    ({"model_type": "step3_text", "moe_num_experts": 24}, {"score": "softmax"}),
+]
+
+
+@pytest.mark.parametrize(("config", "arguments"), ENGINE_ROUTERS)
+def test_router_that_only_engines_have(tmp_path, target, config, arguments):
+    inputs = {"logits": torch.randn(TOKENS, 24), "bias": torch.randn(24) / 10}
+    assert_outputs(gate(tmp_path, config, target, inputs), engine_router(inputs, **arguments))
+
+
+@pytest.mark.parametrize(
+    ("model_type", "key"),
+    [("laguna", "moe_routed_scaling_factor"), ("minimax_m3", "routed_scaling_factor")],
+)
+def test_scale_of_the_experts_sum_can_be_folded_in(tmp_path, target, model_type, key):
+    report = import_config(tmp_path, {"model_type": model_type, key: 2.5} | SIZES).stdout
+    assert "experts' sum by 2.5, or fold that in with -D SCALE=2.5" in report
+    inputs = {"logits": torch.randn(TOKENS, 24), "bias": torch.randn(24) / 10}
+    got = run_kernel(tmp_path / "specs" / "gate.kgen", "gate", target, inputs, "-D", "SCALE=2.5")
+    assert_outputs(got, engine_router(inputs, scale=2.5, **V3_LIKE))
+
+
+TINY_V4 = {"vocab_size": 4, "n_routed_experts": 4, "num_experts_per_tok": 2, "num_hash_layers": 1}
+V4_VISION = {"model_type": "deepseek_v4", "vision_n_layers": 32} | TINY_V4
+V41_VISION = {
+    "model_type": "deepseek_v41",
+    "image_token_id": 2,
+    "vision_config": {"num_hidden_layers": 32},
+    "text_config": {"model_type": "deepseek_v41_text"} | TINY_V4,
+}
+
+
+@pytest.mark.parametrize(("kernel", "of_text"), [("gate", [0, 1]), ("hash_gate", [1, 2])])
+@pytest.mark.parametrize(
+    ("config", "images"),
+    [
+        (V4_VISION, {4, 5}),
+        (V4_VISION | {"scoring_func": "sigmoid"}, {4, 5}),
+        (V41_VISION, {2, 4, 5}),
+    ],
+)
+def test_images_pick_by_their_own_bias(tmp_path, target, config, images, kernel, of_text):
+    import_config(tmp_path, config)
+    logits = torch.randn(6, 4) / 4
+    logits[4] = 0
+    inputs = {
+        "logits": logits,
+        "token": torch.arange(6).int(),
+        "table": torch.tensor([[1, 2]] * 4).int(),
+        "bias": torch.tensor([2.0, 1, 0, 0]),
+        "bias_vl": torch.tensor([0.0, 0, 1, 2]),
+    }
+    got = run_kernel(tmp_path / "specs" / f"{kernel}.kgen", kernel, target, inputs)
+    ids = torch.tensor([[3, 2] if token in images else of_text for token in range(6)])
+    picked = logits.double().gather(1, ids)
+    score = picked.sigmoid() if "scoring_func" in config else picked.exp().log1p().sqrt()
+    assert_outputs(got, {"ids": ids, "weights": 1.5 * score / score.sum(1, keepdim=True)})
+    assert got["weights"][4].tolist() == pytest.approx([0.75, 0.75])
+
+
+@pytest.mark.parametrize("model_type", ["deepseek_v4", "deepseek_v41"])
+def test_without_vision_the_gate_takes_no_token(tmp_path, target, model_type):
+    inputs = {"logits": torch.zeros(1, 4), "bias": torch.tensor([0.0, 1, 2, 0])}
+    config = {"model_type": model_type, "vision_n_layers": 0} | TINY_V4
+    assert gate(tmp_path, config, target, inputs)["ids"].tolist() == [[2, 1]]
+
+
 @pytest.mark.parametrize(
     ("config", "experts", "k", "logit", "guard", "scale"),
     [

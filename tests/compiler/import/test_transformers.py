@@ -1,15 +1,15 @@
-"""Imported kernels against transformers' own modules, from the configs that transformers writes."""
+"""Each template, compiled at a real model's size, against transformers' own modules."""
 
-import importlib
 import json
 
 import pytest
-from imported import assert_outputs, import_config, parameters, run_kernel
+from imported import assert_outputs, import_config, run_kernel
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+library = pytest.importorskip("library")
 
-TOKENS = 19
+TOKENS = library.TOKENS
 TARGETS = ["cpu", "xpu"]
 GROUPED = {"n_routed_experts": 160, "n_group": 8, "topk_group": 3, "routed_scaling_factor": 16.0}
 GEMMA = {"enable_moe_block": True, "num_experts": 128, "top_k_experts": 8}
@@ -24,6 +24,7 @@ def dbrx(p):
 # model_type: the module's class, and changes to the default config.
 ROUTERS = [
     ("afmoe", "AfmoeTokenChoiceRouter", {"route_scale": 2.826}),
+    ("axk2", "AXK2TopkRouter", GROUPED),
     ("cohere2_moe", "Cohere2MoeTopKRouter", {}),
     ("cohere2_moe", "Cohere2MoeTopKRouter", {"expert_selection_fn": "sigmoid"}),
     ("dbrx", "DbrxFFN", dbrx(1.0)),
@@ -52,21 +53,26 @@ ROUTERS = [
     ("hy_v4", "HYV4TopkRouter", {}),
     ("inkling_text", "InklingTopkRouter", {}),
     ("kimi_linear", "KimiLinearTopkRouter", {}),
+    ("laguna", "LagunaTopKRouter", {"moe_router_logit_softcapping": 3.0}),
     ("lfm2_moe", "Lfm2MoeTopKRouter", {}),
     ("lfm2_moe", "Lfm2MoeTopKRouter", {"use_expert_bias": False, "routed_scaling_factor": 1.5}),
     ("llama4_text", "Llama4Router", {}),
     ("longcat_flash", "LongcatFlashTopkRouter", {}),
     ("minimax_m2", "MiniMaxM2TopKRouter", {}),
+    ("mistral4", "Mistral4TopkRouter", {}),
+    ("mistral4", "Mistral4TopkRouter", GROUPED | {"norm_topk_prob": False}),
     ("mixtral", "MixtralTopKRouter", {}),
     ("nemotron_h", "NemotronHTopkRouter", {}),
     ("olmoe", "OlmoeTopKRouter", {}),
+    ("openai_privacy_filter", "OpenAIPrivacyFilterTopKRouter", {}),
+    ("phimoe", "PhimoeTopKRouter", {"router_jitter_noise": 0.2}),
     ("qwen3_5_moe_text", "Qwen3_5MoeTopKRouter", {}),
     ("qwen3_moe", "Qwen3MoeTopKRouter", {"norm_topk_prob": True}),
     ("qwen3_next", "Qwen3NextTopKRouter", {}),
     ("step3p5", "Step3p7TopKRouter", {"moe_router_scaling_factor": 3.0}),
+    ("zaya", "ZayaRouter", {}),
 ]
 ROUTER_IDS = [f"{kind}-{index}" for index, (kind, _, _) in enumerate(ROUTERS)]
-TAKES_BIAS = {"afmoe", "hy_v3", "lfm2_moe", "minimax_m2"}
 
 
 @pytest.fixture(autouse=True)
@@ -80,99 +86,17 @@ def load(folder, model_type, changes):
     """The config and the modelling module. The config is also imported into folder/specs."""
     config = transformers.AutoConfig.for_model(model_type, **json.loads(json.dumps(changes)))
     import_config(folder, config.to_json_string(use_diff=False))
-    name = type(config).__module__.replace("configuration_", "modeling_")
-    return config, importlib.import_module(name)
-
-
-def random_router(router):
-    """Fills a router's tensors. Returns its projection, and the others by their names in a spec."""
-    projection, inputs = None, {}
-    for name, tensor in router.state_dict().items():
-        name = name.split(".")[-1]
-        if name == "weight":
-            projection = tensor.normal_(0, 2 * tensor.shape[1] ** -0.5)
-        elif name == "e_score_correction_bias":
-            inputs["bias"] = tensor.normal_(0, 0.05).flatten()
-        elif name == "tid2eid":
-            inputs["table"] = tensor.copy_(torch.rand(len(tensor), 256).topk(6).indices).int()
-        elif name in ("global_scale", "per_expert_scale"):
-            inputs[name] = tensor.uniform_(0.5, 2)
-    return projection, inputs
-
-
-def route(model_type, module):
-    """Runs a router on random tokens. Returns a spec's inputs and the outputs to expect."""
-    router = module.router if model_type == "dbrx" else module
-    projection, inputs = random_router(router.eval())
-    hidden = torch.randn(TOKENS, projection.shape[1])
-    inputs["logits"] = hidden @ projection.T
-    if model_type == "gemma4_text":
-        router.proj.register_forward_hook(lambda _, __, logits: inputs.update(logits=logits))
-
-    arguments = [hidden[None] if model_type == "afmoe" else hidden]
-    if model_type in TAKES_BIAS:
-        arguments.append(inputs.setdefault("bias", 0.05 * torch.randn(len(projection))))
-    if "table" in inputs:
-        arguments.append(inputs.setdefault("token", torch.randint(50, [TOKENS]).int()))
-    results = router(*arguments)
-
-    match model_type:
-        case "dbrx":
-            weights, ids = module.route_tokens_to_experts(results)
-        case "granitemoe":
-            ids, weights, _ = results
-        case "llama4_text":
-            weights, ids = results[0].topk(router.top_k)
-        case "longcat_flash":
-            weights, ids = results
-        case _:
-            weights, ids = results[1:3]
-    shared = {"shared": results[3]} if model_type == "inkling_text" else {}
-    return inputs, {"weights": weights, "ids": ids} | shared
-
-
-def by_expert(outputs):
-    """transformers leaves the order of the picks open."""
-    ids, order = outputs["ids"].long().sort()
-    return outputs | {"ids": ids, "weights": outputs["weights"].gather(1, order)}
+    return config, library.modeling_of(config)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("model_type", "name", "changes"), ROUTERS, ids=ROUTER_IDS)
 def test_router(tmp_path, model_type, name, changes, target):
     config, modeling = load(tmp_path, model_type, changes)
-    inputs, want = route(model_type, getattr(modeling, name)(config))
+    inputs, want = library.route(model_type, library.build(getattr(modeling, name), config))
     kernel = "hash_gate" if "table" in inputs else "gate"
     got = run_kernel(tmp_path / "specs" / f"{kernel}.kgen", kernel, target, inputs)
-    assert_outputs(by_expert(got), by_expert(want))
-
-
-@pytest.mark.parametrize(("model_type", "changes"), [r[::2] for r in ROUTERS], ids=ROUTER_IDS)
-def test_absent_keys_take_transformers_defaults(tmp_path, model_type, changes):
-    def specs():
-        return {path.name: path.read_text() for path in (tmp_path / "specs").glob("*.kgen")}
-
-    load(tmp_path, model_type, changes)
-    from_full_config = specs()
-    import_config(tmp_path, {"model_type": model_type} | changes)
-    assert specs() == from_full_config
-
-
-@pytest.mark.parametrize(
-    ("model_type", "experts"),
-    [
-        ("glm5_next", "288"),
-        ("inkling_mm_model", "256"),
-        ("kimi_k25", "256"),
-        ("llama4", "16"),
-        ("qwen3_5_moe", "256"),
-        ("step3p7", "288"),
-    ],
-)
-def test_multimodal_config(tmp_path, model_type, experts):
-    config = transformers.AutoConfig.for_model(model_type)
-    import_config(tmp_path, config.to_json_string(use_diff=False))
-    assert parameters(tmp_path / "specs" / "gate.kgen", "gate")["E"] == experts
+    assert_outputs(library.by_expert(got), library.by_expert(want))
 
 
 class Sublayer(torch.nn.Module):
