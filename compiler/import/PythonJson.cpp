@@ -31,6 +31,11 @@ size_t stringLength(llvm::StringRef text) {
   return text.size();
 }
 
+void dropTrailingComma(std::string &text) {
+  if (llvm::StringRef code = llvm::StringRef(text).rtrim(); code.ends_with(','))
+    text.erase(code.size() - 1, 1);
+}
+
 std::string toStrictJson(llvm::StringRef text, llvm::StringRef fileName) {
   std::string strict;
   int64_t depth = 0;
@@ -39,8 +44,12 @@ std::string toStrictJson(llvm::StringRef text, llvm::StringRef fileName) {
       strict += "1e999999";
     } else if (text.consume_front("NaN")) {
       strict += "\"NaN\"";
+    } else if (text.starts_with("//")) {
+      text = text.substr(text.find('\n'));
     } else {
       char first = text.front();
+      if (first == ']' || first == '}')
+        dropTrailingComma(strict);
       depth += (first == '[' || first == '{') - (first == ']' || first == '}');
       if (depth > deepestNesting)
         throw InputError(fmt::format("{}: brackets are nested more than {} deep", fileName.str(),

@@ -5,7 +5,8 @@
 
 namespace kgen::import {
 
-/// Also takes a byte-order mark, UTF-16, `Infinity` and `NaN`, which becomes the string "NaN".
+/// Also takes a byte-order mark, UTF-16, `//` comments, a comma that ends a list or an object,
+/// `Infinity`, and `NaN`, which becomes the string "NaN".
 /// Throws an InputError that starts with `fileName` unless the text is one object.
 llvm::json::Object parseJsonObject(llvm::StringRef text, llvm::StringRef fileName);
 

@@ -22,7 +22,7 @@ struct SectionReader {
   std::optional<Setting> read() const;
   std::optional<Setting> counted() const;
   std::optional<Setting> given(llvm::ArrayRef<std::string> keys) const;
-  const json::Value &single(llvm::StringRef key, const json::Value &value) const;
+  json::Value single(llvm::StringRef key, const json::Value &value) const;
   Scalar checked(llvm::StringRef key, const json::Value &value) const;
 };
 
@@ -72,7 +72,7 @@ std::optional<Setting> SectionReader::given(llvm::ArrayRef<std::string> keys) co
   return first;
 }
 
-const json::Value &SectionReader::single(llvm::StringRef key, const json::Value &value) const {
+json::Value SectionReader::single(llvm::StringRef key, const json::Value &value) const {
   const json::Array *list = value.getAsArray();
   if (!rule.mayBeList || !list || list->empty())
     return value;

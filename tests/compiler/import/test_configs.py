@@ -42,6 +42,8 @@ UNTIDY = {
     "byte-order mark and CRLF": b"\xef\xbb\xbf" + V3_TEXT.replace("\n", "\r\n").encode(),
     "UTF-16": V3_TEXT.encode("utf-16"),
     "Latin-1": V3_TEXT.replace("{", '{"path": "caf\xe9",').encode("latin-1"),
+    "comments": "// mine\n" + V3_TEXT.replace("{", '{"url": "a://b,]", // "n_group": 2,') + "//",
+    "trailing commas": V3_TEXT.replace("\n}", ', "list": [1, ], // last\n}'),
     "repeated key": V3_TEXT.replace("{", '{"n_routed_experts": 8,'),
 }
 
