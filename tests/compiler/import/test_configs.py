@@ -28,6 +28,7 @@ UNTIDY = {
     "empty text_config": V3 | {"text_config": {}},
     "half in text_config": V3
     | {"num_experts_per_tok": None, "text_config": {"num_experts_per_tok": 4}},
+    "only the type in text_config": V3 | {"text_config": {"model_type": "deepseek_v3"}},
     "repeated in text_config": V3 | {"text_config": V3},
     "llm_config": {"model_type": "some_vision_model", "text_config": {}, "llm_config": V3},
     "language_config": {"model_type": "some_vision_model", "language_config": V3},
@@ -175,6 +176,11 @@ def test_every_model_imports_and_is_listed(tmp_path, model_type):
             {"E": "32"},
         ),
         (
+            {"image_token_id": 5, "vision_n_layers": 1}
+            | {"text_config": {"model_type": "deepseek_v41_text", "image_token_id": 7}},
+            {"IMAGE_ID": "7"},
+        ),
+        (
             {"model_type": "inkling_text", "num_shared_experts": 3},
             {"S": "3"},
         ),
@@ -225,7 +231,9 @@ def test_going_by_architectures_is_reported(tmp_path):
     assert re.search('warning: .*"new".*Mixtral', import_config(tmp_path, config).stderr)
 
 
-@pytest.mark.parametrize("model_type", ["mistral", "mistral3", "mistral5", "olmo", "qwen3", "glm4"])
+@pytest.mark.parametrize(
+    "model_type", ["mistral", "mistral3", "mistral5", "olmo", "qwen3", "kimi_k22"]
+)
 def test_another_model_is_never_suggested(tmp_path, model_type):
     config = {"model_type": model_type, "num_experts": 8}
     assert "Did you mean" not in import_config(tmp_path, config, status=1).stderr
