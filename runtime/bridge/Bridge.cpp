@@ -1,4 +1,5 @@
 #include "runtime/bridge/Lane.h"
+#include "runtime/core/Fork.h"
 
 #include <atomic>
 #include <cstdlib>
@@ -12,6 +13,16 @@ namespace bridge {
 
 class Bridge : public Shared {
 public:
+  /// A child of fork() starts afresh. The parent's lanes cannot be destroyed, as their threads are
+  /// not here to be joined.
+  static Bridge &of(kgen_bridge *handle) {
+    Handles::adopt(handle, [handle] {
+      kgen_bridge_options kept = reinterpret_cast<Bridge *>(handle)->options;
+      (new (handle) Bridge)->options = kept;
+    });
+    return *reinterpret_cast<Bridge *>(handle);
+  }
+
   kgen_status modeOf(const kgen_bridge_queue &queue, kgen_bridge_mode &mode, bool &recording) {
     if (kgen_status status = isRecording(queue, recording))
       return status;
@@ -231,7 +242,7 @@ kgen_status enter(kgen_bridge *handle, const kgen_bridge_queue &queue, Call call
   if (kgen_status status = checkQueue(queue))
     return status;
   try {
-    return call(*reinterpret_cast<Bridge *>(handle));
+    return call(Bridge::of(handle));
   } catch (const std::bad_alloc &) {
     return outOfMemory();
   }
@@ -277,6 +288,8 @@ KGEN_WEAK kgen_status kgen_bridge_create(const kgen_bridge_options *options, kge
     return outOfMemory();
   if (kgen_status status = readOptions(options, made->options))
     return status;
+  if (!kgen::runtime::Handles::add(made.get()))
+    return outOfMemory();
   *bridge = reinterpret_cast<kgen_bridge *>(made.release());
   return KGEN_OK;
 }
@@ -336,6 +349,7 @@ KGEN_WEAK kgen_status kgen_bridge_destroy(kgen_bridge *bridge) {
   if (insideCallback())
     return refuseInsideCallback("kgen_bridge_destroy");
   kgen_status status = kgen_bridge_shutdown(bridge);
+  kgen::runtime::Handles::remove(bridge);
   delete reinterpret_cast<Bridge *>(bridge);
   return status;
 }

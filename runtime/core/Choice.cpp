@@ -12,10 +12,9 @@ namespace {
 /// KGEN_BACKEND: a comma-separated list of TARGET, TARGET:VARIANT or VARIANT.
 class ForcedBackends {
 public:
-  static const ForcedBackends &get() {
-    static const ForcedBackends forced(std::getenv("KGEN_BACKEND"));
-    return forced;
-  }
+  ForcedBackends() : ForcedBackends(std::getenv("KGEN_BACKEND")) {}
+
+  static const ForcedBackends &get() { return madeOnce<ForcedBackends>(); }
 
   kgen_status check() const {
     if (valid)
@@ -150,7 +149,7 @@ KGEN_WEAK kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target,
   if (device && Device::of(device)->target != target)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the call is for %s, but the device is of %s",
                      kernel.symbol, name, kgen_target_name(Device::of(device)->target));
-  return KGEN_OK;
+  return checkNotInherited(kernel, device);
 }
 
 } // namespace KGEN_ABI_NAMESPACE
@@ -170,6 +169,7 @@ KGEN_WEAK kgen_status kgen_choose(const kgen_kernel *kernel, kgen_target target,
         target == KGEN_AUTO
             ? chooseOnHost(*kernel, forced, variant)
             : chooseOfHostTarget(*kernel, target, forced.variantOf(target), variant));
+  KGEN_TRY(checkNotInherited(*kernel, handle));
   const Device &device = *Device::of(handle);
   if (target == KGEN_AUTO && !forced.allows(device.target))
     return forced.blame(kgen_fail(KGEN_ERROR_UNAVAILABLE,
@@ -185,6 +185,7 @@ KGEN_WEAK kgen_status kgen_load(const kgen_kernel *kernel, kgen_device *device) 
     return kgen_fail(KGEN_ERROR_UNAVAILABLE,
                      "%s: no device was given: see kgen_xpu_open and kgen_cuda_open",
                      kernel->symbol);
+  KGEN_TRY(checkNotInherited(*kernel, device));
   Device &open = *Device::of(device);
   if (open.find(kernel))
     return KGEN_OK;

@@ -65,10 +65,14 @@ KGEN_WEAK void Device::unloadAll() {
 } // namespace kgen::runtime
 
 KGEN_WEAK void kgen_device_close(kgen_device *device) {
-  if (auto *open = kgen::runtime::Device::of(device)) {
-    open->unloadAll();
-    delete open;
-  }
+  using kgen::runtime::Handles;
+  // A child that unloaded the modules could take them from its parent.
+  if (!device || Handles::isInherited(device))
+    return;
+  Handles::remove(device);
+  auto *open = kgen::runtime::Device::of(device);
+  open->unloadAll();
+  delete open;
 }
 
 KGEN_WEAK void *kgen_module_handle(const kgen_variant *variant, kgen_device *device) {

@@ -1,6 +1,7 @@
 // What the runtime needs of a GPU driver, and the table of what is loaded on a device.
 #pragma once
 
+#include "runtime/core/Fork.h"
 #include "runtime/core/Internal.h"
 
 #include <atomic>
@@ -85,7 +86,24 @@ std::unique_ptr<T[]> makeArray(size_t count) {
   return std::unique_ptr<T[]>(new (std::nothrow) T[count]());
 }
 
-/// Fails unless `device` is of the target: null for cpu and ref.
+/// Gives a new device, or null for no memory, to the caller.
+inline kgen_status handOver(std::unique_ptr<Device> made, kgen_device **result) {
+  if (!made || !Handles::add(made->handle()))
+    return outOfMemory();
+  *result = made.release()->handle();
+  return KGEN_OK;
+}
+
+/// No GPU driver survives fork(). `device` may be null.
+inline kgen_status checkNotInherited(const kgen_kernel &kernel, const kgen_device *device) {
+  if (!Handles::isInherited(device))
+    return KGEN_OK;
+  return kgen_fail(KGEN_ERROR_STATE,
+                   "%s: the device was opened before fork(), and serves only the parent",
+                   kernel.symbol);
+}
+
+/// Fails unless `device` is this process's, and of the target: null for cpu and ref.
 kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target, kgen_device *device);
 
 /// Checks the arguments and runs them. `module` is null on the host, and *plan is as in kgen_bind.

@@ -7,6 +7,9 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
+#include <new>
+
+#include <pthread.h>
 
 #define KGEN_TRY(call)                                                                             \
   do {                                                                                             \
@@ -44,6 +47,16 @@ T readAt(const void *base, size_t offset) {
 template <class T>
 void writeAt(void *base, size_t offset, const T &value) {
   std::memcpy(static_cast<char *>(base) + offset, &value, sizeof value);
+}
+
+/// The process's one T, which is never destroyed. If fork() comes while another thread is making
+/// it, the child makes it again, where a local static would have it wait for ever.
+template <class T>
+const T &madeOnce() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  alignas(T) static char storage[sizeof(T)];
+  pthread_once(&once, [] { new (storage) T; });
+  return *std::launder(reinterpret_cast<const T *>(storage));
 }
 
 /// A copy of kgen_last_error(), to quote in a later message.

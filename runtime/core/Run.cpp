@@ -53,6 +53,7 @@ kgen_status launchEntry(const kgen_kernel &kernel, const kgen_variant &variant, 
 /// Makes `queue` the host's if the driver says that all the arrays are plain host memory. Device
 /// memory, the usual case, costs one question.
 kgen_status followMemory(const kgen_kernel &kernel, const void *args, kgen_queue &queue) {
+  KGEN_TRY(checkNotInherited(kernel, queue.device));
   const Device &device = *Device::of(queue.device);
   const kgen_tensor *onHost = nullptr;
   for (const kgen_tensor &tensor : items(kernel.tensors, kernel.tensor_count)) {
@@ -147,6 +148,7 @@ KGEN_WEAK kgen_status kgen_pack(const kgen_kernel *kernel, int32_t tensor, kgen_
                                 kgen_packed *packed, const kgen_queue *queue) {
   kgen_queue where = queue ? *queue : callingThread;
   if (where.device && kernel && source && buffer && target == KGEN_AUTO) {
+    KGEN_TRY(checkNotInherited(*kernel, where.device));
     const Device &device = *Device::of(where.device);
     bool onHost = device.isHostMemory(buffer, where);
     if (onHost != device.isHostMemory(source, where))

@@ -37,17 +37,18 @@ struct SharedLibrary {
 };
 
 /// Calls `open` once for the process. If that failed, each call gives null and the same message.
-template <class Table>
-const Table *openOnce(bool (*open)(Table &)) {
-  static const struct Attempt {
-    explicit Attempt(bool (*fill)(Table &)) {
-      ok = fill(table);
+template <class Table, bool (*open)(Table &)>
+const Table *openOnce() {
+  struct Attempt {
+    Attempt() {
+      ok = open(table);
       error.save();
     }
     Table table = {};
     bool ok = false;
     SavedError error;
-  } attempt(open);
+  };
+  const Attempt &attempt = madeOnce<Attempt>();
   if (!attempt.ok)
     kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s", attempt.error.text);
   return attempt.ok ? &attempt.table : nullptr;

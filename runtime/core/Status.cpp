@@ -20,6 +20,14 @@ struct Notices {
   char waiting[capacity][1024] = {}; ///< The first ones to arise while there was no handler.
 } notices;
 
+void lockNotices() { notices.mutex.lock(); }
+void unlockNotices() { notices.mutex.unlock(); }
+
+/// No other thread may hold the lock at a fork(), since it would hold the child's for ever.
+__attribute__((constructor)) void guardNoticesAtFork() {
+  pthread_atfork(lockNotices, unlockNotices, unlockNotices);
+}
+
 } // namespace
 
 KGEN_WEAK const char *kgen_last_error(void) { return lastError; }
@@ -59,6 +67,7 @@ KGEN_WEAK void kgen_notify(const char *format, ...) {
   }
   if (notices.waitingCount < Notices::capacity)
     std::memcpy(notices.waiting[notices.waitingCount++], text, std::strlen(text) + 1);
+  lock.unlock();
   if (const char *log = std::getenv("KGEN_LOG"); log && std::strcmp(log, "1") == 0)
     std::fprintf(stderr, "kgen: %s\n", text);
 }

@@ -41,12 +41,15 @@ int32_t x86Level() {
                                                                           : KGEN_NEEDS_AVX512_BF16;
 }
 
+struct X86Features {
+  int32_t level = x86Level();
+};
+
 /// Linux gives a process the tile registers only when asked.
-bool mayUseTiles() {
-  constexpr long requestPermission = 0x1023, tileData = 18;
-  static const bool granted = syscall(SYS_arch_prctl, requestPermission, tileData) == 0;
-  return granted;
-}
+struct TilePermission {
+  static constexpr long requestPermission = 0x1023, tileData = 18;
+  bool granted = syscall(SYS_arch_prctl, requestPermission, tileData) == 0;
+};
 #endif
 
 } // namespace
@@ -56,8 +59,8 @@ inline namespace KGEN_ABI_NAMESPACE {
 
 KGEN_WEAK bool cpuMeets(int32_t requirement) {
 #if defined(__x86_64__)
-  static const int32_t level = x86Level();
-  return requirement <= level && (requirement != KGEN_NEEDS_AMX_BF16 || mayUseTiles());
+  return requirement <= madeOnce<X86Features>().level &&
+         (requirement != KGEN_NEEDS_AMX_BF16 || madeOnce<TilePermission>().granted);
 #elif defined(__aarch64__)
   return requirement == KGEN_NEEDS_NOTHING || requirement == KGEN_NEEDS_NEON;
 #else

@@ -56,6 +56,16 @@ public:
     return KGEN_OK;
   }
 
+  /// In a child of fork(), gives up the workers and whatever job they had. True the first time.
+  bool carryOnAloneIfForked() {
+    return Handles::adopt(this, [this] {
+      busy = true; // For good.
+      workerCount = 0;
+      new (&sleepMutex) std::mutex;
+      new (&wake) std::condition_variable;
+    });
+  }
+
   kgen_threads hook = {};
 
 private:
@@ -64,6 +74,8 @@ private:
 
   static void parallelFor(void *user, int64_t count, kgen_task function, void *argument) {
     Pool &pool = *static_cast<Pool *>(user);
+    if (pool.carryOnAloneIfForked())
+      kgen_notify("a pool has no threads after fork(), so its callers work alone: create another");
     // A second caller does its own work rather than wait.
     if (pool.busy.exchange(true, std::memory_order_acquire)) {
       for (int64_t i = 0; i < count; ++i)
@@ -163,6 +175,8 @@ KGEN_WEAK kgen_status kgen_pool_create(int32_t count, kgen_pool **pool) {
   if (!made)
     return outOfMemory();
   KGEN_TRY(made->start(count));
+  if (!Handles::add(made.get()))
+    return outOfMemory();
   *pool = reinterpret_cast<kgen_pool *>(made.release());
   return KGEN_OK;
 }
@@ -171,4 +185,10 @@ KGEN_WEAK const kgen_threads *kgen_pool_threads(kgen_pool *pool) {
   return pool ? &reinterpret_cast<Pool *>(pool)->hook : nullptr;
 }
 
-KGEN_WEAK void kgen_pool_destroy(kgen_pool *pool) { delete reinterpret_cast<Pool *>(pool); }
+KGEN_WEAK void kgen_pool_destroy(kgen_pool *pool) {
+  if (auto *ending = reinterpret_cast<Pool *>(pool)) {
+    ending->carryOnAloneIfForked();
+    Handles::remove(ending);
+    delete ending;
+  }
+}

@@ -181,8 +181,7 @@ kgen_status openCudaDevice(kgen_device **result, Attach attach) {
   if (!device)
     return outOfMemory();
   KGEN_TRY(attach(*device));
-  *result = device.release()->handle();
-  return KGEN_OK;
+  return handOver(std::move(device), result);
 }
 
 } // namespace

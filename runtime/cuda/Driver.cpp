@@ -39,7 +39,7 @@ bool openCuda([[maybe_unused]] Cuda &driver) {
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
-KGEN_WEAK const Cuda *cuda() { return openOnce(openCuda); }
+KGEN_WEAK const Cuda *cuda() { return openOnce<Cuda, openCuda>(); }
 
 KGEN_WEAK kgen_status checkCuda(CudaResult result, const char *call) {
   if (result == 0)

@@ -38,7 +38,7 @@ namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 inline namespace level_zero {
 
-KGEN_WEAK const LevelZero *levelZero() { return openOnce(openLevelZero); }
+KGEN_WEAK const LevelZero *levelZero() { return openOnce<LevelZero, openLevelZero>(); }
 
 KGEN_WEAK kgen_status checkLevelZero(ze_result_t result, const char *call) {
   if (result == ZE_RESULT_SUCCESS)

@@ -214,11 +214,7 @@ kgen_status openXpuDevice(void *context, void *device, kgen_device **result) {
   ze_device_properties_t properties = {};
   properties.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES;
   KGEN_ZE_TRY(*loader, zeDeviceGetProperties, xpu.device, &properties);
-  auto *made = new (std::nothrow) XpuDevice(xpu, properties);
-  if (!made)
-    return outOfMemory();
-  *result = made->handle();
-  return KGEN_OK;
+  return handOver(std::unique_ptr<Device>(new (std::nothrow) XpuDevice(xpu, properties)), result);
 }
 
 } // namespace

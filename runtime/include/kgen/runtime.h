@@ -33,7 +33,8 @@ typedef struct kgen_threads {
   int32_t min_task_nanoseconds;
 } kgen_threads;
 
-/* A small pool, for callers with none. Its threads spin briefly after a job, then sleep. */
+/* A small pool, for callers with none. Its threads spin briefly after a job, then sleep. In a
+ * child of fork() it still serves, on the calling thread alone. */
 typedef struct kgen_pool kgen_pool;
 
 /* `count` includes the calling thread; 0 means one for each CPU that the process may use. */

@@ -13,6 +13,7 @@ endfunction()
 
 kgen_doctest(bridge_no_gpu SOURCES NoGpuTest.cpp LINK kgen_bridge LABELS bridge NO_MLIR)
 kgen_doctest(bridge_list_capture SOURCES ListCaptureTest.cpp LINK kgen_bridge LABELS bridge NO_MLIR)
+kgen_doctest(bridge_fork SOURCES ForkTest.cpp LINK kgen_bridge LABELS bridge NO_MLIR)
 
 bridge_program(bridge_cuda_test SOURCES CudaTest.cpp LINK bridge_contract)
 add_test(NAME bridge_cuda COMMAND bridge_cuda_test --test-suite-exclude=fault)

@@ -1,6 +1,7 @@
 #include "runtime/cuda/Driver.h"
 #include "tests/runtime/CountAllocations.h"
 #include "tests/runtime/FakeKernel.h"
+#include "tests/runtime/Forked.h"
 #include "tests/runtime/cuda/MockCuda.h"
 
 #include <thread>
@@ -151,4 +152,25 @@ TEST_CASE_FIXTURE(Gpu, "a CUDA launch allocates nothing") {
   int failures = 0;
   CHECK(allocationsOf([&] { failures = run() + call.run(KGEN_AUTO, &queue); }) == 0);
   CHECK(failures == 0);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a child of fork() is refused its parent's device, and spares it") {
+  start();
+  mockCuda.isPageable = [](const void *) -> bool { std::abort(); };
+  int live = mockCuda.liveObjects;
+  CHECK(inChild([&] {
+          for (kgen_status status :
+               {run(), call.run(KGEN_AUTO, &queue), call.pack(KGEN_AUTO, &queue),
+                kgen_run_variant(&kernel, kernel.variants, nullptr, &call.args, &queue),
+                kgen_load(&kernel, queue.device),
+                kgen_load_variant(&kernel, kernel.variants + 1, queue.device)})
+            if (status != KGEN_ERROR_STATE)
+              return false;
+          kgen_device_close(queue.device);
+          return contains(kgen_last_error(), "fork") && mockCuda.liveObjects == live;
+        }) == "true");
+  CHECK(inChild([&] {
+          return mockCuda.isPageable = nullptr, start(), run() == KGEN_OK && call.isRight();
+        }) == "true");
+  CHECK(run() == KGEN_OK);
 }

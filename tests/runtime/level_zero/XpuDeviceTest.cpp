@@ -1,5 +1,6 @@
 #include "tests/runtime/CountAllocations.h"
 #include "tests/runtime/FakeKernel.h"
+#include "tests/runtime/Forked.h"
 #include "tests/runtime/level_zero/MockLevelZero.h"
 
 #include <cmath>
@@ -225,4 +226,24 @@ TEST_CASE_FIXTURE(Gpu, "a Level Zero launch allocates nothing") {
   kgen_status status = KGEN_OK;
   CHECK(allocationsOf([&] { status = call.run(KGEN_AUTO, &queue); }) == 0);
   CHECK(status == KGEN_OK);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a child of fork() does not wait for its parent's load or launch") {
+  REQUIRE_OK(kgen_xpu_open(&handle, &handle, &queue.device));
+  Checkpoint inLaunch;
+  mockLevelZero.execute = [&](auto &code, auto &name, uint32_t groups, const uint64_t *slots) {
+    inLaunch.hold();
+    execute(code, name, groups, slots);
+  };
+  std::thread loader([&] { CHECK(kgen_load(&kernel, queue.device) == KGEN_OK); });
+  inLaunch.awaitArrival();
+  int live = mockLevelZero.liveObjects;
+  CHECK(inChild([&] {
+          bool refused = kgen_load(&kernel, queue.device) == KGEN_ERROR_STATE &&
+                         call.pack(KGEN_XPU, &queue) == KGEN_ERROR_STATE;
+          kgen_device_close(queue.device);
+          return refused && mockLevelZero.liveObjects == live;
+        }) == "true");
+  inLaunch.open();
+  loader.join();
 }
