@@ -64,7 +64,7 @@ project(kgen_kernels LANGUAGES CXX)
 # Folders with the same ABI share one runtime.
 if(NOT TARGET {1})
   find_package(Threads REQUIRED)
-  add_library({1} STATIC kgen_runtime.cpp kgen_bridge.cpp)
+  add_library({1} STATIC kgen_runtime.cpp)
   target_include_directories({1} PUBLIC "${{CMAKE_CURRENT_SOURCE_DIR}}")
   target_compile_features({1} PRIVATE cxx_std_17)
   target_compile_options({1} PRIVATE $<$<CONFIG:>:-O2>)
@@ -73,6 +73,14 @@ if(NOT TARGET {1})
 endif()
 
 string(REGEX REPLACE "([][*?])" "[\\1]" kgen_folder "${{CMAKE_CURRENT_SOURCE_DIR}}")
+
+# The bridge may be left out. The first folder that has it adds it.
+file(GLOB kgen_bridge CONFIGURE_DEPENDS "${{kgen_folder}}/kgen_bridge.cpp")
+get_target_property(kgen_sources {1} SOURCES)
+if(NOT kgen_sources MATCHES "kgen_bridge[.]cpp")
+  target_sources({1} PRIVATE ${{kgen_bridge}})
+endif()
+
 file(GLOB kgen_libraries CONFIGURE_DEPENDS "${{kgen_folder}}/*.kgen.cmake")
 foreach(kgen_library IN LISTS kgen_libraries)
   include("${{kgen_library}}")
