@@ -166,7 +166,7 @@ private:
       lane.retire();
       return lane.released() || insideCallback();
     });
-    if (std::thread last = std::move(lastWorker); last.joinable()) {
+    if (Thread last = std::move(lastWorker); last.joinable()) {
       Unlocked unlocked(lock);
       last.join();
     }
@@ -226,10 +226,6 @@ inline kgen_status checkQueue(const kgen_bridge_queue &queue) {
   return kgen_fail(KGEN_ERROR_ARGUMENT, "%d is no kind of queue", queue.kind);
 }
 
-inline kgen_status outOfMemory() {
-  return kgen_fail(KGEN_ERROR_RESOURCES, "the bridge ran out of memory");
-}
-
 inline kgen_status refuseInsideCallback(const char *function) {
   return kgen_fail(KGEN_ERROR_STATE, "%s would wait for the task or drain that calls it", function);
 }
@@ -241,11 +237,7 @@ kgen_status enter(kgen_bridge *handle, const kgen_bridge_queue &queue, Call call
     return kgen_fail(KGEN_ERROR_ARGUMENT, "the bridge is null");
   if (kgen_status status = checkQueue(queue))
     return status;
-  try {
-    return call(Bridge::of(handle));
-  } catch (const std::bad_alloc &) {
-    return outOfMemory();
-  }
+  return catching([&] { return call(Bridge::of(handle)); }, ranOutOfMemory);
 }
 
 } // namespace bridge
@@ -285,11 +277,11 @@ KGEN_WEAK kgen_status kgen_bridge_create(const kgen_bridge_options *options, kge
   *bridge = nullptr;
   std::unique_ptr<Bridge> made(new (std::nothrow) Bridge);
   if (!made)
-    return outOfMemory();
+    return ranOutOfMemory();
   if (kgen_status status = readOptions(options, made->options))
     return status;
   if (!kgen::runtime::Handles::add(made.get()))
-    return outOfMemory();
+    return ranOutOfMemory();
   *bridge = reinterpret_cast<kgen_bridge *>(made.release());
   return KGEN_OK;
 }

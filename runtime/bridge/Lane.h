@@ -12,7 +12,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <pthread.h>
 #include <tuple>
 
 namespace kgen::runtime {
@@ -34,14 +33,11 @@ public:
     // The ring's order must be the queue's, and a command list takes one thread at a time.
     shared.progress.wait(lock, [this] { return !appending; });
     appending = true;
-    kgen_status status = KGEN_OK;
-    try {
-      status = useEvents ? appendBarriers(lock, queue, edge)
-                         : appendHostCall(lock, queue, edge, recording);
-    } catch (const std::exception &error) {
-      status = kgen_fail(KGEN_ERROR_RESOURCES, "the bridge ran out of memory or threads: %s",
-                         error.what());
-    }
+    auto append = [&] {
+      return useEvents ? appendBarriers(lock, queue, edge)
+                       : appendHostCall(lock, queue, edge, recording);
+    };
+    kgen_status status = catching(append, ranOutOfMemory);
     appending = false;
     if (--callers > 0 || idle())
       settle();
@@ -74,7 +70,7 @@ public:
 
 private:
   struct Worker {
-    std::thread thread;
+    Thread thread;
     std::condition_variable wake;
   };
 
@@ -107,15 +103,19 @@ private:
 
   // ---- Workers ----
 
-  void start(Worker &worker, const char *name, void (Lane::*work)(Lock &)) {
+  template <void (Lane::*work)(Lock &)>
+  kgen_status start(Worker &worker, const char *name) {
     if (worker.thread.joinable())
-      return;
-    worker.thread = std::thread([this, name, work] {
-      pthread_setname_np(pthread_self(), name);
-      Lock lock(shared.mutex);
-      (this->*work)(lock);
-    });
-    ++liveWorkers;
+      return KGEN_OK;
+    auto run = [](void *self) -> void * {
+      Lane &lane = *static_cast<Lane *>(self);
+      Lock lock(lane.shared.mutex);
+      (lane.*work)(lock);
+      return nullptr;
+    };
+    kgen_status status = worker.thread.start(name, run, this);
+    liveWorkers += status == KGEN_OK;
+    return status;
   }
 
   /// False when the worker should leave.
@@ -129,8 +129,8 @@ private:
   }
 
   /// The last thing that a worker does. It gives up the lock.
-  void leave(Lock &lock, std::thread self) {
-    std::thread previous = std::exchange(shared.lastWorker, std::move(self));
+  void leave(Lock &lock, Thread self) {
+    Thread previous = std::exchange(shared.lastWorker, std::move(self));
     --liveWorkers;
     settle();
     lock.unlock();
@@ -167,7 +167,7 @@ private:
       ring->free.splice(ring->free.end(), ring->busy, ring->busy.begin());
       shared.progress.notify_all();
     }
-    std::thread self = std::move(watcher.thread);
+    Thread self = std::move(watcher.thread);
     {
       std::unique_ptr<Ring> old = std::move(ring);
       Unlocked unlocked(lock);
@@ -198,11 +198,8 @@ private:
   void letWatcherCatchUp(Lock &lock) {
     if (ringEmpty())
       return;
-    try {
-      start(prober, "kgen-gpu-probe", &Lane::answerProbes);
-    } catch (const std::exception &) {
+    if (start<&Lane::answerProbes>(prober, "kgen-gpu-probe") != KGEN_OK)
       return waitWhileWatcherLags(lock); // With no thread to spare, order matters more.
-    }
     int64_t probe = ++askedProbes;
     prober.wake.notify_one();
     shared.progress.wait(lock, [&] { return answeredProbes >= probe; });
@@ -224,16 +221,20 @@ private:
         call(lock, edge);
       return;
     }
-    try {
-      start(runner, "kgen-cpu-tasks", &Lane::runTasks);
-      tasks.append(edge);
-      ++startedTasks;
-      runner.wake.notify_one();
-    } catch (const std::exception &) {
-      // With no thread or memory to spare, the task still runs, here and in its turn.
-      shared.progress.wait(lock, [this] { return tasks.items.empty(); });
-      call(lock, edge);
-    }
+    if (catching([&] { return handToRunner(edge); }, ranOutOfMemory) == KGEN_OK)
+      return;
+    // With no thread or memory to spare, the task still runs, here and in its turn.
+    shared.progress.wait(lock, [this] { return tasks.items.empty(); });
+    call(lock, edge);
+  }
+
+  kgen_status handToRunner(const Edge &edge) {
+    if (kgen_status status = start<&Lane::runTasks>(runner, "kgen-cpu-tasks"))
+      return status;
+    tasks.append(edge);
+    ++startedTasks;
+    runner.wake.notify_one();
+    return KGEN_OK;
   }
 
   static void onHostCall(void *argument) {
@@ -273,7 +274,8 @@ private:
   }
 
   kgen_status appendBarriers(Lock &lock, const kgen_bridge_queue &queue, const Edge &edge) {
-    start(watcher, "kgen-gpu-watch", &Lane::watchRing);
+    if (kgen_status status = start<&Lane::watchRing>(watcher, "kgen-gpu-watch"))
+      return status;
     if (!ring) {
       ring = std::make_unique<Ring>(queue, context);
       ringSlots = 0;

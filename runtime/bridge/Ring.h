@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <optional>
+#include <thread>
 #include <vector>
 
 namespace kgen::runtime {

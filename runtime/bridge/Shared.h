@@ -1,14 +1,14 @@
 // What all of a bridge's queues share: one lock, the options and the parked failure.
 #pragma once
 
+#include "runtime/bridge/Exceptions.h"
+#include "runtime/bridge/Thread.h"
 #include "runtime/include/kgen/bridge.h"
 
 #include <condition_variable>
 #include <cstdio>
-#include <exception>
 #include <list>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 namespace kgen::runtime {
@@ -59,19 +59,20 @@ template <class Callback>
 kgen_status invoke(const char *what, Callback callback) {
   bool outer = std::exchange(insideCallback(), true);
   kgen_fail(KGEN_OK, "%s", "");
-  kgen_status status = KGEN_OK;
-  try {
-    if (kgen_status returned = callback(); returned != KGEN_OK) {
-      char cause[400];
-      std::snprintf(cause, sizeof cause, "%s", kgen_last_error());
-      status = kgen_fail(KGEN_ERROR_TASK, "a %s returned %s%s%s", what, kgen_status_name(returned),
-                         *cause ? ": " : "", cause);
-    }
-  } catch (const std::exception &error) {
-    status = kgen_fail(KGEN_ERROR_TASK, "a %s threw: %s", what, error.what());
-  } catch (...) {
-    status = kgen_fail(KGEN_ERROR_TASK, "a %s threw something that is no std::exception", what);
-  }
+  auto run = [&] {
+    kgen_status returned = callback();
+    if (returned == KGEN_OK)
+      return KGEN_OK;
+    char cause[400];
+    std::snprintf(cause, sizeof cause, "%s", kgen_last_error());
+    return kgen_fail(KGEN_ERROR_TASK, "a %s returned %s%s%s", what, kgen_status_name(returned),
+                     *cause ? ": " : "", cause);
+  };
+  kgen_status status = catching(run, [&](const char *text) {
+    return text
+               ? kgen_fail(KGEN_ERROR_TASK, "a %s threw: %s", what, text)
+               : kgen_fail(KGEN_ERROR_TASK, "a %s threw something that is no std::exception", what);
+  });
   insideCallback() = outer;
   return status;
 }
@@ -121,7 +122,7 @@ struct Shared {
   /// Signalled whenever an edge, a task, a worker or a shutdown ends.
   std::condition_variable progress;
   /// A worker cannot join itself, so each leaves its thread here and joins the one that it finds.
-  std::thread lastWorker;
+  Thread lastWorker;
   kgen_status parked = KGEN_OK;
   char parkedText[512] = "";
 };

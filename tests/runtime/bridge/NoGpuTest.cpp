@@ -1,8 +1,11 @@
+#include "tests/runtime/bridge/HandQueue.h"
 #include "tests/runtime/bridge/TestQueue.h"
 
 #include <cstdlib>
 #include <stdexcept>
 #include <vector>
+
+#include <pthread.h>
 
 using namespace kgen::test;
 
@@ -87,4 +90,25 @@ TEST_CASE("bad arguments are refused") {
         KGEN_ERROR_ARGUMENT);
   CHECK(kgen_bridge_create(nullptr, nullptr) == KGEN_ERROR_ARGUMENT);
   CHECK(kgen_bridge_destroy(nullptr) == KGEN_OK);
+}
+
+TEST_CASE("where no thread can start, tasks still run, in their order") {
+  pthread_attr_t usual, impossible;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&impossible);
+  pthread_attr_setstacksize(&impossible, size_t{1} << 60);
+  REQUIRE(pthread_setattr_default_np(&impossible) == 0);
+  TestBridge bridge;
+  HandQueue queue;
+  std::vector<int> order;
+  for (int index : {1, 2})
+    CHECK(bridge.submit(queue.handle(), [&, index] { order.push_back(index); }) == KGEN_OK);
+  queue.finish();
+  CHECK(order == std::vector{1, 2});
+
+  kgen_bridge_queue onLevelZero = queue.handle();
+  onLevelZero.ze_context = &queue;
+  CHECK(kgen_bridge_sync(bridge, onLevelZero, 0) == KGEN_ERROR_RESOURCES);
+  CHECK(lastErrorHas("cannot start the thread kgen-gpu-watch"));
+  pthread_setattr_default_np(&usual);
 }
