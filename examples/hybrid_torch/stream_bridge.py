@@ -11,6 +11,7 @@ import ctypes
 import itertools
 import os
 import subprocess
+import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -31,13 +32,19 @@ def warn(_user: int, text: bytes) -> None:
 def build(library: Path, sycl_root: Path | None = None) -> Path:
     """Compiles the binding. For XPU, `sycl_root` is the prefix of the SYCL that torch loads."""
     sources = ["bridge/Bridge.cpp", "core/Status.cpp", "cuda/Driver.cpp", "level_zero/Driver.cpp"]
-    command = [os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-shared", "-fPIC", "-pthread"]
-    command += [f"-I{RUNTIME.parent}", f"-I{RUNTIME / 'include'}", "-o", str(library)]
-    command += [str(HERE / "binding.cpp"), *(str(RUNTIME / source) for source in sources), "-ldl"]
+    compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-O2", "-fPIC", "-pthread"]
+    compiling, linking = [f"-I{RUNTIME.parent}", f"-I{RUNTIME / 'include'}"], ["-shared", "-ldl"]
     if sycl_root:
-        command += ["-DKGEN_TORCH_XPU", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"]
-        command += ["-isystem", str(sycl_root / "include"), f"-L{sycl_root / 'lib'}", "-lsycl"]
-    subprocess.run(command, check=True)
+        compiling += ["-DKGEN_TORCH_XPU", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING"]
+        compiling += ["-isystem", str(sycl_root / "include")]
+        linking += [f"-L{sycl_root / 'lib'}", "-lsycl"]
+    # One source at a time, which a compiler cache can serve.
+    with tempfile.TemporaryDirectory() as folder:
+        objects = []
+        for source in [HERE / "binding.cpp", *(RUNTIME / source for source in sources)]:
+            objects.append(f"{folder}/{len(objects)}.o")
+            subprocess.run([*compiler, *compiling, "-c", source, "-o", objects[-1]], check=True)
+        subprocess.run([*compiler, *objects, *linking, "-o", library], check=True)
     return library
 
 

@@ -2,6 +2,7 @@
 // folder's sources can always be built together. Define KGEN_TORCH_XPU to serve Intel GPUs.
 #if __has_include(<torch/library.h>)
 
+#include "torch_ops/NoBackward.h"
 #include "torch_ops/PackedWeight.h"
 #include "torch_ops/Register.h"
 #ifdef KGEN_TORCH_XPU
@@ -172,29 +173,40 @@ private:
 };
 
 template <typename Op, typename... Given>
+void implement(torch::Library &library, const std::string &name, c10::DispatchKey key,
+               const Given &...given) {
+  auto function = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Op>(given...));
+  library.impl(name.c_str(), torch::dispatch(key, std::move(function)));
+}
+
+template <typename Op, typename... Given>
 void define(torch::Library &library, const std::string &name, const std::string &signature,
             bool takesTensors, const Given &...given) {
-  auto implement = [&](c10::DispatchKey key) {
-    auto function = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Op>(given...));
-    library.impl(name.c_str(), torch::dispatch(key, std::move(function)));
-  };
   library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
   if (!takesTensors)
-    return implement(c10::DispatchKey::CompositeExplicitAutograd);
+    return implement<Op>(library, name, c10::DispatchKey::CompositeExplicitAutograd, given...);
   for (c10::DispatchKey key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA, c10::DispatchKey::XPU,
                                c10::DispatchKey::Meta})
-    implement(key);
+    implement<Op>(library, name, key, given...);
+}
+
+/// Never destroyed, so that the ops stay registered.
+torch::Library *openNamespace(const char *name) {
+  return new torch::Library(torch::Library::FRAGMENT, name, std::nullopt, __FILE__, __LINE__);
 }
 
 } // namespace
 
 KGEN_WEAK bool kgen_torch_register(const kgen_kernel *kernel) try {
-  static auto *library =
-      new torch::Library(torch::Library::FRAGMENT, "kgen", std::nullopt, __FILE__, __LINE__);
+  static auto *library = openNamespace("kgen"), *gradients = openNamespace(gradientNamespace);
   kgen_set_notice_handler([](void *, const char *text) { TORCH_WARN("kgen: ", text); }, nullptr);
   std::string name = kernel->symbol;
   Signature signature(*kernel);
   define<RunOp>(*library, name, signature.schema, !signature.takesDevice, *kernel);
+  if (!signature.takesDevice) {
+    define<GradientOp>(*gradients, name, GradientOp::schema, true, *kernel);
+    implement<AutogradOp>(*library, name, c10::DispatchKey::Autograd, *kernel);
+  }
   define<VariantOp>(*library, name + "_variant", "(Device device) -> str", false, *kernel);
   for (const kgen_tensor &tensor : tensorsOf(*kernel))
     if (tensor.role == KGEN_WEIGHT)

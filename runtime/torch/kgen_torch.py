@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import os
 import re
 import shlex
+import shutil
 import sys
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -78,17 +83,52 @@ def extension(name: str, sycl_root: Path | None = None) -> Any:
     )
 
 
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Unlike PyTorch's own lock, which is a file that exists, this one ends with its process."""
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough if the process has forked.
+
+
+@contextmanager
+def _work_directory(parent: Path, name: str) -> Iterator[Path]:
+    """A directory that nobody else is building in, and that holds nothing half done."""
+    work, unfinished = parent / f"{name}.build", parent / f"{name}.unfinished"
+    with _locked(parent / f"{name}.lock"):
+        if unfinished.exists() and work.exists():
+            # A killed build's compilers may still run. They write to it under its new name.
+            discarded = work.replace(tempfile.mkdtemp(prefix=f"{name}.discarded.", dir=parent))
+            shutil.rmtree(discarded, ignore_errors=True)
+            # PyTorch would skip a build that this process has already tried.
+            cpp_extension.JIT_EXTENSION_VERSIONER.entries.pop(name, None)
+        unfinished.touch()
+        work.mkdir(exist_ok=True)
+        yield work
+        unfinished.unlink()
+
+
 def load(build_directory: Path | None = None, sycl_root: Path | None = None) -> Path:
     """Compiles what has changed, with ninja, and registers the ops. Returns the shared library."""
     sources, compiling, linking = _options(sycl_root)
-    if build_directory is not None:
-        Path(build_directory).mkdir(parents=True, exist_ok=True)
-    library = cpp_extension.load(
-        "kgen_" + hashlib.sha256(bytes(FOLDER)).hexdigest()[:12],
-        [str(path) for path in sources],
-        extra_cflags=[shlex.quote(option) for option in compiling],
-        extra_ldflags=[shlex.quote(option) for option in linking],
-        build_directory=build_directory and str(build_directory),
-        is_python_module=False,
-    )
-    return Path(library)
+    name = "kgen_" + hashlib.sha256(bytes(FOLDER)).hexdigest()[:12]
+    parent = Path(build_directory or cpp_extension._get_build_directory(name, verbose=False))
+    parent.mkdir(parents=True, exist_ok=True)
+    with _work_directory(parent, name) as work:
+        built = Path(
+            cpp_extension.load(
+                name,
+                [str(path) for path in sources],
+                extra_cflags=[shlex.quote(option) for option in compiling],
+                extra_ldflags=[shlex.quote(option) for option in linking],
+                build_directory=str(work),
+                is_python_module=False,
+            )
+        )
+        # Scripts look for the library in the build directory itself.
+        link = work / "link"
+        link.symlink_to(built.relative_to(parent))
+        return link.replace(parent / built.name)

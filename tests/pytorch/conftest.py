@@ -29,3 +29,12 @@ def ops_library(sycl_root):
 @pytest.fixture(scope="session")
 def ops(ops_library):
     return pytest.importorskip("torch").ops.kgen
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    torch.manual_seed(0)
+    return request.param

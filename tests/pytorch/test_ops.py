@@ -10,12 +10,6 @@ assert_close = torch.testing.assert_close
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
-def device(request):
-    torch.manual_seed(0)
-    return request.param
-
-
 def top_reference(logits, bias, scale):
     ids = (logits + bias).topk(3).indices
     return logits.gather(1, ids) * scale, ids.int()
@@ -64,6 +58,24 @@ def test_in_place(ops, device):
         assert_close(residual, x.float())
 
 
+@pytest.mark.parametrize(
+    "part", [lambda q: q[..., 4:], lambda q: q[..., ::2], lambda q: q.view(3, 4, 4)[..., :2].mT]
+)
+def test_the_advice_for_an_inout_that_is_not_dense_is_safe(ops, device, part):
+    q = torch.randn(3, 2, 8, device=device)
+    want = q.clone()
+    with pytest.raises(RuntimeError, match=r"'q' must be dense.*back with \.copy_") as refusal:
+        ops.double_heads(part(q))
+    assert "pass .contiguous()" not in str(refusal.value)
+    assert torch.equal(q, want)
+
+    dense = part(q).contiguous()
+    ops.double_heads(dense)
+    part(q).copy_(dense)
+    part(want).mul_(2)
+    assert torch.equal(q, want)
+
+
 def test_table_of_any_height(ops, device):
     for height in (3, 50):
         table, x = torch.randn(height, 4, device=device), torch.ones(2, 4, device=device).half()
@@ -106,7 +118,7 @@ def test_packed_weights(ops, device):
             r"'logits' must have the shape \[T, 24\], but has \[9, 23\]",
         ),
         (lambda logits: logits[0], r"'logits' must have the shape \[T, 24\]"),
-        (lambda logits: logits.T.contiguous().T, "'logits' must be dense within a token"),
+        (lambda logits: logits.T.contiguous().T, "'logits' must be dense within.*contiguous"),
         (lambda logits: logits.to("meta"), "'bias' is on .* before it are on meta"),
         (lambda logits: None, "'logits' must be a tensor"),
     ],

@@ -80,6 +80,13 @@ inline std::string describeShape(const kgen_tensor &tensor) {
   return "[" + text + "]";
 }
 
+inline const char *adviceToMakeDense(const kgen_tensor &tensor) {
+  return tensor.role == KGEN_INOUT
+             ? "the op updates it in place, so pass a dense copy, and afterwards write that back "
+               "with .copy_()"
+             : "pass .contiguous()";
+}
+
 /// Checks all but the device and the length of a leading run-time axis.
 inline void checkTensor(const kgen_kernel &kernel, const kgen_tensor &tensor,
                         const at::Tensor &given) {
@@ -99,7 +106,7 @@ inline void checkTensor(const kgen_kernel &kernel, const kgen_tensor &tensor,
   for (int64_t axis = given.dim() - 1; axis >= perToken; --axis) {
     KGEN_CHECK_ARGUMENT(given.size(axis) == 1 || given.stride(axis) == dense, "must be dense",
                         perToken ? " within a token" : "", ", but has the strides ",
-                        given.strides(), ": pass .contiguous()");
+                        given.strides(), ": ", adviceToMakeDense(tensor));
     dense *= given.size(axis);
   }
 }

@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/tests/runtime/sim/Loaders.cmake)
+include(${PROJECT_SOURCE_DIR}/tests/pytorch/Caches.cmake)
 
 find_library(KGEN_LEVEL_ZERO_LOADER ze_loader)
 if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
@@ -28,4 +29,5 @@ if(TARGET kgen_sycl_runtime)
          KGEN_NEW_LOADER_DIR=${KGEN_NEW_LOADER_DIR})
   endif()
 endif()
-kgen_pytest(bridge_torch FILES test_stream_bridge.py LABELS bridge ENVIRONMENT ${environment})
+kgen_pytest(bridge_torch FILES test_stream_bridge.py LABELS bridge
+            ENVIRONMENT ${environment} ${torch_caches})

@@ -102,6 +102,21 @@ bridge.sync()
     assert run_script(library, script) == "the task ended\n"
 
 
+def test_a_forked_child_exits_without_its_parents_tasks(library):
+    script = """
+started, forked = threading.Event(), threading.Event()
+task = lambda: (started.set(), forked.wait(), print("the task ended"))
+threading.Thread(target=bridge.submit, args=[task]).start()
+started.wait()
+if os.fork() == 0:
+    bridge.shutdown()  # As at exit.
+    os._exit(0)
+print("the child gave", os.wait()[1])
+forked.set()
+"""
+    assert run_script(library, script) == "the child gave 0\nthe task ended\n"
+
+
 @pytest.fixture
 def simulated_gpu():
     """The environment in which SYCL drives the simulator as it would a Battlemage."""

@@ -8,7 +8,7 @@ target_link_options(kgen_mock_cuda INTERFACE LINKER:--disable-new-dtags)
 kgen_doctest(runtime_cuda_test NO_MLIR SOURCES CudaDeviceTest.cpp LINK kgen_runtime kgen_mock_cuda
              LABELS runtime)
 
-file(GLOB wheel_headers ${KGEN_TOOLS_DIR}/venv/lib/python*/site-packages/triton/backends/nvidia/include)
+file(GLOB wheel_headers ${KGEN_TOOLS_DIR}/venv/lib/python*/site-packages/nvidia/cuda_runtime/include)
 find_path(KGEN_CUDA_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include ${wheel_headers})
 if(KGEN_CUDA_INCLUDE_DIR)
   add_test(NAME runtime_cuda_abi COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only
