@@ -1,6 +1,9 @@
 // kgen run: one kernel, from a file of inputs to a file of outputs.
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Runner.h"
+#include "support/Error.h"
+
+#include <fmt/format.h>
 
 namespace kgen {
 namespace {
@@ -15,11 +18,23 @@ struct RunCommandOptions {
   std::optional<int64_t> tokens;
 };
 
+TensorFile inputFile(row::KernelOp kernel, const RunCommandOptions &options) {
+  if (!options.input.empty())
+    return readSafetensors(options.input);
+  std::vector<std::string> names;
+  for (row::TensorAttr tensor : kernel.getDeclarations())
+    if (tensor.getRole() != row::Role::Out)
+      names.push_back(tensor.getName().str());
+  if (!names.empty())
+    throw UsageError(fmt::format("--input is required: {} reads {}", kernel.getKernelName().str(),
+                                 fmt::join(names, ", ")));
+  return {};
+}
+
 void run(const RunCommandOptions &options) {
   Session session(options.specs, options.scheduling, KernelChoice::One);
   row::KernelOp kernel = session.kernels().front();
-  KernelInputs inputs =
-      bindInputs(kernel, readSafetensors(options.input), {.tokens = options.tokens});
+  KernelInputs inputs = bindInputs(kernel, inputFile(kernel, options), {.tokens = options.tokens});
   Runner runner(session, kernel, options.target, options.machine);
   writeSafetensors(options.output, runner.run(inputs));
 }
@@ -33,7 +48,7 @@ void addRunCommand(Command kgen) {
       .option("-t,--target", "TARGET", options.target,
               "xpu, cpu (the default), cuda, ref, or f64: the interpreter")
       .oneOf(targetAndInterpreterNames());
-  command.option("-i,--input", "FILE", options.input, "The inputs, found by name").required();
+  command.option("-i,--input", "FILE", options.input, "The inputs, if any, found by name");
   command.option("-o,--output", "FILE", options.output, "Where to write the outputs").required();
   options.specs.declare(command);
   command.option("--tokens", "N", options.tokens, "The token count, if no input has a token axis")

@@ -36,6 +36,27 @@ def test_the_kernel_named_like_the_file_is_taken(here):
     assert_array_equal(outputs()["x"], np.full((2, 4), 2))
 
 
+POSITIONS = "kernel positions() {\n  out y: i32[T]\n  y = 3 * row()\n}\n"
+
+
+@pytest.mark.parametrize("target", ["f64", "ref", "cpu"])
+def test_a_kernel_with_no_input_needs_no_file(here, target):
+    Path("positions.kgen").write_text(POSITIONS)
+    kgen("run", "positions.kgen", "-t", target, "--tokens", 5, *FILES[2:])
+    assert_array_equal(outputs()["y"], [0, 3, 6, 9, 12])
+
+
+def test_the_other_commands_take_a_kernel_with_no_input(here):
+    Path("positions.kgen").write_text(POSITIONS)
+    kgen("golden", "record", "positions.kgen", "--tokens", 3, "-o", FILES[3])
+    assert_array_equal(outputs()["y"], [0, 3, 6])
+    assert "1 passed" in kgen("golden", "check", "positions.kgen", FILES[3]).stdout
+    assert "1 passed" in kgen("test", "positions.kgen", "-t", "ref").stdout
+    for command in ("bench", "tune"):
+        quick = ["-t", "cpu", "--tokens", 77, "--milliseconds", 1]
+        assert " 77 " in kgen(command, "positions.kgen", *quick).stdout
+
+
 def test_no_tokens(here):
     save(bias=np.zeros(16), logits=np.zeros((0, 16)))
     kgen("run", "gate.kgen", *FILES)
