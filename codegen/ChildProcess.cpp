@@ -2,76 +2,79 @@
 
 #include "support/Error.h"
 
-#include "llvm/Support/Errno.h"
 #include "llvm/Support/Threading.h"
 
-#include <csignal>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace kgen {
 namespace {
 
-constexpr int cannotWrite = 2;
-
-[[noreturn]] void runChild(int output, llvm::function_ref<std::string()> work) {
-  std::string text;
-  int status = 0;
+int generate(int output, llvm::function_ref<std::string()> work) {
+  leaveExitToParent(output);
   try {
-    text = work();
+    std::string code = work();
+    llvm::raw_fd_ostream stream(output, /*shouldClose=*/false, /*unbuffered=*/true);
+    stream << code;
+    if (!stream.has_error())
+      return 0;
+    std::ignore = ftruncate(output, 0);
+    lseek(output, 0, SEEK_SET);
+    exitAtOnce(ExitStatus::Failure, {"cannot keep the generated code: ", stream.error().message()});
+  } catch (const InputError &error) {
+    exitAtOnce(ExitStatus::Failure, {error.what()});
+  } catch (const std::bad_alloc &) {
+    exitAtOnce(ExitStatus::Failure, {"out of memory"});
   } catch (const std::exception &error) {
-    text = error.what();
-    status = 1;
+    exitAtOnce(ExitStatus::Bug, {error.what()});
   }
-  llvm::raw_fd_ostream stream(output, false, true);
-  stream << text;
-  _exit(stream.has_error() ? cannotWrite : status);
 }
 
 } // namespace
 
-ChildProcesses::~ChildProcesses() {
-  for (Child child : running) {
-    kill(child.process, SIGKILL);
-    waitpid(child.process, nullptr, 0);
-    close(child.output);
-  }
+ChildProcesses::Child::Output::Output() : descriptor(memfd_create("kgen", MFD_CLOEXEC)) {
+  if (descriptor < 0)
+    throw std::system_error(errno, std::generic_category());
 }
+
+ChildProcesses::Child::Output::~Output() { close(descriptor); }
+
+ChildProcesses::Child::Child(llvm::function_ref<std::string()> work)
+    : process(Subprocess::Kind::Lone, [&] { return generate(output.descriptor, work); }) {}
 
 void ChildProcesses::start(llvm::function_ref<std::string()> work) {
   if (running.size() > llvm::hardware_concurrency().compute_thread_count())
     collectOldest();
-  int output = memfd_create("kgen", MFD_CLOEXEC);
-  pid_t process = output < 0 ? -1 : fork();
-  if (process == 0)
-    runChild(output, work);
-  if (process < 0) {
-    std::string cause = std::generic_category().message(errno);
-    close(output);
-    throw InputError("cannot start a process to generate code: " + cause);
+  for (;; collectOldest()) {
+    try {
+      running.emplace_back(work);
+      return;
+    } catch (const std::system_error &error) {
+      if (running.empty())
+        throw InputError("cannot start a process to generate code: " +
+                         describeShortage(error.code().value()));
+    }
   }
-  running.push_back({process, output});
 }
 
 void ChildProcesses::collectOldest() {
-  Child child = running.front();
-  running.erase(running.begin());
-  int status = 0;
-  llvm::sys::RetryAfterSignal(-1, waitpid, child.process, &status, 0);
-  lseek(child.output, 0, SEEK_SET);
-  llvm::SmallString<0> text;
-  llvm::Error unread = llvm::sys::fs::readNativeFileToEOF(child.output, text);
-  close(child.output);
-  if (unread)
+  Ending ending = running.front().process.wait();
+  int output = running.front().output.descriptor;
+  lseek(output, 0, SEEK_SET);
+  llvm::SmallString<0> buffer;
+  if (llvm::Error unread = llvm::sys::fs::readNativeFileToEOF(output, buffer))
     bug("cannot read generated code: " + llvm::toString(std::move(unread)));
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 1 && !text.empty())
-    throw InternalError(text.str().str());
-  if (WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGXFSZ
-                          : WEXITSTATUS(status) == cannotWrite)
-    throw InputError("code generation was stopped: the system ran out of memory or space");
-  expect(status == 0, "the code generator crashed");
-  results.push_back(text.str().str());
+  running.pop_front();
+  std::string text(buffer);
+  if (ending.succeeded())
+    return results.push_back(std::move(text));
+  if (ending.exitCode == static_cast<int>(ExitStatus::Failure) && !text.empty())
+    throw InputError(text);
+  if (ending.exitCode == static_cast<int>(ExitStatus::Bug))
+    throw InternalError("while generating code: " + text);
+  if (std::optional<std::string> cause = ending.interruption())
+    throw InputError("the code generator " + *cause);
+  bug("the code generator crashed");
 }
 
 std::vector<std::string> ChildProcesses::finish() {

@@ -2,22 +2,17 @@
 // That also runs the variants side by side, and turns a crash in LLVM into an error.
 #pragma once
 
-#include "llvm/ADT/STLFunctionalExtras.h"
+#include "support/Subprocess.h"
 
+#include <list>
 #include <string>
-#include <sys/types.h>
 #include <vector>
 
 namespace kgen {
 
 class ChildProcesses {
 public:
-  ChildProcesses() = default;
-  ChildProcesses(const ChildProcesses &) = delete;
-  ChildProcesses &operator=(const ChildProcesses &) = delete;
-  ~ChildProcesses();
-
-  /// Waits first if every core already has a child.
+  /// Waits first if every core already has a child, or if the system allows no more.
   void start(llvm::function_ref<std::string()> work);
 
   /// What each child returned, in order. Throws if one failed.
@@ -25,12 +20,21 @@ public:
 
 private:
   struct Child {
-    pid_t process;
-    int output;
+    explicit Child(llvm::function_ref<std::string()> work);
+
+    /// A file in memory, for the result or the error.
+    struct Output {
+      Output();
+      Output(const Output &) = delete;
+      ~Output();
+
+      int descriptor;
+    } output;
+    Subprocess process;
   };
   void collectOldest();
 
-  std::vector<Child> running;
+  std::list<Child> running;
   std::vector<std::string> results;
 };
 

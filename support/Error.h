@@ -7,7 +7,7 @@
 
 namespace kgen {
 
-/// A wrong spec, file or tensor, or a failed check. Exit status 1.
+/// A wrong spec, file or tensor, a failed check, or a limit of the system. Exit status 1.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -2,6 +2,7 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Json.h"
 #include "compiler/commands/Session.h"
+#include "compiler/commands/Streams.h"
 #include "compiler/commands/Timing.h"
 
 #include <fmt/format.h>
@@ -71,7 +72,7 @@ void benchKernel(const Session &session, row::KernelOp kernel, const Device &dev
                      ? countColumns(executed.instructions, executed.messages, executed.dramBytes)
                      : "",
                  schedule);
-    std::fflush(stdout);
+    flushOutput();
   }
 }
 

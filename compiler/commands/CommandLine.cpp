@@ -101,7 +101,9 @@ void runCommandLine(int argc, char **argv, void (*addCommands)(Command)) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success &request) {
-    app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    fmt::print("{}", text.str());
   } catch (const CLI::ParseError &error) {
     throw UsageError(describe(app, error));
   }

@@ -2,6 +2,7 @@
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/GoldenFile.h"
 #include "compiler/commands/Runner.h"
+#include "compiler/commands/Streams.h"
 #include "compiler/interpreter/Inputs.h"
 #include "compiler/interpreter/Judge.h"
 #include "support/Error.h"
@@ -70,8 +71,9 @@ void record(const RecordOptions &options) {
       transaction.add(path, {recordKernel(session, spec, kernel, options)});
     }
   }
-  transaction.commit();
   fmt::print("{}\n", fmt::join(written, "\n"));
+  flushOutput(); // A command that fails changes no file.
+  transaction.commit();
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "compiler/commands/Report.h"
 
+#include "compiler/commands/Streams.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
@@ -26,7 +27,7 @@ void Report::add(Outcome outcome, std::string subject, std::string target, std::
   constexpr std::array labels = {"ok", "FAILED", "skipped"};
   fmt::print("{:<7} {} on {}{}{}\n", labels[static_cast<size_t>(outcome)], subject, target,
              details.empty() ? "" : ": ", llvm::join(llvm::split(details, '\n'), "\n        "));
-  std::fflush(stdout);
+  flushOutput();
   auto now = std::chrono::steady_clock::now();
   std::chrono::duration<double> taken = now - std::exchange(started, now);
   results.push_back(
@@ -61,6 +62,7 @@ std::string Report::junit() const {
 void Report::finish(const std::string &junitPath) const {
   fmt::print("{} passed, {} failed, {} skipped\n", count(Outcome::Passed), count(Outcome::Failed),
              count(Outcome::Skipped));
+  flushOutput();
   if (!junitPath.empty())
     writeFile(junitPath, junit());
   if (size_t failed = count(Outcome::Failed))

@@ -1,6 +1,7 @@
 // kgen tune: finds the fastest schedule for each token count, on the device at hand.
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Session.h"
+#include "compiler/commands/Streams.h"
 #include "compiler/commands/Timing.h"
 #include "compiler/commands/Tuning.h"
 #include "compiler/interpreter/Inputs.h"
@@ -125,6 +126,7 @@ void tune(const TuneOptions &options) {
     std::vector<Candidate> candidates = measure(kernel, device, counts, options.timing.seconds());
     fmt::print("{} on {}, best of {}\n", signatureOf(kernel), describe(device), candidates.size());
     tuned.push_back({kernel, choose(candidates, counts, device)});
+    flushOutput();
   }
   std::string path = options.output;
   if (path.empty())

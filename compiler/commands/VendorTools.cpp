@@ -3,6 +3,7 @@
 #include "runtime/level_zero/LargeRegisters.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Workbench.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/ObjectFile.h"
@@ -20,41 +21,19 @@ namespace {
 using llvm::StringRef;
 using Statistics = std::map<std::string, EntryStatistics>;
 
-/// A temporary folder in which to run a tool.
-class Workbench {
-public:
-  Workbench() {
-    llvm::SmallString<128> path;
-    if (std::error_code cause = llvm::sys::fs::createUniqueDirectory("kgen", path))
-      throw InputError("cannot create a temporary folder: " + cause.message());
-    folder = path.c_str();
-  }
-  Workbench(const Workbench &) = delete;
-  ~Workbench() { std::ignore = llvm::sys::fs::remove_directories(folder.string()); }
-
-  std::string path(const std::string &name = "") const { return folder / name; }
-
-  /// Returns what the tool printed.
-  std::string run(StringRef tool, llvm::ArrayRef<std::string> arguments) const {
-    std::optional<std::string> program = findVendorTool(tool);
-    if (!program)
-      throw UnavailableError(fmt::format("{} was not found: put it on PATH, or set KGEN_{}",
-                                         tool.str(), tool.upper()));
-    std::vector<StringRef> command = {*program};
-    llvm::append_range(command, arguments);
-    std::string log = path("log");
-    std::string cause;
-    int status = llvm::sys::ExecuteAndWait(*program, command, {}, {"", log, log}, 0, 0, &cause);
-    std::string output = fs::exists(log) ? readFile(log) : "";
-    if (status != 0)
-      throw InputError(fmt::format("{} failed: {}{}", *program, cause,
-                                   StringRef(output).take_front(400).trim().str()));
-    return output;
-  }
-
-private:
-  fs::path folder;
-};
+/// Returns what the tool printed.
+std::string runTool(const Workbench &bench, StringRef tool, std::vector<std::string> arguments) {
+  std::optional<std::string> program = findVendorTool(tool);
+  if (!program)
+    throw UnavailableError(
+        fmt::format("{} was not found: put it on PATH, or set KGEN_{}", tool.str(), tool.upper()));
+  arguments.insert(arguments.begin(), *program);
+  auto [succeeded, output] = bench.run(arguments);
+  if (!succeeded)
+    throw InputError(
+        fmt::format("{} failed: {}", *program, StringRef(output).take_front(400).trim().str()));
+  return output;
+}
 
 /// The number that the pattern's first group finds, or 0.
 int64_t numberIn(StringRef text, StringRef pattern) {
@@ -95,9 +74,10 @@ bool spills(StringRef binary) {
 std::string runOcloc(const Workbench &bench, const Variant &variant, const std::string &device) {
   writeFile(bench.path("module.spv"), variant.code);
   auto build = [&](const char *options) {
-    bench.run("ocloc", {"compile", "-spirv_input", "-file", bench.path("module.spv"), "-device",
-                        device, "-options", options, "-out_dir", bench.path(), "-output", "module",
-                        "-output_no_suffix", "-exclude_ir"});
+    runTool(bench, "ocloc",
+            {"compile", "-spirv_input", "-file", bench.path("module.spv"), "-device", device,
+             "-options", options, "-out_dir", bench.path(), "-output", "module",
+             "-output_no_suffix", "-exclude_ir"});
     return bench.path("module.bin");
   };
   std::string binary = build(KGEN_XPU_BUILD_OPTIONS);
@@ -127,8 +107,9 @@ void countXeInstructions(StringRef listing, EntryStatistics &entry) {
 
 Statistics xpuStatistics(const Variant &variant, const std::string &device) {
   Workbench bench;
-  bench.run("ocloc", {"disasm", "-file", runOcloc(bench, variant, device), "-device", device,
-                      "-dump", bench.path("dump")});
+  runTool(bench, "ocloc",
+          {"disasm", "-file", runOcloc(bench, variant, device), "-device", device, "-dump",
+           bench.path("dump")});
   std::string info = readFile(bench.path("dump/.ze_info"));
   Statistics statistics;
   for (StringRef kernel : sectionsOf(info, "\n  - name:")) {
@@ -161,8 +142,9 @@ Statistics cudaStatistics(const Variant &variant, const std::string &device) {
   constexpr int64_t instructionBytes = 16;
   Workbench bench;
   writeFile(bench.path("module.ptx"), variant.code);
-  std::string log = bench.run("ptxas", {"-v", "-arch=" + device, bench.path("module.ptx"), "-o",
-                                        bench.path("module.cubin")});
+  std::string log = runTool(
+      bench, "ptxas",
+      {"-v", "-arch=" + device, bench.path("module.ptx"), "-o", bench.path("module.cubin")});
   Statistics statistics;
   for (StringRef report : sectionsOf(log, "Compiling entry function '")) {
     EntryStatistics &entry = statistics[report.split('\'').first.str()];

@@ -2,14 +2,14 @@
 
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Workbench.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/TargetSelect.h"
 
+#include <cstring>
 #include <dlfcn.h>
-#include <unistd.h>
 
 namespace kgen {
 namespace {
@@ -20,64 +20,61 @@ std::string searchPath() {
   return (path && *path ? std::string(path) + ":" : "") + "/usr/local/bin:/usr/bin:/bin";
 }
 
-template <class T>
-T valueOrBug(llvm::Expected<T> result) {
-  if (!result)
-    bug("cannot load the cpu code: " + llvm::toString(result.takeError()));
-  return std::move(*result);
+[[noreturn]] void failToLoad(const std::string &cause) {
+  for (int error : {ENOMEM, EMFILE, EAGAIN})
+    if (llvm::StringRef(cause).contains(std::strerror(error)))
+      throw InputError("cannot load the cpu code: " + describeShortage(error));
+  bug("cannot load the cpu code: " + cause);
 }
 
 std::shared_ptr<void> loadObject(const Variant &variant, size_t index, Descriptor &descriptor) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
-  std::shared_ptr jit = valueOrBug(
-      llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+  auto made = llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create();
+  if (!made)
+    failToLoad(llvm::toString(made.takeError()));
+  std::shared_ptr jit = std::move(*made);
+  // A failed look-up says only that it failed. The cause comes this way.
+  auto causes = std::make_shared<std::string>();
+  jit->getExecutionSession().setErrorReporter(
+      [causes](llvm::Error error) { *causes += llvm::toString(std::move(error)) + ". "; });
   if (llvm::Error error = jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(variant.code)))
-    bug("cannot load the cpu code: " + llvm::toString(std::move(error)));
+    failToLoad(llvm::toString(std::move(error)));
   descriptor.link(index, [&](const char *entry) {
-    return valueOrBug(jit->lookup(entry)).toPtr<kgen_host_function>();
+    auto address = jit->lookup(entry);
+    if (!address)
+      failToLoad(*causes + llvm::toString(address.takeError()));
+    return address->template toPtr<kgen_host_function>();
   });
   return jit;
 }
 
-void compileSharedLibrary(const std::string &source, const std::string &library,
-                          const std::string &log) {
-  std::string compiler = findCxxCompiler(), path = "PATH=" + searchPath(), failure;
-  std::vector<llvm::StringRef> environment = {path};
-  for (char **variable = environ; *variable; ++variable)
-    if (!llvm::StringRef(*variable).starts_with("PATH="))
-      environment.emplace_back(*variable);
-  int status = llvm::sys::ExecuteAndWait(
-      compiler, {compiler, "-std=c++17", "-O2", "-pipe", "-shared", "-fPIC", source, "-o", library},
-      environment, {llvm::StringRef(), log, log}, 0, 0, &failure);
-  if (status < 0)
-    throw UnavailableError(fmt::format("cannot run {}: {}", compiler, failure));
-  if (status == 0)
+void compileSharedLibrary(const Workbench &bench, const std::string &source,
+                          const std::string &library) {
+  std::string compiler = findCxxCompiler();
+  auto [succeeded, output] =
+      bench.run({compiler, "-std=c++17", "-O2", "-pipe", "-shared", "-fPIC", source, "-o", library},
+                {"PATH=" + searchPath()});
+  if (succeeded)
     return;
-  std::string output = readFile(log).substr(0, 4000);
-  std::string message = fmt::format("{} cannot compile the ref code:\n{}", compiler, output);
+  std::string message =
+      fmt::format("{} cannot compile the ref code:\n{}", compiler, output.substr(0, 4000));
   if (llvm::StringRef(output).contains(": error: ") && llvm::StringRef(output).contains(source))
     bug(message);
   throw UnavailableError(message);
 }
 
-std::shared_ptr<void> loadSource(const Variant &variant, size_t index, Descriptor &descriptor) {
+std::shared_ptr<void> loadSource(const Variant &variant, size_t index, Descriptor &descriptor) try {
   // The entries are hidden, so export a pointer to each.
   std::string exports;
   const kgen_variant &described = descriptor.kernel().variants[index];
   for (const kgen_entry &entry : llvm::ArrayRef(described.entries, described.entry_count))
     exports += fmt::format("\nextern \"C\" {{ auto *kgen_address_of_{0} = {0}; }}\n", entry.name);
 
-  llvm::SmallString<128> folder;
-  if (std::error_code error = llvm::sys::fs::createUniqueDirectory("kgen-ref", folder))
-    throw UnavailableError("ref needs a temporary folder to compile in: " + error.message());
-  llvm::scope_exit removeFolder([&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder.c_str(), ignored);
-  });
-  std::string stem = (folder + "/ref").str();
+  Workbench bench;
+  std::string stem = bench.path("ref");
   writeFile(stem + ".cpp", {variant.code, exports});
-  compileSharedLibrary(stem + ".cpp", stem + ".so", stem + ".log");
+  compileSharedLibrary(bench, stem + ".cpp", stem + ".so");
 
   void *handle = dlopen((stem + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)
@@ -89,6 +86,8 @@ std::shared_ptr<void> loadSource(const Variant &variant, size_t index, Descripto
     return *static_cast<kgen_host_function *>(address);
   });
   return library;
+} catch (const Workbench::NoFolder &error) {
+  throw UnavailableError(std::string("ref ") + error.what());
 }
 
 } // namespace

@@ -52,7 +52,11 @@ class HostMachine final : public Machine {
 public:
   explicit HostMachine(int threadCount) {
     kgen_pool *made = nullptr;
-    check(kgen_pool_create(threadCount, &made));
+    kgen_status status = kgen_pool_create(threadCount, &made);
+    if (status == KGEN_ERROR_RESOURCES)
+      throw InputError(std::string(kgen_last_error()) +
+                       ", as at a limit on memory or on processes. Give fewer --threads");
+    check(status);
     pool.reset(made);
     threads = kgen_pool_threads(made);
     info.name = llvm::sys::getHostCPUName().str();

@@ -3,6 +3,7 @@
 #include "runtime/core/SharedLibrary.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Subprocess.h"
 
 namespace kgen {
 
@@ -30,7 +31,9 @@ void installSimulator(Simulator simulator) {
   if (!library.ok)
     throw UnavailableError(kgen_last_error());
   if (const char *cause = whyUnusable())
-    throw UnavailableError(fmt::format("the xpu simulator cannot run: {}", cause));
+    throw UnavailableError(fmt::format(
+        "the xpu simulator cannot run{}: {}",
+        memoryLimit() ? ", perhaps for the limit on memory (ulimit -v or -d)" : "", cause));
   setenv("ZE_ENABLE_ALT_DRIVERS", driver.c_str(), /*overwrite=*/1);
 }
 

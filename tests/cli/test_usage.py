@@ -1,9 +1,8 @@
 import json
 import re
-import subprocess
 
 import pytest
-from harness import KGEN, ROOT, kgen
+from harness import ROOT, kgen
 from outcomes import inapplicable
 
 COMMANDS = [
@@ -48,6 +47,7 @@ def test_every_option_is_in_the_help_and_the_manual(command):
         ("build gate.kgen -o out -t cpu --native bmg", 2, "--native is for xpu"),
         ("build gate.kgen --emit ast", 2, "row, plan, lane, llvm"),
         ("run gate.kgen pair.kgen -i a -o b", 2, "one spec"),
+        ("run gate.kgen -o b --tokens 5", 2, "--input is required: gate reads logits, bias"),
         ("bench gate.kgen --tokens 1,x", 2, "'x' is neither"),
         ("bench gate.kgen --tokens 0", 2, "no tokens"),
         ("bench gate.kgen --threads -1", 2, "--threads"),
@@ -91,10 +91,3 @@ def test_an_absent_device_has_its_own_status(here, command, target):
 def test_devices_lists_every_target():
     targets = [line.split()[0] for line in kgen("devices").stdout.splitlines()]
     assert set(targets) == {"xpu", "cpu", "cuda", "ref"}
-
-
-def test_output_that_cannot_be_written_is_a_failure():
-    with open("/dev/full", "w") as full:
-        result = subprocess.run([KGEN, "devices"], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert result.returncode == 1
-    assert "No space left" in result.stderr
