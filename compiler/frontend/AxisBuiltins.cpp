@@ -111,7 +111,7 @@ Operand topk(const BuiltinCall &call) {
   if (length > limits::topKAxis)
     call.emitter.fail(
         Problem::Limit, fmt::format("topk along an axis of {} passes the limit of 4096", length),
-        "argmax has no such limit; or reshape, pick within each group, and pick again");
+        "reshape, pick k within each group, and pick again; for one pick without NaN, use argmax");
   if (count > length)
     fail(Problem::Range, call[1].at,
          fmt::format("topk cannot pick {} of {} elements", count, length));

@@ -41,17 +41,16 @@ const llvm::StringMap<Signature> &signatures() {
   return table;
 }
 
+/// Not "write": leaving out an argument, as in round(x, 2), would change the result.
 std::string usage(const Builtin &builtin) {
-  return fmt::format("write {}({})", builtin.name, builtin.signature);
+  return fmt::format("its only form is {}({})", builtin.name, builtin.signature);
 }
 
 size_t slotOf(const Signature &signature, Name keyword) {
   const auto *found = llvm::find(signature.names, llvm::StringRef(keyword.text));
   if (found != signature.names.end())
     return found - signature.names.begin();
-  std::string help = helpForKeyword(keyword.text);
-  if (help.ends_with('=') && !llvm::is_contained(signature.names, "axis"))
-    help.clear();
+  std::string help = helpForKeyword(keyword.text, signature.builtin->signature);
   fail(Problem::Arguments, keyword.at,
        fmt::format("{} has no argument '{}'", signature.builtin->name, keyword.text),
        help.empty() ? usage(*signature.builtin) : help);

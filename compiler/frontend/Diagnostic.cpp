@@ -108,18 +108,4 @@ std::string render(const SourceFiles &files, const Diagnostic &diagnostic,
   return text;
 }
 
-std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates) {
-  constexpr size_t longestCompared = 64;
-  if (name.size() > longestCompared)
-    return {};
-  unsigned allowed = name.size() < 3 ? 0 : std::min<size_t>(name.size() / 3 + (name.size() > 3), 3);
-  std::optional<std::pair<unsigned, llvm::StringRef>> best;
-  for (llvm::StringRef candidate : candidates) {
-    std::pair scored(name.edit_distance_insensitive(candidate, true, allowed + 1), candidate);
-    if (scored.first <= allowed && (!best || scored < *best))
-      best = scored;
-  }
-  return best ? fmt::format("did you mean '{}'?", best->second.str()) : std::string();
-}
-
 } // namespace kgen::frontend

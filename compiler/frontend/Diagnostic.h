@@ -75,7 +75,4 @@ std::optional<Diagnostic> diagnosticAt(const SourceFiles &files, mlir::Location 
 std::string render(const SourceFiles &files, const Diagnostic &diagnostic,
                    llvm::StringRef severity);
 
-/// "did you mean 'x'?", or nothing if no candidate is close.
-std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);
-
 } // namespace kgen::frontend

@@ -30,7 +30,7 @@ void expectConstant(const Operand &x, Kind kind, std::string_view what) {
   bool isFraction = kind == Kind::Integer && x.isConstant() && x.kind == Kind::Float;
   fail(Problem::KindMismatch, x.at,
        fmt::format("{} must be a constant {}, not {}", what, wanted, x.describe()),
-       isFraction ? "'/' always gives a float: to divide integers, write '//'" : "");
+       isFraction ? "'/' always gives a float: to divide integers and round down, write '//'" : "");
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "compiler/frontend/Habits.h"
 #include "compiler/frontend/Limits.h"
 #include "compiler/frontend/Operators.h"
+#include "compiler/frontend/Typos.h"
 
 #include <fmt/format.h>
 
@@ -72,7 +73,7 @@ Operand Evaluator::lookUp(Name name, const Scope &scope) const {
   std::string help = helpForName(name.text);
   if (help.empty()) {
     auto candidates = llvm::to_vector(llvm::make_first_range(scope));
-    candidates.append({"true", "false", "f32", "f16", "bf16", "f8e4m3", "i32", "i64"});
+    candidates.append({"true", "false", "f32", "f16", "bf16", "f8e4m3", "i32", "i64", "bool"});
     help = suggest(name.text, candidates);
   }
   if (help.empty() && findBuiltin(name.text))
@@ -147,7 +148,10 @@ Operands Evaluator::inlineCall(const Function &function, const Term::Call &call,
   Position at = emitter.at;
   if (!arguments.empty() && !call.keywords.back().text.empty())
     fail(Problem::Arguments, call.keywords.back().at, "a def takes its arguments by position",
-         "leave out the name and the '='");
+         fmt::format(
+             "leave out the names, and give the values in this order: {}",
+             fmt::join(llvm::map_to_vector(function.arguments, [](Name name) { return name.text; }),
+                       ", ")));
   if (arguments.size() != function.arguments.size())
     throw Diagnostic(Problem::Arguments, at,
                      fmt::format("'{}' takes {} argument{}, not {}", call.callee,

@@ -55,7 +55,7 @@ std::optional<Term::Literal> namedConstant(std::string_view name) {
 
 [[noreturn]] void failMalformed(const Token &token) {
   fail(Problem::Literal, token.at, "this number is malformed",
-       "write it like 42, 0x2a, 0.5 or 1e-6, with no suffix and no leading 0");
+       "numbers look like 42, 0x2a, 0.5 or 1e-6, with no suffix; an octal one starts with 0o");
 }
 
 Term::Literal parseFloat(const Token &token, const std::string &digits) {
@@ -121,8 +121,9 @@ void ExpressionParser::failExpecting(std::string_view wanted, std::string help) 
   std::string found = token.kind == TokenKind::LineEnd   ? "the end of the line"
                       : token.kind == TokenKind::FileEnd ? "the end of the file"
                                                          : fmt::format("'{:.40}'", token.text);
-  if (sees("**") && next > 0 && previous().kind == TokenKind::Name && sees("2", 1))
-    help = fmt::format("write {0} * {0}", previous().text);
+  if (sees("**") && next > 0 && previous().kind == TokenKind::Name && sees("2", 1) &&
+      !sees("**", 2))
+    help = fmt::format("write ({0} * {0})", previous().text);
   else if (std::string habit = helpForToken(token.text); !habit.empty())
     help = habit;
   fail(Problem::Syntax, token.at, fmt::format("expected {}, but found {}", wanted, found), help);
@@ -268,7 +269,7 @@ void ExpressionParser::parseSubscript() {
       parseBinary(comparisonPrecedence);
     if (sees(":"))
       fail(Problem::Index, peek().at, "a slice cannot have a step",
-           "for every second element, write reshape(x, n, 2)[:, 0] or x[2 * arange(n)]");
+           "gather instead: along the first axis, x[start + step * arange(count)]");
     subscript.items.push_back(item);
   });
   terms.push_back({at, std::move(subscript)});

@@ -3,6 +3,7 @@
 #include "compiler/frontend/KernelBuilder.h"
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Parser.h"
+#include "compiler/frontend/Typos.h"
 #include "support/Error.h"
 
 #include "mlir/IR/Verifier.h"

@@ -3,6 +3,7 @@
 #include "compiler/frontend/Cleanup.h"
 #include "compiler/frontend/Evaluator.h"
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/Typos.h"
 #include "dialects/row/IR/TokenDependence.h"
 
 #include <fmt/format.h>

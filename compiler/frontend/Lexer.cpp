@@ -17,6 +17,22 @@ constexpr llvm::StringLiteral shortSymbols = "+-*/%@&|^~<>=()[]{},:?.;!";
 
 bool isNameCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
 
+/// For what a web page or a word processor puts in place of ASCII, often with no visible sign.
+std::string_view repairOf(char32_t character) {
+  constexpr std::pair<std::u32string_view, std::string_view> lookalikes[] = {
+      {U"\u00a0\u2007\u202f", "this is a non-breaking space, so type a plain one"},
+      {U"\u2002\u2003\u2009\u200a\u3000", "this is a typographic space, so type a plain one"},
+      {U"\u00ad\u200b\u200c\u200d\u200e\u200f\u2060", "this character is invisible, so delete it"},
+      {U"\ufeff", "this is a byte-order mark, as where two files were joined, so delete it"},
+      {U"\u2018\u2019\u201c\u201d\u201e", "this is a curly quote, so type a straight \""},
+      {U"\u2010\u2011\u2013\u2014\u2212", "this is a typographic dash, so type '-'"},
+      {U"\x1a", "this is DOS's end-of-file mark, so delete it"}};
+  for (auto [characters, repair] : lookalikes)
+    if (llvm::is_contained(characters, character))
+      return repair;
+  return "retype this character";
+}
+
 class Lexer {
 public:
   Lexer(llvm::StringRef text, uint32_t file) : text(text), file(file) {}
@@ -98,7 +114,8 @@ private:
   void scanString(llvm::StringRef rest) {
     size_t end = rest.find_first_of("\"\n", 1);
     if (rest[end] != '"')
-      fail(Problem::Syntax, here(), "this string does not end on its line", "close it with \"");
+      fail(Problem::Syntax, here(), "this string does not end on its line",
+           "close it with a straight \"");
     add(TokenKind::String, end + 1);
   }
 
@@ -155,7 +172,7 @@ private:
     const llvm::UTF8 *cursor = rest.bytes_begin();
     llvm::convertUTF8Sequence(&cursor, rest.bytes_end(), &code, llvm::strictConversion);
     fail(Problem::Syntax, here(), fmt::format("unexpected character U+{:04X}", code),
-         "outside comments and strings, a spec is plain ASCII: retype this character");
+         fmt::format("outside comments and strings, a spec is plain ASCII: {}", repairOf(code)));
   }
 
   llvm::StringRef text;

@@ -27,11 +27,12 @@ void refuseFloats(Emitter &emitter, const Term::Operator &op, llvm::ArrayRef<Ope
       emitter.fail(Problem::KindMismatch,
                    fmt::format("'{}' takes integers{}, not {}", op.symbol,
                                isBitwise ? " or booleans" : "", x.describe()),
-                   op.fn == Fn::Xor        ? "'^' is exclusive or: for a square, write x * x"
-                   : isBitwise             ? "put each comparison in parentheses, or take bits(x)"
+                   op.fn == Fn::Xor ? "'^' is exclusive or: for a square, write x * x"
+                   : isBitwise ? "put each comparison in parentheses; bits(x) is a float's pattern"
                    : op.fn == Fn::FloorDiv ? "write floor(a / b)"
-                   : op.fn == Fn::Mod      ? "write a - b * floor(a / b)"
-                                           : "convert with i32(x), or take bits(x)");
+                   : op.fn == Fn::Mod
+                       ? "write a - b * floor(a / b)"
+                       : "i32(x) rounds toward zero, and bits(x) is a float's pattern");
 }
 
 Operand compare(Emitter &emitter, Fn fn, const Operand &lhs, const Operand &rhs) {
@@ -47,8 +48,9 @@ Operand gather(Emitter &emitter, const Operand &x, const Operand &ids) {
   if (ids.asValue().kind != Kind::Integer)
     fail(Problem::KindMismatch, ids.at,
          fmt::format("an index is an integer, not {}", ids.describe()),
-         ids.kind == Kind::Boolean ? "shapes are static, so mask with where(mask, x, 0)"
-                                   : "convert it with i32(x)");
+         ids.kind == Kind::Boolean ? "shapes are static: use where(mask, x, fill), with a fill "
+                                     "that changes nothing, such as 0 for sum or -inf for max"
+                                   : "convert it with i32(x), which rounds toward zero");
   Shape shape(ids.shape());
   if (x.form == Operand::Form::Table) {
     llvm::append_range(shape, x.table.getShape().asArrayRef());
@@ -138,8 +140,9 @@ Operand applyOperator(Emitter &emitter, const Term::Operator &op,
 
 Operand applyMatmul(Emitter &emitter, const Operand &lhs, const Operand &rhs) {
   if (std::max(asNumber(lhs, "@").kind, asNumber(rhs, "@").kind) != Kind::Float)
-    emitter.fail(Problem::KindMismatch, "'@' takes floats, not integers",
-                 "convert with f32(x), or write sum(a * b) to stay exact");
+    emitter.fail(
+        Problem::KindMismatch, "'@' takes floats, not integers",
+        "multiply with '*' and sum the shared axis to stay exact; f32(x) is exact up to 2^24");
   llvm::ArrayRef<int64_t> left = lhs.shape(), right = rhs.shape();
   auto failShapes = [&](std::string help) {
     emitter.fail(
@@ -150,9 +153,10 @@ Operand applyMatmul(Emitter &emitter, const Operand &lhs, const Operand &rhs) {
   if (left.empty() || left.size() > 2 || right.empty() || right.size() > 2)
     failShapes("it takes 1-D and 2-D values; otherwise write sum(a * b, axis=...)");
   if (left.back() != right.front())
-    failShapes(left.back() == right.back() ? "write a @ transpose(b)"
+    failShapes(left.back() == right.back()
+                   ? "to sum over the last axis of both, write a @ transpose(b)"
                : left.front() == right.front()
-                   ? "write transpose(a) @ b"
+                   ? "to sum over the first axis of both, write transpose(a) @ b"
                    : "the left's last size must equal the right's first");
   Shape shape(left.drop_back());
   llvm::append_range(shape, right.drop_front());

@@ -3,6 +3,7 @@
 #include "compiler/frontend/ExpressionParser.h"
 #include "compiler/frontend/Habits.h"
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/Typos.h"
 
 #include <fmt/format.h>
 

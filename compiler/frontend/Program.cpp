@@ -5,6 +5,7 @@
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Limits.h"
 #include "compiler/frontend/Parser.h"
+#include "compiler/frontend/Typos.h"
 #include "support/Error.h"
 
 #include <fmt/format.h>
@@ -32,7 +33,8 @@ void checkUnique(llvm::DenseMap<llvm::StringRef, Position> &seen, Name name) {
 
 void failDuplicate(Name again, Position first) {
   throw Diagnostic(Problem::DuplicateName, again.at,
-                   fmt::format("the name '{}' is already taken", again.text), "rename one of them")
+                   fmt::format("the name '{}' is already taken", again.text),
+                   "rename one of them, and its uses")
       .withNote(first, "taken here");
 }
 
@@ -110,7 +112,9 @@ fs::path Program::findImport(Name import) const {
     tried.push_back(folder.empty() ? "." : folder.string());
   }
   fail(Problem::Import, import.at, fmt::format("cannot find \"{:.200}\"", import.text),
-       fmt::format("it is not in {}; add its folder with -I", llvm::join(tried, " or ")));
+       llvm::StringRef(import.text).contains('\\')
+           ? "folders are parted by '/', not by a backslash"
+           : fmt::format("it is not in {}; add its folder with -I", llvm::join(tried, " or ")));
 }
 
 void Program::collectFunctions() {
@@ -122,7 +126,7 @@ void Program::collectFunctions() {
       Name name = function.name;
       if (const Builtin *builtin = findBuiltin(name.text); builtin && !builtin->mayBeRedefined)
         fail(Problem::DuplicateName, name.at, fmt::format("'{}' is a built-in function", name.text),
-             fmt::format("choose another name, such as 'my_{}'", name.text));
+             fmt::format("rename it and its calls, such as to 'my_{}'", name.text));
       checkUnique(seen, name);
       functions.insert({name.text, &function});
       llvm::DenseMap<llvm::StringRef, Position> arguments;

@@ -26,6 +26,17 @@ void nameResult(Name name, const Operand &operand) {
     op->setDiscardableAttr(row::nameAttribute, mlir::StringAttr::get(op->getContext(), name.text));
 }
 
+/// A store keeps an integer's low bits, so without a clamp 127.6 would become -128.
+std::string helpForStoring(row::Storage storage) {
+  if (storage == row::Storage::Bool)
+    return "compare it, as in x != 0";
+  const char *rounded = storage == row::Storage::I8   ? "clamp(round(x), -128, 127)"
+                        : storage == row::Storage::U8 ? "clamp(round(x), 0, 255)"
+                                                      : "round(x)";
+  return fmt::format("to round to nearest and saturate{}, write i32({}); or declare a float type",
+                     storage == row::Storage::I64 ? " at 32 bits" : "", rounded);
+}
+
 } // namespace
 
 void Evaluator::execute(const Statement &statement, Scope &scope) {
@@ -58,10 +69,11 @@ void Evaluator::assign(Name name, const Operand &operand, Scope &scope) {
   case Role::Carried:
     if (operand.asValue().kind != binding.operand.kind ||
         operand.shape() != binding.operand.shape())
-      emitter.fail(Problem::Repeat,
-                   fmt::format("'{}' enters the repeat as {}, so it cannot become {}", name.text,
-                               binding.operand.describe(), operand.describe()),
-                   "start it with the shape and kind that it keeps, as in full(n, 0.0)");
+      emitter.fail(
+          Problem::Repeat,
+          fmt::format("'{}' enters the repeat as {}, so it cannot become {}", name.text,
+                      binding.operand.describe(), operand.describe()),
+          "give its first value the shape and kind that it keeps, as with full(n, x) or f32(x)");
     binding.operand = Operand::of(emitter.materialize(operand));
     return nameResult(name, binding.operand);
   case Role::Output:
@@ -73,12 +85,13 @@ void Evaluator::assign(Name name, const Operand &operand, Scope &scope) {
         .withNote(binding.at, "first assigned here");
   case Role::Parameter:
   case Role::Input:
-    throw Diagnostic(Problem::Rebinding, name.at,
-                     fmt::format("cannot assign to the {} '{}'",
-                                 binding.role == Role::Input ? "input" : "parameter", name.text),
-                     binding.role == Role::Input
-                         ? "use a new name, or declare it inout to update it in place"
-                         : "use a new name")
+    throw Diagnostic(
+        Problem::Rebinding, name.at,
+        fmt::format("cannot assign to the {} '{}'",
+                    binding.role == Role::Input ? "input" : "parameter", name.text),
+        binding.role == Role::Input
+            ? "use a new name from here on, or declare it inout to update the caller's tensor"
+            : "use a new name from here on")
         .withNote(binding.at, "declared here");
   }
 }
@@ -95,16 +108,14 @@ void Evaluator::store(Name name, const Operand &operand, Binding &output) {
         Problem::ShapeMismatch, name.at,
         fmt::format("the output '{}' has shape {} for each token, but this value has shape {}",
                     name.text, describe(type.getShape()), describe(operand.shape())),
-        "an output takes exactly its shape: use reshape or full, or change its declaration")
+        "an output takes exactly its shape: nothing is broadcast, transposed or reshaped for it")
         .withNote(output.at, "declared here");
   if (operand.kind > kind)
     emitter.fail(Problem::KindMismatch,
                  fmt::format("the {} output '{}' cannot store {}",
                              row::stringifyStorage(output.tensor.getStorage()).str(), name.text,
                              operand.describe()),
-                 kind == Kind::Boolean
-                     ? "compare it, as in x != 0"
-                     : "make an integer of it with i32(round(x)), or declare a float type");
+                 helpForStoring(output.tensor.getStorage()));
   nameResult(name, operand);
   mlir::Value value = emitter.materialize(emitter.promote(operand, kind));
   output.operand = emitter.create<row::StoreOp>(type.getShape(), kind, output.tensor, value);

@@ -69,6 +69,11 @@ TEST_CASE("a wrong statement gets a located message that names its cause") {
       {"y = x;", "leave out the ';'"},
       {"y = x $ 2", "unexpected character '$'"},
       {"y = x \xc3\x97 2", "U+00D7"},
+      {"y = x\u00a0* 2", "non-breaking space"},
+      {"y = x\u200b", "invisible"},
+      {"\ufeffy = x", "byte-order mark"},
+      {"y = \u2212x", "typographic dash"},
+      {"require N > 0, \u201cwhy\u201d", "curly quote"},
       {"y = x \\", "add parentheses"},
       {"y += x", "x = x + y"},
       {"y[0] = x", "assigned whole"},
@@ -168,6 +173,7 @@ TEST_CASE("a wrong file gets a message that names its cause") {
   checkMentions(errorIn("def f(a) { return a, a }\n" + inExample("y = f(x) + 1")),
                 "returns 2 values");
   checkMentions(errorIn("import \"absent.kgen\"\n" + kernel), "[import]");
+  checkMentions(errorIn("import \"lib\\a.kgen\"\n" + kernel), "backslash");
   checkMentions(errorIn("# caf\xe9\n" + kernel), "1:6: error: byte 0xe9 is not UTF-8");
   checkMentions(errorIn(std::string("\xff\xfek\0", 4)), "UTF-16");
 }
