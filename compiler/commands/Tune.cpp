@@ -1,4 +1,5 @@
 // kgen tune: finds the fastest schedule for each token count, on the device at hand.
+#include "compiler/commands/Clock.h"
 #include "compiler/commands/Commands.h"
 #include "compiler/commands/Session.h"
 #include "compiler/commands/Streams.h"
@@ -29,6 +30,7 @@ struct TuneOptions {
                        .milliseconds = 50};
   std::string target;
   std::string output;
+  std::string timesFile;
 };
 
 /// Redraws one line on a terminal. In a log, it gets a line for each label.
@@ -64,7 +66,7 @@ struct Candidate {
 
 /// Checks each schedule, and times it at each count.
 std::vector<Candidate> measure(row::KernelOp kernel, const Device &device,
-                               llvm::ArrayRef<int64_t> counts, double seconds) {
+                               llvm::ArrayRef<int64_t> counts, const Clock &clock) {
   Target target = device.info().target;
   std::vector<std::string> schedules = candidateSchedules(kernel, target);
   ProgressBar progress(schedules.size() * counts.size());
@@ -86,7 +88,7 @@ std::vector<Candidate> measure(row::KernelOp kernel, const Device &device,
     Candidate &candidate = candidates.emplace_back(schedule, std::vector<double>());
     for (int64_t tokens : counts) {
       progress.advance(compiled.name + " " + schedule);
-      candidate.microseconds.push_back(executor.microseconds(inputs.of(tokens), {}, seconds));
+      candidate.microseconds.push_back(clock(kernel, executor, inputs.of(tokens)));
     }
   }
   return candidates;
@@ -120,11 +122,14 @@ void tune(const TuneOptions &options) {
   Session session(options.specs, {});
   Target target = *targetNamed(options.target);
   Device device = options.machine.open(target);
+  bool measures = options.timesFile.empty();
+  Clock clock = measures ? deviceClock(options.timing.seconds()) : fileClock(options.timesFile);
+  std::string source = measures ? describe(device) : "the times given to --times";
 
   std::vector<TunedKernel> tuned;
   for (row::KernelOp kernel : session.kernels()) {
-    std::vector<Candidate> candidates = measure(kernel, device, counts, options.timing.seconds());
-    fmt::print("{} on {}, best of {}\n", signatureOf(kernel), describe(device), candidates.size());
+    std::vector<Candidate> candidates = measure(kernel, device, counts, clock);
+    fmt::print("{} on {}, best of {}\n", signatureOf(kernel), source, candidates.size());
     tuned.push_back({kernel, choose(candidates, counts, device)});
     flushOutput();
   }
@@ -133,7 +138,7 @@ void tune(const TuneOptions &options) {
     path = fmt::format("{}.{}.tuning.json",
                        std::filesystem::path(options.specs.paths.front()).stem().string(),
                        options.target);
-  writeFile(path, tuningFileText(target, describe(device), tuned));
+  writeFile(path, tuningFileText(target, source, tuned));
   fmt::print("Wrote '{}'. Give it to 'kgen build --tuning'.\n", path);
 }
 
@@ -148,6 +153,7 @@ void addTuneCommand(Command kgen) {
   command.option("-o,--output", "FILE", options.output, "Default: NAME.TARGET.tuning.json");
   options.specs.declare(command);
   options.timing.declare(command);
+  command.option("--times", "FILE", options.timesFile, "Choose by these times, and measure none");
   options.machine.declare(command);
   command.example("kgen tune gate.kgen -t xpu -o gate.xpu.tuning.json");
 }

@@ -1,6 +1,7 @@
 #include "compiler/commands/Tuning.h"
 
 #include "compiler/commands/Session.h"
+#include "compiler/import/PythonJson.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
@@ -54,16 +55,9 @@ TuningFile readTuning(const std::string &path) {
   auto refusal = [&](const std::string &why) {
     return InputError(fmt::format("'{}' is not a tuning file that kgen can use: {}", path, why));
   };
-  std::string text = readFile(path);
-  llvm::StringRef body = text;
-  body.consume_front("\xEF\xBB\xBF");
-  if (body.count('[') + body.count('{') > 100'000) // The parser recurses.
-    throw refusal("it is too large");
-  llvm::Expected<json::Value> value = json::parse(body);
-  if (!value)
-    throw refusal(llvm::toString(value.takeError()));
-  const json::Object *top = value->getAsObject();
-  if (!top || top->getString("format") != formatName)
+  json::Value value = import::parseJsonObject(readFile(path), path);
+  const json::Object *top = value.getAsObject();
+  if (top->getString("format") != formatName)
     throw refusal(fmt::format(R"(it lacks "format": "{}")", formatName.data()));
   if (top->getInteger("version") != formatVersion)
     throw refusal(
@@ -71,7 +65,7 @@ TuningFile readTuning(const std::string &path) {
 
   TuningFile file;
   json::Path::Root root("file");
-  json::ObjectMapper object(*value, root);
+  json::ObjectMapper object(value, root);
   if (!object.map("kgen", file.kgenVersion) || !object.map("target", file.target) ||
       !object.map("kernels", file.entries))
     throw refusal(llvm::toString(root.getError()));

@@ -36,12 +36,24 @@ kernel mixer(K = 1024, N = 8) {
 """
 
 
+def write_specs(folder):
+    for name, text in {"gate": GATE, "steps": STEPS, "pair": PAIR, "mixer": MIXER}.items():
+        (folder / f"{name}.kgen").write_text(text)
+
+
 @pytest.fixture
 def here(tmp_path, monkeypatch):
     """A working directory, with a space in its name and four small specs."""
     folder = tmp_path / "my project"
     folder.mkdir()
-    for name, text in {"gate": GATE, "steps": STEPS, "pair": PAIR, "mixer": MIXER}.items():
-        (folder / f"{name}.kgen").write_text(text)
+    write_specs(folder)
     monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def once(tmp_path_factory):
+    """A folder with the same specs, for what the tests of a module make only once."""
+    folder = tmp_path_factory.mktemp("once")
+    write_specs(folder)
     return folder

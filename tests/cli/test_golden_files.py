@@ -1,3 +1,4 @@
+import shutil
 import xml.etree.ElementTree as xml
 from pathlib import Path
 
@@ -9,9 +10,15 @@ from tensor_files import Tensor, read_tensors, write_tensors
 FILE = "golden/gate.safetensors"
 
 
+@pytest.fixture(scope="module")
+def recording(once):
+    kgen("golden", "record", "gate.kgen", "-D", "E=24", "-o", "golden", cwd=once)
+    return once / "golden"
+
+
 @pytest.fixture
-def recorded(here):
-    kgen("golden", "record", "gate.kgen", "-D", "E=24", "-o", "golden")
+def recorded(here, recording):
+    shutil.copytree(recording, "golden")
     return read_tensors(FILE)
 
 

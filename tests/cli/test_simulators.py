@@ -1,5 +1,6 @@
 """--simulate: choosing a simulator, what it reports, and what happens if it cannot work."""
 
+import functools
 import json
 import os
 import platform
@@ -27,8 +28,11 @@ def xpu_device(*flags, **variables):
     return json.loads(kgen("devices", *flags, "--json", env=environment(**variables)).stdout)[0]
 
 
+usual_device = functools.cache(xpu_device)
+
+
 def require(flag):
-    if not (device := xpu_device(flag))["available"]:
+    if not (device := usual_device(flag))["available"]:
         pytest.skip(device["details"])
 
 
@@ -135,6 +139,21 @@ def test_tune_says_that_it_ranks_by_estimates(bmg):
     printed = kgen("tune", "mixer.kgen", *ON_BMG, "--tokens", "1,64", "-o", "tuning.json").stdout
     assert "estimate (us)" in printed
     assert "times are estimates" in json.loads(Path("tuning.json").read_text())["device"]
+
+
+def test_tune_picks_what_bench_estimates_to_be_fastest(bmg):
+    options = ["pair.kgen", "-k", "total", "-D", "N=4096"]
+    explain = kgen("explain", *options, "-t", "xpu", "--json", env={"KGEN_OCLOC": ""})
+    options += [*ON_BMG, "--tokens", 512]
+    times = {
+        name: bench(*options, "--schedule", name)[0]["microseconds"]
+        for name in json.loads(explain.stdout)[0]["schedules"]
+    }
+    fastest = min(times, key=times.get)
+    assert fastest != next(iter(times)), "a clock that stood still would also pick the first"
+    kgen("tune", *options, "-o", "tuning.json")
+    (tuned,) = json.loads(Path("tuning.json").read_text())["kernels"]
+    assert tuned["schedules"] == [{"schedule": fastest}]
 
 
 def check_unavailable(flag, advice, **variables):
