@@ -81,8 +81,10 @@ cpu_torch() {
     "$venv/bin/python" -m pip uninstall --quiet --quiet --yes torch &&
     ln -sr "$tools/torch/$packages"/{torch,torchgen,functorch,torch-*-info} "$venv/$packages" ||
     return
-  # Its libraries count on conda's interpreter to find theirs. Ours finds what lies beside them.
-  ln -sf "$tools"/torch/lib/{*.so.*,libomp.so} "$venv/$packages/torch/lib" || return
+  # It looks for libraries and headers beside conda's interpreter, and failing that beside itself.
+  ln -sf "$tools"/torch/lib/{*.so.*,libomp.so} "$venv/$packages/torch/lib" &&
+    ln -sf "$tools"/torch/include/{ATen,c10,caffe2,fmt,pybind11,torch} \
+      "$venv/$packages/torch/include" || return
   # It needs a newer libstdc++ than Debian's, and whichever is loaded first serves the process.
   "$venv/bin/python" -c 'import sys; print(f"import ctypes; ctypes.CDLL({ascii(sys.argv[1])})")' \
     "$tools/torch/lib/libstdc++.so.6" >"$venv/$packages/cpu-torch.pth"
@@ -141,12 +143,16 @@ setup_demo() {
   optional "Intel's GPU compiler" newer_ocloc
 }
 
-setup_everything() {
+setup_tests() {
   setup_demo
   optional "the cross compiler or qemu" apt_packages test
   optional "Intel's SYCL runtime" pip_packages sycl
-  optional "PyTorch" pytorch
   optional "cuda.h" cuda_headers
   optional "ptxas" cuda_assembler
   optional "the newer Level Zero loader" newer_level_zero_loader
+}
+
+setup_everything() {
+  setup_tests
+  optional "PyTorch" pytorch
 }

@@ -1,7 +1,5 @@
 #include "support/Exit.h"
 
-#include "llvm/Support/Signals.h"
-
 #include <atomic>
 #include <unistd.h>
 
@@ -12,10 +10,8 @@ std::atomic<OnSuddenExit *> latest;
 int toParent = -1;
 
 void tidyUp() {
-  if (toParent >= 0)
-    return;
-  OnSuddenExit::runAll();
-  llvm::sys::RunInterruptHandlers();
+  if (toParent < 0)
+    OnSuddenExit::runAll();
 }
 
 void writeTo(int descriptor, std::initializer_list<std::string_view> pieces) {

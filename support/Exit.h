@@ -49,7 +49,7 @@ private:
   OnSuddenExit *earlier;
 };
 
-/// These tidy up first, and also remove what was given to llvm::sys::RemoveFileOnSignal.
+/// These tidy up first.
 [[noreturn]] void exitAtOnce(ExitStatus status, std::initializer_list<std::string_view> message);
 [[noreturn]] void exitBySignal(int signal);
 

@@ -3,7 +3,6 @@
 #include "support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -95,15 +94,23 @@ bool fileHolds(const fs::path &path, llvm::ArrayRef<std::string_view> pieces) {
 }
 
 FileTransaction::~FileTransaction() {
-  std::error_code ignored;
-  for (const Staged &file : staged) {
-    fs::remove(file.temporary, ignored);
-    fs::remove(file.earlier, ignored);
-  }
-  for (const fs::path &folder : llvm::reverse(createdFolders))
-    fs::remove(folder, ignored);
+  discard();
   if (lockedFolder >= 0)
     ::close(lockedFolder);
+}
+
+void FileTransaction::discard() const {
+  for (const Staged &file : staged) {
+    ::unlink(file.temporary.c_str());
+    ::unlink(file.earlier.c_str());
+  }
+  for (const fs::path &folder : llvm::reverse(createdFolders))
+    ::rmdir(folder.c_str());
+}
+
+void FileTransaction::stage(Staged file) {
+  BlockedSignals blocked;
+  staged.push_back(std::move(file));
 }
 
 void FileTransaction::lock(const fs::path &folder) {
@@ -112,13 +119,14 @@ void FileTransaction::lock(const fs::path &folder) {
   ::flock(lockedFolder, LOCK_EX); // Some network file systems have no locks, and go without.
 }
 
-void FileTransaction::remove(const fs::path &path) { staged.push_back({{}, path, {}}); }
+void FileTransaction::remove(const fs::path &path) { stage({{}, path, {}}); }
 
 void FileTransaction::prepareFolder(const fs::path &folder) {
   std::error_code cause;
   if (fs::is_directory(folder, cause))
     return;
   prepareFolder(folder.parent_path());
+  BlockedSignals blocked;
   if (fs::create_directory(folder, cause))
     createdFolders.push_back(folder);
   else if (cause)
@@ -148,7 +156,7 @@ bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view>
     removeOrphans(folder);
 
   fs::path temporary = temporaryIn(folder);
-  staged.push_back({temporary, destination, {}});
+  stage({temporary, destination, {}});
   if (std::error_code unwritten = writePieces(temporary, pieces))
     fail("write", path, unwritten);
   if (fs::exists(earlier))
@@ -157,12 +165,7 @@ bool FileTransaction::add(const fs::path &path, llvm::ArrayRef<std::string_view>
 }
 
 void FileTransaction::commit() {
-  // An interrupt waits until the set is complete.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  llvm::scope_exit unblock([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  BlockedSignals blocked; // An interrupt waits until the set is complete.
 
   // Nothing can fail after the last change, so it needs no way back.
   for (Staged &file : staged) {

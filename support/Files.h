@@ -2,6 +2,8 @@
 // Failures are InputErrors that name the file and the cause.
 #pragma once
 
+#include "support/Exit.h"
+
 #include "llvm/ADT/ArrayRef.h"
 
 #include <filesystem>
@@ -40,10 +42,14 @@ private:
   };
 
   void prepareFolder(const std::filesystem::path &folder);
+  void stage(Staged file);
+  /// Safe in a signal handler.
+  void discard() const;
 
   std::vector<Staged> staged;
   std::vector<std::filesystem::path> createdFolders;
   int lockedFolder = -1;
+  OnSuddenExit onSuddenExit{[this] { discard(); }};
 };
 
 /// Whether `path` is a file that holds exactly the concatenation of `pieces`.

@@ -20,7 +20,7 @@ std::vector<OutputFile> torchFilesOf(const Library &library, const std::string &
   std::string source = fmt::format(R"(// Generated; do not edit.
 // {0}
 // Registers these kernels under torch.ops.kgen. Build it together with kgen_torch.cpp.
-#if __has_include(<torch/library.h>)
+#if __has_include(<torch/library.h>) || defined(TORCH_EXTENSION_NAME)
 
 #include "{1}.h"
 #include "torch_ops/Register.h"

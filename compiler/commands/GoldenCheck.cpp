@@ -162,6 +162,7 @@ void check(const CheckOptions &options) {
   if (specs.paths.empty() || files.empty())
     throw UsageError("give a .kgen spec, and a golden file or a folder of them");
 
+  refuseToReplaceInput(options.junit, files);
   Catalogue catalogue(specs);
   Report report("kgen golden check");
   for (const fs::path &path : files) {

@@ -68,6 +68,7 @@ void record(const RecordOptions &options) {
       fs::path path = oneFile ? output : output / (name + ".safetensors");
       if (!written.insert(path).second)
         throw InputError(fmt::format("two specs have a kernel {}: record them apart", name));
+      session.refuseToReplaceSource(path);
       transaction.add(path, {recordKernel(session, spec, kernel, options)});
     }
   }

@@ -33,6 +33,7 @@ TensorFile inputFile(row::KernelOp kernel, const RunCommandOptions &options) {
 
 void run(const RunCommandOptions &options) {
   Session session(options.specs, options.scheduling, KernelChoice::One);
+  session.refuseToReplaceSource(options.output);
   row::KernelOp kernel = session.kernels().front();
   KernelInputs inputs = bindInputs(kernel, inputFile(kernel, options), {.tokens = options.tokens});
   Runner runner(session, kernel, options.target, options.machine);

@@ -92,19 +92,26 @@ CompiledKernel Session::compile(row::KernelOp kernel, const CompileOptions &opti
   return compiled;
 }
 
-void Session::refuseToReplaceSource(const std::filesystem::path &output) const {
+void refuseToReplaceInput(const std::filesystem::path &output,
+                          llvm::ArrayRef<std::filesystem::path> inputs) {
   std::error_code missing;
-  auto isOutput = [&](const auto &path) {
-    return std::filesystem::equivalent(path, output, missing);
+  auto isOutput = [&](const std::filesystem::path &input) {
+    return is_regular_file(input, missing) && equivalent(input, output, missing);
   };
   // `--junit a.kgen b.kgen` takes a spec for the option's value, so it is never loaded.
-  bool isSource = output.extension() == ".kgen" && exists(output, missing);
+  bool isSpec = output.extension() == ".kgen" && exists(output, missing);
+  if (isSpec || llvm::any_of(inputs, isOutput))
+    throw InputError(fmt::format("'{}' is {}, and kgen will not replace it with its output",
+                                 output.string(), isSpec ? "a spec" : "an input of this command"));
+}
+
+void Session::refuseToReplaceSource(const std::filesystem::path &output) const {
+  std::vector<std::filesystem::path> sources(scheduling.tuningFiles.begin(),
+                                             scheduling.tuningFiles.end());
   for (const Spec &spec : loaded)
-    isSource |= llvm::any_of(spec.files, [&](const auto &file) { return isOutput(file.path); });
-  if (isSource || llvm::any_of(scheduling.tuningFiles, isOutput))
-    throw InputError(fmt::format("'{}' is a spec or a tuning file, and kgen will not replace it "
-                                 "with its output",
-                                 output.string()));
+    for (const auto &file : spec.files)
+      sources.emplace_back(file.path);
+  refuseToReplaceInput(output, sources);
 }
 
 std::string digest(llvm::StringRef bytes) {

@@ -49,4 +49,8 @@ std::string specHash(const Spec &spec);
 /// "inkling_gate(E=256, K=6)"
 std::string signatureOf(row::KernelOp kernel);
 
+/// Throws an InputError if writing `output` would destroy a spec or one of `inputs`.
+void refuseToReplaceInput(const std::filesystem::path &output,
+                          llvm::ArrayRef<std::filesystem::path> inputs);
+
 } // namespace kgen

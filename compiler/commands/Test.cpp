@@ -147,6 +147,7 @@ std::vector<ScheduleChoice> everySchedule(row::KernelOp kernel, Target target,
 void test(const TestOptions &options) {
   parseTokenCounts(options.tokens);
   Session session(options.specs, options.scheduling);
+  session.refuseToReplaceSource(options.junit);
   Report report("kgen test");
   std::vector<Device> devices;
   for (Target target : targetsNamed(options.targets)) {

@@ -120,6 +120,13 @@ void tune(const TuneOptions &options) {
   llvm::sort(counts);
   counts.erase(llvm::unique(counts), counts.end());
   Session session(options.specs, {});
+  std::string path = options.output;
+  if (path.empty())
+    path = fmt::format("{}.{}.tuning.json",
+                       std::filesystem::path(options.specs.paths.front()).stem().string(),
+                       options.target);
+  session.refuseToReplaceSource(path);
+  refuseToReplaceInput(path, {options.timesFile});
   Target target = *targetNamed(options.target);
   Device device = options.machine.open(target);
   bool measures = options.timesFile.empty();
@@ -133,11 +140,6 @@ void tune(const TuneOptions &options) {
     tuned.push_back({kernel, choose(candidates, counts, device)});
     flushOutput();
   }
-  std::string path = options.output;
-  if (path.empty())
-    path = fmt::format("{}.{}.tuning.json",
-                       std::filesystem::path(options.specs.paths.front()).stem().string(),
-                       options.target);
   writeFile(path, tuningFileText(target, source, tuned));
   fmt::print("Wrote '{}'. Give it to 'kgen build --tuning'.\n", path);
 }

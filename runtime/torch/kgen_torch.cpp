@@ -1,6 +1,6 @@
 // Serves any kernel as a PyTorch op. Without PyTorch's headers this file is empty, so that all the
 // folder's sources can always be built together. Define KGEN_TORCH_XPU to serve Intel GPUs.
-#if __has_include(<torch/library.h>)
+#if __has_include(<torch/library.h>) || defined(TORCH_EXTENSION_NAME)
 
 #include "torch_ops/NoBackward.h"
 #include "torch_ops/PackedWeight.h"
@@ -172,6 +172,32 @@ private:
   const kgen_kernel &kernel;
 };
 
+/// Says which build serves a name, to a library that is loaded later.
+class StampOp final : public c10::OperatorKernel {
+public:
+  explicit StampOp(const kgen_kernel &served) : kernel(served) {}
+
+  void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
+    stack->emplace_back(kernel.stamp);
+  }
+
+private:
+  const kgen_kernel &kernel;
+};
+
+/// Takes the place of an op that two libraries define, since a call could mean either.
+class AmbiguousOp final : public c10::OperatorKernel {
+public:
+  explicit AmbiguousOp(std::string why) : message(std::move(why)) {}
+
+  void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *) {
+    TORCH_CHECK(false, message);
+  }
+
+private:
+  std::string message;
+};
+
 template <typename Op, typename... Given>
 void implement(torch::Library &library, const std::string &name, c10::DispatchKey key,
                const Given &...given) {
@@ -180,14 +206,33 @@ void implement(torch::Library &library, const std::string &name, c10::DispatchKe
 }
 
 template <typename Op, typename... Given>
-void define(torch::Library &library, const std::string &name, const std::string &signature,
-            bool takesTensors, const Given &...given) {
-  library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
+void serve(torch::Library &library, const std::string &name, bool takesTensors,
+           const Given &...given) {
   if (!takesTensors)
     return implement<Op>(library, name, c10::DispatchKey::CompositeExplicitAutograd, given...);
   for (c10::DispatchKey key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA, c10::DispatchKey::XPU,
                                c10::DispatchKey::Meta})
     implement<Op>(library, name, key, given...);
+}
+
+template <typename Op, typename... Given>
+void define(torch::Library &library, const std::string &name, const std::string &signature,
+            bool takesTensors, const Given &...given) {
+  library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
+  serve<Op>(library, name, takesTensors, given...);
+}
+
+std::optional<c10::OperatorHandle> findOp(const std::string &name) {
+  return c10::Dispatcher::singleton().findSchema({name, ""});
+}
+
+std::string stampOfOp(const std::string &name) {
+  std::optional<c10::OperatorHandle> op = findOp("kgen_stamp::" + name);
+  if (!op)
+    return "an earlier library";
+  c10::Stack stack;
+  op->callBoxed(stack);
+  return stack.back().toStringRef();
 }
 
 /// Never destroyed, so that the ops stay registered.
@@ -198,9 +243,20 @@ torch::Library *openNamespace(const char *name) {
 } // namespace
 
 KGEN_WEAK bool kgen_torch_register(const kgen_kernel *kernel) try {
-  static auto *library = openNamespace("kgen"), *gradients = openNamespace(gradientNamespace);
+  static auto *library = openNamespace("kgen"), *gradients = openNamespace(gradientNamespace),
+              *stamps = openNamespace("kgen_stamp");
   kgen_set_notice_handler([](void *, const char *text) { TORCH_WARN("kgen: ", text); }, nullptr);
   std::string name = kernel->symbol;
+  if (std::optional<c10::OperatorHandle> taken = findOp("kgen::" + name)) {
+    std::string earlier = stampOfOp(name);
+    if (earlier == kernel->stamp)
+      return true;
+    serve<AmbiguousOp>(*library, name, taken->hasKernelForDispatchKey(c10::DispatchKey::CPU),
+                       "kgen: two libraries define torch.ops.kgen." + name + ": " + earlier +
+                           ", and " + kernel->stamp + ". Build one with --name PREFIX");
+    return false;
+  }
+  define<StampOp>(*stamps, name, "() -> str", false, *kernel);
   Signature signature(*kernel);
   define<RunOp>(*library, name, signature.schema, !signature.takesDevice, *kernel);
   if (!signature.takesDevice) {

@@ -56,6 +56,25 @@ def test_a_depfile_replaces_only_a_depfile(here, depfile):
     assert depfile in refused(*BUILD_GATE, "--depfile", depfile)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run gate.kgen -i in.safetensors -o steps.kgen",
+        "tune gate.kgen -t cpu -o gate.kgen",
+        "tune gate.kgen -t cpu --times times.json -o times.json",
+        "test pair.kgen -t ref --junit gate.kgen",
+        "golden record gate.kgen -o link.safetensors",
+        "golden check gate.kgen in.safetensors --junit pair.kgen",
+        "golden check gate.kgen in.safetensors --junit in.safetensors",
+    ],
+)
+def test_no_output_replaces_an_input(here, line):
+    Path("link.safetensors").symlink_to("gate.kgen")
+    Path("in.safetensors").write_text("Never read.")
+    Path("times.json").write_text("{}")
+    assert "will not replace" in refused(*line.split())
+
+
 def test_a_depfile_of_any_name_is_updated(here):
     kgen("build", "pair.kgen", "-t", "ref", "-o", "out", "--depfile", "rules")
     kgen("build", "gate.kgen", "-t", "ref", "-o", "out", "--depfile", "rules")

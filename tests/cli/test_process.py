@@ -187,6 +187,12 @@ def test_a_signal_ends_the_code_generators(slow, scratch, number):
     check_nothing_is_left(process, number, scratch)
 
 
+def test_a_signal_removes_what_was_staged(slow, scratch):
+    process = start("golden", "record", "gate.kgen", "slow.kgen", "-t", "cpu", "-o", "out")
+    eventually(lambda: list(Path("out").glob(".kgen-partial-*")))
+    check_nothing_is_left(process, signal.SIGTERM, scratch)
+
+
 @pytest.mark.parametrize("number", ENDING_SIGNALS, ids=lambda number: number.name)
 @pytest.mark.parametrize("tool", TOOL_USERS)
 def test_a_signal_ends_a_tool_and_its_children(mock_tool, scratch, tool, number):
@@ -282,9 +288,9 @@ def test_a_limit_on_file_size_is_named(scratch):
 
 
 def test_with_few_descriptors_the_code_generators_take_turns():
-    command = ["build", "gate.kgen", "-t", "cpu", "-o", "out"]
-    kgen(*command)
-    kgen(*command, "--check", preexec_fn=limited(resource.RLIMIT_NOFILE, 4))
+    command = ["explain", "gate.kgen", "-t", "cpu"]
+    few = limited(resource.RLIMIT_NOFILE, 4)
+    assert kgen(*command, preexec_fn=few).stdout == kgen(*command).stdout
 
 
 @pytest.mark.parametrize("count", [1, 2])

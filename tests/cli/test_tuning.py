@@ -62,8 +62,7 @@ def with_tuning(command, tuning, *options, **keywords):
 
 
 def plans_of(explained):
-    """Without the last, which serves misaligned calls."""
-    return ranges(json.loads(explained.stdout)[0]["plans"][:-1])
+    return ranges(json.loads(explained.stdout)[0]["plans"])
 
 
 def test_the_fastest_wins_at_each_count(printed, names):
@@ -118,7 +117,7 @@ def test_build_uses_the_schedules(tuning, chosen):
     built = [variant for variant in kernel["variants"] if variant["target"] == "cpu"]
     assert built
     for variant in built:
-        assert ranges(variant["plans"][:-1]) == chosen
+        assert ranges(variant["plans"]) == chosen
 
 
 def test_a_call_takes_the_schedule_of_its_range(tuning, chosen):

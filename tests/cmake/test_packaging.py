@@ -1,10 +1,10 @@
 """Each way to get kgen into a CMake build, tried on examples/cmake outside the checkout."""
 
-import os
 import shutil
 
 import pytest
 from harness import BUILD, KGEN, ROOT, kgen, run
+from outcomes import slow
 
 ROUTED = "expert 5: 0.667\nexpert 1: 0.333\n"
 
@@ -142,10 +142,8 @@ def test_fetch_content_would_build_the_compiler_first_and_none_of_its_tests(proj
     assert "DoctestMain" not in commands
 
 
-@pytest.mark.skipif(
-    "KGEN_SLOW_TESTS" not in os.environ, reason="builds the whole compiler: set KGEN_SLOW_TESTS"
-)
 def test_fetch_content_builds_the_compiler(project, repository):
+    slow("it builds the whole compiler from a git URL")
     configure(project, *repository, "-DCMAKE_BUILD_TYPE=")
     assert build(project)
     assert route(project) == ROUTED

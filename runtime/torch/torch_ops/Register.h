@@ -4,6 +4,6 @@
 #include "../kgen/kernel.h"
 
 /// Defines torch.ops.kgen.SYMBOL, SYMBOL_variant, and SYMBOL_pack_WEIGHT for each weight. It runs
-/// while a library loads, so a failure, such as a name in use, is a warning.
+/// while a library loads, so it cannot throw. If another build has the name, calls of the op fail.
 extern "C" bool kgen_torch_register(const kgen_kernel *kernel) KGEN_SYMBOL(kgen_torch_register)
     __attribute__((visibility("hidden")));

@@ -29,6 +29,14 @@ def test_grok_caps_its_logits_and_does_not_renormalise(tmp_path, target):
     )
 
 
+def test_a_cap_of_zero_means_none(tmp_path, target):
+    logits = 20 * torch.randn(TOKENS, 8)
+    config = {"model_type": "git", "architectures": ["Grok1ForCausalLM"], "num_local_experts": 8}
+    weights, ids = logits.double().softmax(1).topk(2)
+    got = gate(tmp_path, config, target, {"logits": logits}, "-D", "CAP=0")
+    assert_outputs(got, {"weights": weights, "ids": ids})
+
+
 @pytest.mark.parametrize(("fold", "total"), [("false", 1), ("true", 2)])
 def test_telechat4_appends_its_shared_expert(tmp_path, target, fold, total):
     inputs = {"logits": torch.randn(TOKENS, 64), "bias": torch.randn(64) / 10}
