@@ -1,1 +1,3 @@
-kgen_pytest(cli FILES . LABELS cli)
+kgen_pytest(cli FILES . ARGS --ignore=test_process.py --ignore=test_simulators.py LABELS cli)
+kgen_pytest(cli_process FILES test_process.py LABELS cli long)
+kgen_pytest(cli_simulators FILES test_simulators.py LABELS cli long)

@@ -1,13 +1,15 @@
-# The two simulated devices share their libraries, so one folder is a lock.
+# Suites of one target share their libraries, so its folder is a lock.
 function(kgen_conformance name target)
-  kgen_pytest(conformance_${name} FILES . ARGS --target=${target} --tb=short ${ARGN}
-              LABELS conformance ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+  cmake_parse_arguments(ARG "" "" "ARGS;LABELS" ${ARGN})
+  kgen_pytest(conformance_${name} ARGS --target=${target} --tb=short ${ARG_ARGS}
+              LABELS conformance ${ARG_LABELS} ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
   # The longest tests start first.
   set_tests_properties(conformance_${name} PROPERTIES COST 200 RESOURCE_LOCK libraries_${target})
 endfunction()
 
-foreach(target xpu cpu cuda ref)
-  kgen_conformance(${target} ${target})
-endforeach()
-kgen_conformance(bmg xpu --simulate=bmg)
-set_property(TEST conformance_xpu conformance_bmg APPEND PROPERTY LABELS slow)
+kgen_conformance(xpu xpu LABELS long slow)
+kgen_conformance(bmg xpu ARGS --simulate=bmg LABELS long slow)
+kgen_conformance(cpu cpu ARGS --ignore=test_general.py)
+kgen_conformance(cpu_general cpu ARGS test_general.py LABELS long)
+kgen_conformance(cuda cuda LABELS long)
+kgen_conformance(ref ref LABELS long)

@@ -40,7 +40,7 @@ class Driver:
         try:
             self.library = c.CDLL(name)
         except OSError as error:
-            raise UnavailableError(f"no driver: {error}") from error
+            raise UnavailableError(f"cannot open the CUDA driver: {error}") from error
 
     def __getattr__(self, name):
         def checked(*arguments):

@@ -17,8 +17,8 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
 endif()
 
 kgen_pytest(xpu_intel_rewrites FILES test_intel_rewrites.py LABELS xpu)
-kgen_pytest(xpu_real_driver FILES test_real_driver.py LABELS xpu ENVIRONMENT ${environment})
+kgen_pytest(xpu_real_driver FILES test_real_driver.py LABELS xpu long ENVIRONMENT ${environment})
 foreach(device bmg dg2 pvc)
-  kgen_pytest(xpu_ocloc_${device} FILES test_offline_compiler.py ARGS -k ${device} LABELS xpu
+  kgen_pytest(xpu_ocloc_${device} FILES test_offline_compiler.py ARGS -k ${device} LABELS xpu long
               ENVIRONMENT KGEN_OCLOC=$<$<BOOL:${KGEN_OCLOC}>:${KGEN_OCLOC}>)
 endforeach()

@@ -60,10 +60,17 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def program(folder, tmp_path_factory):
-    """Built with no more than the documented command line."""
+def objects(folder, tmp_path_factory):
+    """Built with no more than the documented options."""
+    work = tmp_path_factory.mktemp("objects")
+    run("c++", "-c", *folder.glob("*.cpp"), cwd=work)
+    return [*sorted(work.glob("*.o")), *folder.glob("*.a")]
+
+
+@pytest.fixture(scope="module")
+def program(folder, objects, tmp_path_factory):
     work = tmp_path_factory.mktemp("program")
-    run("c++", compile_gate(folder, work / "gate.o"), *sources(folder), "-o", work / "gate")
+    run("c++", compile_gate(folder, work / "gate.o"), *objects, "-o", work / "gate")
     return work / "gate"
 
 
@@ -143,7 +150,7 @@ def test_it_has_xpu_support_without_level_zeros_headers(folder, tmp_path):
         assert "KGEN_HAS_LEVEL_ZERO" in macros
 
 
-def test_folders_of_one_or_two_abis_link_into_one_program(folder, tmp_path):
+def test_folders_of_one_or_two_abis_link_into_one_program(folder, objects, tmp_path):
     same = build_gate(tmp_path / "same", "--name", "same", "-t", "cpu,ref")
     later = build_gate(tmp_path / "later", "--name", "later", "-t", "cpu,ref")
     for path in [*later.rglob("*.h"), *later.glob("*.cpp")]:
@@ -154,8 +161,10 @@ def test_folders_of_one_or_two_abis_link_into_one_program(folder, tmp_path):
     inputs = []
     for entry, prefix, place in [("a", "", folder), ("b", "same_", same), ("c", "later_", later)]:
         inputs.append(compile_gate(place, tmp_path / f"{entry}.o", prefix=prefix, entry=entry))
-        inputs += sources(place)
-    run("c++", main, *inputs, "-o", tmp_path / "all")
+    # Every folder of one ABI has the same runtime, so a second copy of its objects will do.
+    inputs += [*objects, *(path for path in objects if path.name.startswith("kgen_"))]
+    inputs += [path for path in sources(same) if not path.name.startswith("kgen_")]
+    run("c++", main, *inputs, *sources(later), "-o", tmp_path / "all")
     assert run(tmp_path / "all").stdout.count("chose cpu:") == 3
 
 

@@ -1,7 +1,7 @@
 kgen_pytest(import_configs FILES test_configs.py test_mappings.py test_routing_keys.py
             LABELS import)
-kgen_pytest(import_transformers FILES test_library.py test_transformers.py LABELS import)
-kgen_pytest(import_golden FILES test_golden.py test_formulas.py LABELS import)
+kgen_pytest(import_transformers FILES test_library.py test_transformers.py LABELS import torch)
+kgen_pytest(import_golden FILES test_golden.py test_formulas.py LABELS import torch)
 
 # Built on request only. docs/models.md says how to run it.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

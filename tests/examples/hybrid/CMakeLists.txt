@@ -29,5 +29,5 @@ if(TARGET kgen_sycl_runtime)
          KGEN_NEW_LOADER_DIR=${KGEN_NEW_LOADER_DIR})
   endif()
 endif()
-kgen_pytest(bridge_torch FILES test_stream_bridge.py LABELS bridge
+kgen_pytest(bridge_torch FILES test_stream_bridge.py LABELS bridge torch
             ENVIRONMENT ${environment} ${torch_caches})

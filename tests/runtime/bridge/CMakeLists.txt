@@ -41,7 +41,7 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
   bridge_program(bridge_list_test SOURCES CommandListTest.cpp
                  LINK bridge_contract ${KGEN_LEVEL_ZERO_LOADER})
   bridge_program(bridge_cost_test SOURCES CostTest.cpp LINK kgen_bridge ${KGEN_LEVEL_ZERO_LOADER})
-  kgen_simulator_test(bridge_list COMMAND bridge_list_test LABELS bridge)
+  kgen_simulator_test(bridge_list COMMAND bridge_list_test LABELS bridge long)
   # With several drivers, the loader wraps handles. This makes it do so with one.
   kgen_simulator_test(bridge_wrapped_list COMMAND bridge_list_test --test-suite=graphs LABELS bridge
                       ENVIRONMENT ZE_ENABLE_LOADER_INTERCEPT=1)
@@ -55,7 +55,7 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
     bridge_program(bridge_list_tsan_test SOURCES CommandListTest.cpp
                    LINK bridge_contract_tsan ${KGEN_LEVEL_ZERO_LOADER})
     add_test(NAME bridge_list_tsan COMMAND bridge_list_tsan_test --test-suite-exclude=racy)
-    set_tests_properties(bridge_list_tsan PROPERTIES SKIP_RETURN_CODE 77 LABELS bridge TIMEOUT 900
+    set_tests_properties(bridge_list_tsan PROPERTIES SKIP_RETURN_CODE 77 LABELS "bridge;long" TIMEOUT 900
                          ENVIRONMENT ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:kgen_sim_tsan>)
   endif()
 else()

@@ -1,1 +1,1 @@
-kgen_pytest(plan_sizes FILES .)
+kgen_pytest(plan_sizes FILES . LABELS long)
