@@ -2,6 +2,7 @@ find_package(doctest REQUIRED)
 find_program(KGEN_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.tools/venv/bin REQUIRED)
 
 set(simulator_cache KGEN_SIM_CACHE=${PROJECT_BINARY_DIR}/bmg-cache)
+set(python_cache PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache)
 
 add_library(kgen_doctest_main OBJECT DoctestMain.cpp)
 target_link_libraries(kgen_doctest_main PUBLIC doctest::doctest)
@@ -32,7 +33,7 @@ function(kgen_pytest name)
   add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
            COMMAND ${KGEN_PYTHON} -m pytest -q ${ARG_ARGS} ${ARG_FILES})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${ARG_LABELS}"
-    ENVIRONMENT "KGEN_BUILD_DIR=${PROJECT_BINARY_DIR};${simulator_cache};${ARG_ENVIRONMENT}")
+    ENVIRONMENT "KGEN_BUILD_DIR=${PROJECT_BINARY_DIR};${simulator_cache};${python_cache};${ARG_ENVIRONMENT}")
 endfunction()
 
 # Every *.mlir and *.test file below this folder is a lit test.

@@ -1,5 +1,6 @@
 kgen_pytest(import_configs FILES test_configs.py test_mappings.py test_routing_keys.py
             LABELS import)
+set_tests_properties(import_configs PROPERTIES COST 100)
 kgen_pytest(import_transformers FILES test_library.py test_transformers.py LABELS import torch)
 kgen_pytest(import_golden FILES test_golden.py test_formulas.py LABELS import torch)
 
