@@ -1,5 +1,6 @@
 """`kgen build` into a folder that already holds something."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -96,6 +97,16 @@ def test_a_kernel_can_move_to_another_spec(here):
     Path("pair.kgen").write_text(gate)
     for check in ([], ["--check"]):
         kgen("build", "gate.kgen", "pair.kgen", "-t", "xpu", "-o", "out", *check)
+
+
+def test_a_file_stays_while_another_manifest_lists_it(here):
+    """The first release let two specs write one kernel's code."""
+    kgen("build", "gate.kgen", "pair.kgen", "-t", "xpu", "-o", "out")
+    manifest = json.loads(Path("out/pair.json").read_text())
+    manifest["files"].append("gate.portable.spv")
+    Path("out/pair.json").write_text(json.dumps(manifest))
+    kgen("build", "gate.kgen", "-t", "ref", "-o", "out")
+    assert Path("out/gate.portable.spv").exists()
 
 
 def test_of_two_clashing_builds_at_once_one_fails(here):

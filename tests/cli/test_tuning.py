@@ -159,6 +159,8 @@ def test_a_stale_or_foreign_tuning_file_is_refused(tuning):
     assert "kgen-tuning" in refusal({"hidden_size": 4096})
     assert "version 1" in refusal(tuning | {"version": 2})
     assert "max_tokens must rise" in refusal(scheduled())
+    twice = [{"schedule": "default", "max_tokens": 4}] * 2
+    assert "max_tokens must rise" in refusal(scheduled(*twice, {"schedule": "default"}))
     assert "'warp9' is not one of its settings" in refusal(scheduled({"schedule": "warp9"}))
     assert "-t does not name" in refusal(tuning, "-t", "ref")
     assert "N=4" in refusal(tuning, "-D", "N=4")

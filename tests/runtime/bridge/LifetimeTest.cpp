@@ -63,6 +63,19 @@ TEST_CASE("a failure is parked, the queue goes on, and the next call returns it 
   queue->finish();
 }
 
+TEST_CASE("of two failures, the first is reported") {
+  auto queue = makeQueue();
+  TestBridge bridge;
+  queue->hold();
+  bridge.submit(*queue, [] { throw std::runtime_error("the cause"); });
+  bridge.submit(*queue, [] { throw std::runtime_error("its consequence"); });
+  bridge.sync(*queue);
+  queue->resume();
+  queue->finish();
+  CHECK(kgen_bridge_wait(bridge) == KGEN_ERROR_TASK);
+  CHECK(lastErrorHas("the cause"));
+}
+
 TEST_CASE("shutdown finishes the work, clears the failure and allows a restart") {
   auto queue = makeQueue();
   TestBridge bridge;

@@ -300,6 +300,23 @@ TEST_SUITE("graphs") {
     }
   }
 
+  TEST_CASE_FIXTURE(Fixture, "each of a graph's syncs keeps its own allowance") {
+    int *written = queue->hostCell(), *seen = queue->hostCell();
+    auto replay = queue->record([&] {
+      bridge.submit(*queue, [=] {
+        std::this_thread::sleep_for(50ms);
+        *written = 1;
+      });
+      bridge.sync(*queue, 1);
+      bridge.sync(*queue, 0);
+      queue->copy(seen, written);
+    });
+    replay();
+    queue->finish();
+    CHECK(*seen == 1);
+    REQUIRE_OK(kgen_bridge_wait(bridge));
+  }
+
   TEST_CASE_FIXTURE(Fixture, "a graph's edges do not wait for eager ones that are behind them") {
     std::string order;
     auto edges = [&](char name) {

@@ -121,6 +121,7 @@ TEST_CASE_FIXTURE(Packed, "a weight can be packed again in place, but not over i
     return kgen_pack(&kernel, tensor, KGEN_CPU, source, buffer, bytes, &args.w, nullptr);
   };
   CHECK_FAILS(pack(1, call.w, call.w, 16), KGEN_ERROR_ARGUMENT, "overlaps");
+  CHECK_FAILS(pack(1, call.packed + 1, call.packed + 4, 16), KGEN_ERROR_ARGUMENT, "overlaps");
   CHECK_FAILS(pack(1, call.w, call.packed, 15), KGEN_ERROR_ARGUMENT, "16 are needed");
   CHECK_FAILS(pack(1, call.w, call.packed + 1, 16), KGEN_ERROR_ARGUMENT, "not aligned");
   CHECK_FAILS(pack(1, nullptr, call.packed, 16), KGEN_ERROR_ARGUMENT, "source is null");

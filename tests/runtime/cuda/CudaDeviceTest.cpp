@@ -66,7 +66,7 @@ TEST_CASE_FIXTURE(Gpu, "a plan's launches go to the caller's stream") {
 
   call.args.tokens = 0;
   REQUIRE_OK(run());
-  call.args.tokens = int64_t{1} << 33;
+  call.args.tokens = int64_t{1} << 32; // In pairs, one group too many.
   CHECK_FAILS(run(), KGEN_ERROR_ARGUMENT, "more groups");
   CHECK(mockCuda.launches.size() == 2);
 }

@@ -123,3 +123,15 @@ def test_every_nan_has_one_pattern(run):
     nan, infinity = 0x7FC00000, 0x7F800000
     want = [nan, nan, nan, infinity] * 32 + [nan] * 64
     np.testing.assert_array_equal(run("patterns", x=Tensor("f32", x))["y"].values, [want])
+
+
+def test_integers_outgrow_32_bits(run):
+    ends = [-(2**31), -1, 1, 2**31 - 1]
+    a, b = (side.reshape(-1, 1) for side in np.meshgrid(ends, ends))
+    got = run("wide_integers", a=Tensor.of("i32", a), b=Tensor.of("i32", b))["y"].values
+    assert got.tolist() == np.hstack([a + b, a - b, a * b, -a, abs(a), a << 1, a // b]).tolist()
+
+
+def test_the_error_of_a_sum_does_not_grow_with_its_length(run):
+    got = run("long_sum", x=Tensor.of("f32", np.full((1, 2**20), 0.1)))["y"].values
+    assert got == pytest.approx(0.1 * 2**20, rel=5e-6)
