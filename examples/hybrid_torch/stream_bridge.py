@@ -40,7 +40,7 @@ def build(library: Path, sycl_root: Path | None = None) -> Path:
         linking += [f"-L{sycl_root / 'lib'}", "-lsycl"]
     # One source at a time, which a compiler cache can serve.
     with tempfile.TemporaryDirectory() as folder:
-        objects = []
+        objects: list[str] = []
         for source in [HERE / "binding.cpp", *(RUNTIME / source for source in sources)]:
             objects.append(f"{folder}/{len(objects)}.o")
             subprocess.run([*compiler, *compiling, "-c", source, "-o", objects[-1]], check=True)
