@@ -22,7 +22,6 @@ include(cmake/Fuzzing.cmake)
 include(cmake/Toolchain.cmake)
 include(cmake/Tools.cmake)
 
-add_subdirectory(support)
 add_subdirectory(dialects)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
@@ -38,5 +37,5 @@ option(KGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(KGEN_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench/host_cost) # It uses the tests' mock drivers.
+  add_subdirectory(tools/bench/host_cost) # It uses the tests' mock drivers.
 endif()

@@ -27,11 +27,11 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp CONTENT ""
 add_library(kgen_precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp)
 target_link_libraries(kgen_precompiled PRIVATE kgen_mlir)
 set_property(TARGET kgen_precompiled PROPERTY CXX_COMPILER_LAUNCHER "")
-target_precompile_headers(kgen_precompiled PRIVATE <support/Precompiled.h>)
+target_precompile_headers(kgen_precompiled PRIVATE <compiler/support/Precompiled.h>)
 # The precompiled header holds this folder's path. ccache hashes this file in its place, and so
 # shares objects between checkouts.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/Precompiled.h)
-file(SHA256 ${PROJECT_SOURCE_DIR}/support/Precompiled.h precompiled_hash)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compiler/support/Precompiled.h)
+file(SHA256 ${PROJECT_SOURCE_DIR}/compiler/support/Precompiled.h precompiled_hash)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/kgen_precompiled.dir/cmake_pch.hxx.pch.sum
      CONTENT "${precompiled_hash} ${LLVM_PACKAGE_VERSION} ${fmt_VERSION}")
 

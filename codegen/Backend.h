@@ -1,7 +1,7 @@
 // What a target supplies: hardware facts, and a way from lane functions to code.
 #pragma once
 
-#include "codegen/Compile.h"
+#include "compiler/Compile.h"
 #include "dialects/plan/Transforms/Machine.h"
 
 #include "mlir/IR/BuiltinOps.h"

@@ -1,8 +1,7 @@
-add_subdirectory(emit)
 find_package(SPIRV-Tools REQUIRED)
 
 kgen_compiler_library(kgen_codegen
-  SOURCES ChildProcess.cpp Compile.cpp Describe.cpp cpu/Cpu.cpp cpu/Extensions.cpp cpu/Lanes.cpp
+  SOURCES cpu/Cpu.cpp cpu/Extensions.cpp cpu/Lanes.cpp
           cpu/Vectorize.cpp
           cuda/Cuda.cpp llvm/GpuLowering.cpp llvm/Translate.cpp ref/Expression.cpp ref/Ref.cpp
           xpu/Shield.cpp xpu/Xpu.cpp

@@ -1,15 +1,8 @@
-add_subdirectory(execute)
-add_subdirectory(import)
+add_subdirectory(support)
 add_subdirectory(tensors)
-add_subdirectory(interpreter)
 add_subdirectory(frontend)
-add_subdirectory(fuzz)
-add_subdirectory(commands)
+add_subdirectory(import)
+add_subdirectory(emit)
 
-add_executable(kgen Main.cpp)
-add_executable(kgen::kgen ALIAS kgen)
-target_link_libraries(kgen PRIVATE kgen_commands)
-# `--simulate` loads it.
-if(TARGET kgen_sim)
-  add_dependencies(kgen kgen_sim)
-endif()
+kgen_compiler_library(kgen_compiler SOURCES ChildProcess.cpp Compile.cpp Describe.cpp
+                      LINK kgen_codegen kgen_support)

@@ -36,7 +36,7 @@ def contents(folder):
 
 def unpack_released_folder(place):
     """Puts `kernels`, as kgen dae074e built it with --torch, beside its spec. Gives the spec."""
-    with tarfile.open(ROOT / "tests" / "codegen" / "emit" / "dae074e.tar.xz") as archive:
+    with tarfile.open(ROOT / "tests" / "compiler" / "emit" / "dae074e.tar.xz") as archive:
         archive.extractall(place, filter="data")
     return place / "scale.kgen"
 

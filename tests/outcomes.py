@@ -1,6 +1,6 @@
 """A pytest plugin for the cases that do not run. There are three kinds.
 
-- Skipped: the machine lacks something. scripts/skips.py reads the lines that say so.
+- Skipped: the machine lacks something. tools/dev/skips.py reads the lines that say so.
 - Slow: left to `./dev slow`, or to another run of CI.
 - Inapplicable: a combination of parameters that turns out to mean nothing.
 """

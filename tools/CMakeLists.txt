@@ -1,4 +1,6 @@
-# Programs for working on kgen itself. None is installed.
-kgen_compiler_library(kgen_opt_main SOURCES KgenOpt.cpp LINK kgen_frontend kgen_lane)
-add_executable(kgen-opt ${PROJECT_BINARY_DIR}/generated/Precompiled.cpp)
-target_link_libraries(kgen-opt PRIVATE kgen_opt_main)
+add_subdirectory(judge)
+add_subdirectory(execute)
+add_subdirectory(kgen)
+# These are for working on kgen itself, and are not installed.
+add_subdirectory(fuzz)
+add_subdirectory(opt)

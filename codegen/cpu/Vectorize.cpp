@@ -1,7 +1,7 @@
 #include "codegen/cpu/Vectorize.h"
 
 #include "codegen/cpu/Extensions.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

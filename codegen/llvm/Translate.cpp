@@ -1,6 +1,6 @@
 #include "codegen/llvm/Translate.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"

@@ -1,6 +1,6 @@
 #include "codegen/ref/Expression.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "codegen/llvm/GpuLowering.h"
 #include "codegen/llvm/Translate.h"
 #include "codegen/xpu/Shield.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "llvm/IR/Constants.h"
 

@@ -4,7 +4,7 @@
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Parser.h"
 #include "compiler/frontend/Typos.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "mlir/IR/Verifier.h"
 

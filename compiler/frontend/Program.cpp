@@ -6,7 +6,7 @@
 #include "compiler/frontend/Limits.h"
 #include "compiler/frontend/Parser.h"
 #include "compiler/frontend/Typos.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "compiler/import/Catalog.h"
 
 #include "compiler/import/PythonJson.h"
-#include "support/Error.h"
-#include "support/Files.h"
+#include "compiler/support/Error.h"
+#include "compiler/support/Files.h"
 
 #include <fmt/format.h>
 

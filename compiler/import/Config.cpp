@@ -1,7 +1,7 @@
 #include "compiler/import/Config.h"
 
 #include "compiler/import/PythonJson.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Reading the JSON of our own data files into structs, with errors that say where.
 #pragma once
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "llvm/Support/JSON.h"
 

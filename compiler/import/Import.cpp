@@ -5,7 +5,7 @@
 #include "compiler/import/PythonJson.h"
 #include "compiler/import/SpecTemplate.h"
 #include "compiler/import/Stamp.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <fmt/ranges.h>
 

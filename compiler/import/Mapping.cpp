@@ -1,6 +1,6 @@
 #include "compiler/import/Mapping.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/import/PythonJson.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include "llvm/Support/ConvertUTF.h"
 

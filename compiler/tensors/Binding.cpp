@@ -1,6 +1,6 @@
 #include "compiler/tensors/Binding.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

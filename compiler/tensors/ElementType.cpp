@@ -1,6 +1,6 @@
 #include "compiler/tensors/ElementType.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <bit>
 #include <cmath>

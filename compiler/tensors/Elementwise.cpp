@@ -1,7 +1,7 @@
 #include "compiler/tensors/Elementwise.h"
 
+#include "compiler/support/Error.h"
 #include "compiler/tensors/ElementType.h"
-#include "support/Error.h"
 
 #include <bit>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "compiler/tensors/Safetensors.h"
 
-#include "support/Error.h"
-#include "support/Files.h"
+#include "compiler/support/Error.h"
+#include "compiler/support/Files.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"

@@ -138,7 +138,7 @@ def test_fetch_content_with_a_built_kgen(project, repository):
 def test_fetch_content_would_build_the_compiler_first_and_none_of_its_tests(project, repository):
     configure(project, *repository)
     commands = run("ninja", "-C", project / "b", "-t", "commands").stdout
-    assert commands.index("compiler/Main.cpp") < commands.index('bin/kgen" build router.kgen')
+    assert commands.index("tools/kgen/Main.cpp") < commands.index('bin/kgen" build router.kgen')
     assert "DoctestMain" not in commands
 
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/frontend/Frontend.h"
+#include "compiler/support/Error.h"
 #include "compiler/tensors/HostTensor.h"
-#include "support/Error.h"
 
 #include "llvm/Support/FileSystem.h"
 

@@ -1,6 +1,6 @@
 // Any bytes give an InputError, or tensors that survive being written and read again.
+#include "compiler/support/Error.h"
 #include "compiler/tensors/Safetensors.h"
-#include "support/Error.h"
 
 #include "llvm/Support/Endian.h"
 

@@ -1,9 +1,9 @@
 // Any text gives an InputError or kernels. A small kernel's own outputs must pass the judge.
 #include "compiler/frontend/Frontend.h"
-#include "compiler/interpreter/Inputs.h"
-#include "compiler/interpreter/Interpreter.h"
-#include "compiler/interpreter/Judge.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
+#include "tools/judge/Inputs.h"
+#include "tools/judge/Interpreter.h"
+#include "tools/judge/Judge.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 # Sources that only tests and benchmarks compile, each in its own way. These targets are never
 # built: they give clang-tidy the flags.
 
-add_library(lint_only OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/cpu_native.cpp
+add_library(lint_only OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/bench/cpu_native.cpp
             ../fuzz/SanitizerOptions.cpp ../runtime/cuda/DriverAbi.cpp)
 target_include_directories(lint_only PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(lint_only PRIVATE kgen_runtime)
@@ -11,7 +11,7 @@ target_include_directories(lint_only SYSTEM PRIVATE /usr/local/cuda/include)
 
 kgen_add_library(lint_router SPEC ${PROJECT_SOURCE_DIR}/examples/cmake/router.kgen TARGETS ref)
 add_library(lint_c OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/main.c
-            ../codegen/emit/gate.c)
+            ../compiler/emit/gate.c)
 target_link_libraries(lint_c PRIVATE lint_router demo_kernels)
 target_compile_definitions(lint_c PRIVATE GATE=inkling_gate HEADER="inkling_gate.h" ENTRY=main)
 

@@ -1,6 +1,6 @@
-#include "support/Files.h"
+#include "compiler/support/Files.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 #include <doctest/doctest.h>
 

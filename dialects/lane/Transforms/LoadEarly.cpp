@@ -1,6 +1,6 @@
 // A GPU's own compiler leaves a load close to its use, and seldom moves one past an exchange
 // between lanes. Each such load is then a separate wait for memory.
-#include "dialects/lane/Transforms/Entries.h"
+#include "dialects/plan/Conversions/PlanToLane/Entries.h"
 
 using namespace mlir;
 

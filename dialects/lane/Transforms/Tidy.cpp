@@ -1,4 +1,4 @@
-#include "dialects/lane/Transforms/Entries.h"
+#include "dialects/plan/Conversions/PlanToLane/Entries.h"
 
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/Dominance.h"

@@ -1,6 +1,6 @@
 #include "dialects/plan/Transforms/Schedule.h"
 
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 using namespace mlir;
 

@@ -1,4 +1,4 @@
-#include "support/Files.h"
+#include "compiler/support/Files.h"
 #include "tests/compiler/Specs.h"
 
 using namespace kgen;

@@ -1,4 +1,4 @@
-// A help line must not lead to another result. tests/cli/test_advice.py runs the formulas.
+// A help line must not lead to another result. tests/tools/kgen/test_advice.py runs the formulas.
 #include "tests/compiler/Specs.h"
 
 using namespace kgen;

@@ -3,7 +3,7 @@
 #include "compiler/import/Import.h"
 #include "compiler/import/SpecTemplate.h"
 #include "compiler/import/Stamp.h"
-#include "support/Error.h"
+#include "compiler/support/Error.h"
 
 using namespace kgen::import;
 

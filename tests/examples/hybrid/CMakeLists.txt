@@ -6,7 +6,7 @@ if(TARGET kgen_sim AND KGEN_LEVEL_ZERO_LOADER)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/hybrid_decode hybrid_decode)
   kgen_simulator_test(hybrid_decode COMMAND hybrid_decode LABELS bridge)
 
-  add_executable(bridge_bench ${PROJECT_SOURCE_DIR}/bench/bridge.cpp)
+  add_executable(bridge_bench ${PROJECT_SOURCE_DIR}/tools/bench/bridge.cpp)
   target_link_libraries(bridge_bench PRIVATE kgen_bridge ${KGEN_LEVEL_ZERO_LOADER})
   target_compile_definitions(bridge_bench PRIVATE KGEN_SIMULATOR="$<TARGET_FILE:kgen_sim>")
   add_dependencies(bridge_bench kgen_sim)

@@ -1,0 +1,44 @@
+// From a row kernel to code for each target.
+#pragma once
+
+#include "compiler/Artifact.h"
+
+#include <map>
+#include <optional>
+
+namespace kgen {
+
+enum class CpuArchitecture : uint8_t { X86_64, AArch64 };
+
+/// A schedule, and the largest token count that it should serve.
+struct ScheduleChoice {
+  std::string schedule;
+  int64_t maxTokens = anyTokenCount;
+};
+
+struct CompileOptions {
+  std::vector<Target> targets;
+  std::string symbol; ///< Empty: the kernel's name.
+  CpuArchitecture cpu = CpuArchitecture::X86_64;
+  /// If not empty, only the variants with these names are built. `compile` adds portable to dpas.
+  std::vector<std::string> variants;
+  /// Replaces a target's default plans, in order of rising maxTokens. The last serves all the rest.
+  std::map<Target, std::vector<ScheduleChoice>> schedules;
+  /// Elements up to which a value counts as narrow. Tests lower it to reach the wide lowerings.
+  std::optional<int64_t> narrowLimit;
+};
+
+/// Loads the dialects that compiling needs.
+void loadDialects(mlir::MLIRContext &context);
+
+/// Leaves `kernel` as it is. Forks, so no other thread may be using LLVM or the context.
+CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options);
+
+/// The text of a stage, for each variant: "row", "plan", "lane" or "llvm".
+std::string printStage(row::KernelOp kernel, const CompileOptions &options, llvm::StringRef stage);
+
+/// Every schedule worth timing. They all give the same bits.
+std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
+                                            const CompileOptions &options = {});
+
+} // namespace kgen

@@ -1,0 +1,223 @@
+// NAME.cpp: each kernel's descriptor as constant data, and the functions of NAME.h.
+#include "compiler/emit/Names.h"
+#include "compiler/emit/Parts.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <fmt/ranges.h>
+
+namespace kgen::emit {
+namespace {
+
+std::string enumerator(llvm::StringRef name) { return "KGEN_" + name.upper(); }
+
+class TablePrinter {
+public:
+  TablePrinter(const Library &owner, const CompiledKernel &printed)
+      : library(owner), compiled(printed), descriptor(printed) {}
+
+  std::string print() {
+    const kgen_kernel &kernel = descriptor.kernel();
+    const std::string &symbol = compiled.symbol;
+    std::string tensors = array("kgen_tensor", "tensors", kernel.tensors, kernel.tensor_count,
+                                [&](const kgen_tensor &tensor) { return describe(tensor); });
+    std::string variants = array("kgen_variant", "variants", kernel.variants, kernel.variant_count,
+                                 [&](const kgen_variant &variant) { return describe(variant); });
+
+    std::string text =
+        fmt::format("\n// ---- {0} ----\n\n{1}namespace {{\nnamespace {0}_tables {{\n\n"
+                    "{2}uint32_t reported;\n\n}} // namespace {0}_tables\n"
+                    "}} // namespace\n\n",
+                    symbol, hostEntries, tables);
+    for (auto [index, field] : llvm::enumerate(fieldNames(compiled.tensors)))
+      text += fmt::format("static_assert(offsetof({}_args, {}) == {});\n", symbol, field,
+                          kernel.tensors[index].offset);
+    text += fmt::format("static_assert(sizeof({0}_args) == {1});\n\n"
+                        "const kgen_kernel {0}_kernel = {{\n    {2}, {3}, stamp,\n"
+                        "    {4}, {5},\n    {6}, {7},\n"
+                        "    sizeof({0}_args), offsetof({0}_args, workspace),\n"
+                        "    &{0}_tables::reported}};\n",
+                        symbol, kernel.args_size, stringLiteral(kernel.name), stringLiteral(symbol),
+                        kernel.tensor_count, qualified(tensors), kernel.variant_count,
+                        qualified(variants));
+    text += plainName(symbol + "_kernel");
+    for (const Function &function : functionsOf(compiled))
+      text += fmt::format("\n{} {}({}) {{\n  {}\n}}\n{}", function.result, function.name,
+                          function.parameters, function.body, plainName(function.name));
+    return text;
+  }
+
+private:
+  std::string plainName(const std::string &name) const {
+    return fmt::format("KGEN_PLAIN_NAME({}, \"{}\");\n", name, linkerName(compiled, name));
+  }
+
+  std::string qualified(const std::string &name) const {
+    return name == "nullptr" ? name : fmt::format("{}_tables::{}", compiled.symbol, name);
+  }
+
+  /// Defines an array, unless an equal one exists, and gives its name.
+  std::string define(std::string_view type, std::string_view stem, const std::string &initialiser) {
+    auto [place, isNew] = defined.try_emplace(fmt::format("{} {}", type, initialiser));
+    if (isNew) {
+      int count = stemCounts[std::string(stem)]++;
+      place->second = count == 0 ? std::string(stem) : fmt::format("{}{}", stem, count);
+      tables += fmt::format("const {} {}[] ={};\n", type, place->second, initialiser);
+    }
+    return place->second;
+  }
+
+  template <class T, class Describe>
+  std::string array(std::string_view type, std::string_view stem, const T *values, int32_t count,
+                    Describe describeOne) {
+    if (count == 0)
+      return "nullptr";
+    std::string initialiser = " {";
+    for (const T &value : llvm::ArrayRef(values, count))
+      initialiser += fmt::format("\n    {{{}}},", describeOne(value));
+    return define(type, stem, initialiser + "\n}");
+  }
+
+  std::string integers(std::string_view stem, const int64_t *values, int32_t count) {
+    return values ? define("int64_t", stem,
+                           fmt::format(" {{{}}}", fmt::join(values, values + count, ", ")))
+                  : "nullptr";
+  }
+
+  /// As a string, which compiles many times faster than a list of numbers.
+  std::string binary(llvm::StringRef bytes) {
+    constexpr size_t bytesPerLine = 48;
+    std::string initialiser;
+    for (size_t first = 0; first < bytes.size(); first += bytesPerLine)
+      initialiser += "\n    " + stringLiteral(bytes.substr(first, bytesPerLine));
+    return define("char __attribute__((aligned(8)))", "binary", initialiser);
+  }
+
+  std::string lines(llvm::StringRef text) {
+    std::string initialiser;
+    while (!text.empty()) {
+      llvm::StringRef line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+      initialiser += "\n    " + stringLiteral(line);
+      text = text.drop_front(line.size());
+    }
+    return define("char", "ptx", initialiser);
+  }
+
+  std::string describe(const kgen_tensor &tensor) {
+    constexpr const char *extents[] = {"scalar", "shared", "per_token", "table"};
+    return fmt::format("{}, {}, {}, {}, {}, {}, {}, {}", stringLiteral(tensor.name),
+                       enumerator(row::stringifyRole(row::Role(tensor.role))),
+                       enumerator(kgen_type_name(tensor.type)), enumerator(extents[tensor.extent]),
+                       tensor.rank, integers("shape", tensor.shape, tensor.rank), tensor.elements,
+                       tensor.offset);
+  }
+
+  std::string describe(const kgen_launch &launch) {
+    std::string parts =
+        array("kgen_grid_part", "grid", launch.parts, launch.part_count, [](kgen_grid_part part) {
+          return fmt::format("{}, {}", part.tokens_per_tile, part.groups_per_tile);
+        });
+    return fmt::format("{}, {}, {}, {}, {}", launch.entry, launch.part_count, parts,
+                       launch.nanoseconds_per_token, launch.overlaps_previous);
+  }
+
+  std::string describe(const kgen_plan &plan) {
+    std::string alignments = integers("alignments", plan.alignments, compiled.tensors.size());
+    std::string launches = array("kgen_launch", "launches", plan.launches, plan.launch_count,
+                                 [&](const kgen_launch &launch) { return describe(launch); });
+    return fmt::format("{}, {}, {}, {}, {}, {}, {}", stringLiteral(plan.schedule),
+                       plan.max_tokens == anyTokenCount ? "INT64_MAX"
+                                                        : std::to_string(plan.max_tokens),
+                       alignments, plan.launch_count, launches, plan.workspace_bytes_per_token,
+                       plan.workspace_token_multiple);
+  }
+
+  std::string describe(const kgen_variant &variant, const kgen_entry &entry) {
+    std::string function = "nullptr";
+    if (variant.target == KGEN_CPU || variant.target == KGEN_REF) {
+      hostEntries += fmt::format("KGEN_DECLARE_ENTRY({});\n", entry.name);
+      const char *guard =
+          variant.requirement == KGEN_NEEDS_NEON ? "KGEN_ON_AARCH64" : "KGEN_ON_X86_64";
+      function = variant.target == KGEN_REF ? fmt::format("::{}", entry.name)
+                                            : fmt::format("{}(::{})", guard, entry.name);
+    }
+    return fmt::format("{}, {}, {}", stringLiteral(entry.name), entry.group_size, function);
+  }
+
+  std::string describe(const kgen_variant &variant) {
+    llvm::StringRef bytes(static_cast<const char *>(variant.code.data), variant.code.size);
+    std::string code = bytes.empty()                ? "nullptr"
+                       : variant.target == KGEN_XPU ? binary(bytes)
+                                                    : lines(bytes);
+    std::vector<NativeBinary> natives;
+    llvm::copy_if(library.natives, std::back_inserter(natives), [&](const NativeBinary &native) {
+      return variant.target == KGEN_XPU && native.symbol == compiled.symbol &&
+             native.variant == variant.name;
+    });
+    std::string nativeTable =
+        array("kgen_binary", "natives", natives.data(), natives.size(), [&](const auto &native) {
+          return fmt::format("{}, {}, {}", stringLiteral(native.device), binary(native.bytes),
+                             native.bytes.size());
+        });
+    std::string entries = array("kgen_entry", "entries", variant.entries, variant.entry_count,
+                                [&](const kgen_entry &entry) { return describe(variant, entry); });
+    std::string plans = array("kgen_plan", "plans", variant.plans, variant.plan_count,
+                              [&](const kgen_plan &plan) { return describe(plan); });
+    std::string packings =
+        array("kgen_packing", "packings", variant.packings, variant.packing_count,
+              [](const kgen_packing &packing) {
+                return fmt::format("{}, {}, {}, {}, {:#x}u", packing.tensor, packing.entry,
+                                   packing.groups, packing.bytes, packing.layout);
+              });
+    return fmt::format("{}, {}, {}, {{nullptr, {}, {}}}, {}, {}, {}, {}, {}, {}, {}, {}",
+                       enumerator(kgen_target_name(variant.target)), stringLiteral(variant.name),
+                       variant.requirement, code, bytes.size(), natives.size(), nativeTable,
+                       variant.entry_count, entries, variant.plan_count, plans,
+                       variant.packing_count, packings);
+  }
+
+  const Library &library;
+  const CompiledKernel &compiled;
+  Descriptor descriptor;
+  std::string hostEntries;
+  std::string tables;
+  std::map<std::string, std::string> defined;
+  std::map<std::string, int> stemCounts;
+};
+
+} // namespace
+
+std::string tablesText(const Library &library) {
+  std::string text = blockComment("Generated; do not edit.\n" + stampOf(library));
+  text += fmt::format(R"(#include "{}.h"
+
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+
+#define KGEN_DECLARE_ENTRY(name) \
+  extern "C" __attribute__((visibility("hidden"))) void name(const uint64_t *, int64_t, int64_t)
+
+// For callers without the header, such as dlsym.
+#define KGEN_PLAIN_NAME(name, linked) \
+  extern "C" __typeof__(name) kgen_plain_##name __asm__(#name) __attribute__((weak, alias(linked)))
+
+// Code for another architecture is left out, and the runtime then falls back or says why.
+#ifdef __x86_64__
+#define KGEN_ON_X86_64(name) name
+#else
+#define KGEN_ON_X86_64(name) nullptr
+#endif
+#ifdef __aarch64__
+#define KGEN_ON_AARCH64(name) name
+#else
+#define KGEN_ON_AARCH64(name) nullptr
+#endif
+
+[[maybe_unused]] static const char stamp[] = {};
+)",
+                      library.name, stringLiteral(stampOf(library)));
+  for (const CompiledKernel &kernel : library.kernels)
+    text += TablePrinter(library, kernel).print();
+  return text;
+}
+
+} // namespace kgen::emit

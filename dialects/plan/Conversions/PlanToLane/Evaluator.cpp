@@ -1,0 +1,258 @@
+#include "dialects/plan/Conversions/PlanToLane/Evaluator.h"
+
+#include "compiler/support/Error.h"
+#include "dialects/plan/Conversions/PlanToLane/Elementwise.h"
+#include "dialects/plan/Conversions/PlanToLane/Reduce.h"
+#include "dialects/plan/Conversions/PlanToLane/Rounding.h"
+#include "dialects/row/Transforms/Graph.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+
+constexpr int deepestRecursion = 200;
+
+Evaluator::Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges,
+                     Value token)
+    : b(b), arguments(arguments), ranges(ranges), token(token), floor(b.depth()),
+      identity(token.getAsOpaquePointer()) {}
+
+Type Evaluator::typeOf(Value value) const {
+  if (!row::kindOf(value).isInteger(64))
+    return row::kindOf(value);
+  return b.getIntegerType(ranges.of(value).fits32Bits() ? 32 : 64);
+}
+
+Value Evaluator::convert(Value element, Value to) {
+  Type type = typeOf(to);
+  return element.getType() == type ? element : b.resize(element, type.getIntOrFloatBitWidth());
+}
+
+Array Evaluator::arrayOf(row::TensorAttr tensor) {
+  auto found = arrays.find(tensor);
+  if (found != arrays.end())
+    return found->second;
+  b.inScope(floor, [&] { arrays[tensor] = arguments.arrayOf(tensor, token); });
+  return arrays.at(tensor);
+}
+
+Builder::Key Evaluator::keyOf(Value value, const Index &index) const {
+  // What went to memory is read from there, and not held in registers across a barrier.
+  int64_t isSettled = homes.count(value);
+  return {identity, value.getAsOpaquePointer(), isSettled, index};
+}
+
+size_t Evaluator::floorOf(Value value) const {
+  return floors.lookup_or(value.getParentBlock(), floor);
+}
+
+Value Evaluator::at(Value value, const Index &index) {
+  return b.remember(keyOf(value, index), floorOf(value), [&]() -> Values {
+    if (auto home = homes.find(value); home != homes.end())
+      return {convert(read(home->second, row::sizeOf(value), index), value)};
+    Operation *op = value.getDefiningOp();
+    llvm::SaveAndRestore deeper(nesting, nesting + 1);
+    if (nesting > deepestRecursion)
+      computeChainsInto(op, index);
+    Value result = convert(compute(op, index), value);
+    auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
+    if (name && b.machine.isReadable() && isa<OpResult>(result) && !isa<NameLoc>(result.getLoc()))
+      result.setLoc(NameLoc::get(name));
+    return {result};
+  })[0];
+}
+
+void Evaluator::computeChainsInto(Operation *last, const Index &index) {
+  auto isPending = [&](Value value) {
+    return !homes.contains(value) && row::isPointwise(value.getDefiningOp()) &&
+           !b.remembers(keyOf(value, index), floorOf(value));
+  };
+  SmallVector<Operation *> path;
+  if (row::isPointwise(last))
+    path.push_back(last);
+  while (!path.empty()) {
+    OperandRange operands = path.back()->getOperands();
+    if (auto next = llvm::find_if(operands, isPending); next != operands.end())
+      path.push_back((*next).getDefiningOp());
+    else if (Operation *ready = path.pop_back_val(); ready != last)
+      at(ready->getResult(0), index);
+  }
+}
+
+Values Evaluator::run(Value value, const Index &first, int64_t count) {
+  Values elements;
+  for (int64_t i = 0; i < count; ++i)
+    elements.push_back(at(value, first + i));
+  return elements;
+}
+
+Index Evaluator::ownIndex(int64_t size, int64_t lanes, int64_t reg) {
+  return b.clamp(b.threadField(1, lanes) + reg * lanes, size).index;
+}
+
+Value Evaluator::read(const Home &home, int64_t size, const Index &index) {
+  if (home.lanes == 0)
+    return home.memory.read(b, index);
+  int64_t last = std::ssize(home.registers) - 1;
+  if (index == ownIndex(size, home.lanes, last))
+    return home.registers[last];
+  auto [reg, lane] = b.divide(index, home.lanes);
+  auto fetch = [&](int64_t number) {
+    if (lane == b.threadField(1, home.lanes))
+      return home.registers[number];
+    Index copy = b.threadField(home.lanes, b.machine.subgroup / home.lanes);
+    // Where the whole subgroup has one token, the first copy will do.
+    return shuffle(b, home.registers[number], sharesSubgroup ? copy * home.lanes + lane : lane);
+  };
+  Value result = fetch(reg.least());
+  for (int64_t number = reg.least() + 1; number <= std::min(reg.most(), last); ++number)
+    if ((number - reg.least()) % reg.alignment(64) == 0)
+      result = b.select(b.eq(b.valueOf(reg), number), fetch(number), result);
+  return result;
+}
+
+Value Evaluator::compute(Operation *any, const Index &index) {
+  return TypeSwitch<Operation *, Value>(any)
+      .Case([&](row::IotaOp) { return b.valueOf(index); })
+      .Case([&](row::TokenOp) { return token; })
+      .Case([&](plan::ReduceOp op) { return reduceInOrder(*this, op, index); })
+      .Case<row::ConstantOp, row::LoadOp, row::LookupOp, row::MapOp, row::RoundOp, row::ViewOp,
+            row::ConcatOp, row::GatherOp, row::TakeOp>([&](auto op) { return element(op, index); })
+      .Default([](Operation *) -> Value { bug("a collective value was read before it was kept"); });
+}
+
+Value Evaluator::element(row::ConstantOp op, const Index &) {
+  if (auto real = dyn_cast<FloatAttr>(op.getValue()))
+    return b.f32(real.getValueAsDouble());
+  return b.constant(typeOf(op), cast<IntegerAttr>(op.getValue()).getValue().getSExtValue());
+}
+
+Value Evaluator::element(row::LoadOp op, const Index &index) {
+  row::TensorAttr tensor = op.getTensor();
+  if (tensor.getExtent() != row::Extent::Scalar)
+    return arrayOf(tensor).read(b, index);
+  Value value = arguments.valueOf(tensor);
+  return tensor.getStorage() == row::Storage::Bool ? b.ne(value, 0) : value;
+}
+
+Value Evaluator::missing(Value value) {
+  return b.constant(typeOf(value), row::kindOf(value).isInteger(64) ? -1 : 0);
+}
+
+Value Evaluator::element(row::LookupOp op, const Index &index) {
+  auto [which, column] = b.divide(index, op.getTensor().getElementCount());
+  Value height = arguments.extentOf(op.getTensor());
+  Values found = b.remember({identity, op, 1, which}, floorOf(op), [&] {
+    Value id = b.resize(at(op.getIds(), which), 64);
+    Value isValid = b.bitAnd(b.ge(id, 0), b.lt(id, height));
+    return Values{isValid, arguments.arrayOf(op.getTensor(), b.select(isValid, id, 0)).pointer};
+  });
+  // Row 0 stands in for a missing one, unless there is none at all.
+  Value element = b.valueIf(
+      b.gt(height, 0),
+      [&] {
+        Array row = arguments.arrayOf(op.getTensor(), b.i64(0));
+        row.pointer = found[1];
+        row.floor = b.depth();
+        return convert(row.read(b, column), op);
+      },
+      missing(op));
+  return b.select(found[0], element, missing(op));
+}
+
+Value Evaluator::element(row::MapOp op, const Index &index) {
+  Values inputs;
+  bool needs64Bits = typeOf(op).isInteger(64);
+  for (Value input : op.getInputs()) {
+    inputs.push_back(at(input, index));
+    needs64Bits |= inputs.back().getType().isInteger(64);
+  }
+  for (Value &input : inputs)
+    if (needs64Bits && input.getType().isInteger(32))
+      input = b.resize(input, 64);
+  return applyMap(b, op, inputs);
+}
+
+Value Evaluator::element(row::RoundOp op, const Index &index) {
+  row::Storage storage = op.getStorage();
+  int64_t bytes = row::byteWidth(storage);
+  if (bytes >= 4 || storage == row::Storage::Bool)
+    return at(op.getInput(), index); // Converting to the result's type drops any high bits.
+  // Neighbours are rounded together, as a store or a matrix instruction wants them.
+  int64_t count = !index.isConstant() && row::sizeOf(op) % 2 == 0 ? index.alignment(2) : 1;
+  int64_t slot = index.least() % count;
+  Index first = index + -slot;
+  Value word = b.remember({identity, op, count, first}, b.depth(), [&] {
+    return Values{pack(b, storage, run(op.getInput(), first, count))};
+  })[0];
+  return unpack(b, storage, word, slot);
+}
+
+Value Evaluator::element(row::ViewOp op, const Index &index) {
+  Index position = static_cast<int64_t>(op.getOffset());
+  Index rest = index;
+  ArrayRef<int64_t> shape = row::shapeOf(op);
+  for (int64_t axis = std::ssize(shape) - 1; axis >= 0;) {
+    // Axes that are contiguous in the input need not be told apart.
+    int64_t stride = op.getStrides()[axis];
+    int64_t length = shape[axis--];
+    while (length > 1 && axis >= 0 &&
+           (shape[axis] == 1 || op.getStrides()[axis] == stride * length))
+      length *= shape[axis--];
+    auto [outer, inner] = axis < 0 ? std::pair(Index(), rest) : b.divide(rest, length);
+    position = position + inner * stride;
+    rest = outer;
+  }
+  return at(op.getInput(), position);
+}
+
+Value Evaluator::element(row::ConcatOp op, const Index &index) {
+  auto axis = static_cast<int64_t>(op.getAxis());
+  row::AroundAxis shape(row::shapeOf(op), axis);
+  auto [outer, within] = b.divide(index, shape.length * shape.inner);
+  Value result;
+  int64_t first = 0;
+  for (Value input : op.getInputs()) {
+    int64_t count = row::shapeOf(input)[axis] * shape.inner;
+    if (within.least() < first + count && within.most() >= first) {
+      Clamped part = b.clamp(within, count, first);
+      Value candidate = convert(at(input, outer * count + part.index), op);
+      result = result ? b.select(part.isValid, candidate, result) : candidate;
+    }
+    first += count;
+  }
+  return result;
+}
+
+Clamped Evaluator::check(Value ids, const Index &index, int64_t length) {
+  Value id = at(ids, index);
+  if (ranges.of(ids).isWithin(0, length - 1) && !matchPattern(id, m_Constant()))
+    return {b.indexOf(id, length - 1), nullptr};
+  Values checked =
+      b.remember({identity, ids.getAsOpaquePointer(), -length, index}, floorOf(ids), [&] {
+        Value isValid = b.bitAnd(b.ge(id, 0), b.le(id, length - 1));
+        return Values{b.resize(b.select(isValid, id, 0), 32), isValid};
+      });
+  return {b.indexOf(checked[0], length - 1), checked[1]};
+}
+
+Value Evaluator::element(row::GatherOp op, const Index &index) {
+  row::AroundAxis shape(row::shapeOf(op.getInput()), static_cast<int64_t>(op.getAxis()));
+  auto [leading, inner] = b.divide(index, shape.inner);
+  auto [outer, which] = b.divide(leading, row::sizeOf(op.getIds()));
+  Clamped id = check(op.getIds(), which, shape.length);
+  Value found = at(op.getInput(), (outer * shape.length + id.index) * shape.inner + inner);
+  return b.select(id.isValid, convert(found, op), missing(op));
+}
+
+Value Evaluator::element(row::TakeOp op, const Index &index) {
+  int64_t length = row::shapeOf(op.getInput()).back();
+  Index outer = b.divide(index, row::sizeOf(op) / (row::sizeOf(op.getInput()) / length)).first;
+  Clamped id = check(op.getIds(), index, length);
+  return b.select(id.isValid, convert(at(op.getInput(), outer * length + id.index), op),
+                  missing(op));
+}
+
+} // namespace kgen::lane

@@ -1,0 +1,240 @@
+#include "dialects/plan/Conversions/PlanToLane/Math.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace kgen::lane {
+namespace {
+
+Value approximate(Builder &b, Approximation function, Value x) {
+  return ApproximateOp::create(b, b.getF32Type(), x, function);
+}
+
+/// Coefficients from the highest power down.
+Value polynomial(Builder &b, Value x, ArrayRef<double> coefficients) {
+  Value sum = b.f32(coefficients.front());
+  for (double coefficient : coefficients.drop_front())
+    sum = b.fma(sum, x, coefficient);
+  return sum;
+}
+
+/// x as n ln(2) + r: 2 to the power of `sign` n, and r. NaN passes through r. The least power is 0.
+/// The greatest is infinite if it `overflows`; if not, r grows instead.
+std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, bool overflows) {
+  using std::numbers::ln2;
+  x = sign > 0 ? b.max(-127.2 * ln2, x) : b.min(127.2 * ln2, x);
+  if (overflows)
+    x = sign > 0 ? b.min(128.4 * ln2, x) : b.max(-128.4 * ln2, x);
+  double magic = 0x1.8p23 + 127; // Leaves the biased exponent in the low bits.
+  Value shifted = b.fma(x, sign * std::numbers::log2e, magic);
+  if (!overflows)
+    shifted = b.min(magic + 127, shifted);
+  Value n = b.sub(shifted, magic);
+  Value power = b.fromBits(b.shl(b.bitsOf(shifted), 23));
+  if (b.machine.hasFma) // The constant's rounding costs an ulp for every 30 in n.
+    return {power, b.fma(n, -sign * ln2, x)};
+  constexpr double ln2High = 0.693359375;
+  return {power, b.fma(n, sign * (ln2High - ln2), b.fma(n, -sign * ln2High, x))};
+}
+
+/// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
+std::pair<Value, Value> expFactors(Builder &b, Value x) {
+  if (!b.machine.hasApproximations) {
+    // Normal results have 255 values of n, and floats only 254 powers. So the last takes r up to
+    // ln(2), and the polynomial is fitted that far.
+    auto [power, r] = splitPowerOfTwo(b, x, 1, false);
+    return {power, polynomial(b, r,
+                              {0.00162992522, 0.00832125545, 0.0416192822, 0.166671783, 0.500002325,
+                               0.999999881, 1})};
+  }
+  // Rounding x * log2(e) costs |x| ulps, which the second factor gives back. Saturation keeps
+  // that factor positive and finite whatever x is.
+  Value power = b.mul(x, std::numbers::log2e);
+  Value lost = b.fma(power, -std::numbers::ln2, x);
+  return {approximate(b, Approximation::Exp2, power),
+          b.add(approximate(b, Approximation::Saturate, b.add(lost, 0.5)), 0.5)};
+}
+
+Value copySign(Builder &b, Value magnitude, Value sign) {
+  return b.fromBits(b.bitOr(b.bitsOf(magnitude), b.bitAnd(b.bitsOf(sign), INT32_MIN)));
+}
+
+/// |x| * 2 / pi modulo 4, with 62 bits of fraction: exact enough for any float of 0.5 or more.
+Value quarterTurnsOf(Builder &b, Value x) {
+  static constexpr std::array<uint32_t, 8> twoOverPi{
+      0, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
+  Value bits = b.bitsOf(b.abs(x));
+  Value mantissa = b.resizeUnsigned(b.bitOr(b.bitAnd(bits, 0x7fffff), 0x800000), 64);
+  // Bits of 2 / pi before this place only add whole turns.
+  Value place = b.max(b.sub(b.shr(bits, 23), 120), 0);
+  Values words;
+  for (size_t offset = 0; offset < 4; ++offset) {
+    Value word = b.i32(twoOverPi[offset]);
+    for (size_t first = 1; first < 5; ++first)
+      word = b.select(b.eq(b.shr(place, 5), first), twoOverPi[first + offset], word);
+    words.push_back(b.resizeUnsigned(word, 64));
+  }
+  Value shift = b.resizeUnsigned(b.sub(32, b.bitAnd(place, 31)), 64);
+  auto product = [&](size_t at) {
+    Value window = b.shr(b.bitOr(b.shl(words[at], 32), words[at + 1]), shift);
+    return b.mul(mantissa, b.bitAnd(window, 0xffffffff));
+  };
+  return b.add(b.add(b.shl(product(0), 32), product(1)), b.shr(product(2), 32));
+}
+
+} // namespace
+
+Value exp(Builder &b, Value x) {
+  if (b.machine.isReadable())
+    return math::ExpOp::create(b, x);
+  auto [scale, factor] = expFactors(b, x);
+  return b.mul(scale, factor);
+}
+
+Value sigmoid(Builder &outer, Value argument) {
+  return outer.helper("sigmoid", argument, [](Builder &b, ValueRange x) {
+    if (b.machine.isReadable())
+      return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
+    if (!b.machine.hasApproximations) {
+      // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
+      auto [power, r] = splitPowerOfTwo(b, x[0], -1, true);
+      Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
+      Value above = b.add(a, r);
+      return b.div(above, b.fma(power, b.sub(a, r), above));
+    }
+    auto [scale, factor] = expFactors(b, b.neg(x[0]));
+    return coarseReciprocal(b, b.fma(scale, factor, 1.0));
+  });
+}
+
+Value logSigmoid(Builder &outer, Value argument) {
+  return outer.helper("logsigmoid", argument, [](Builder &b, ValueRange x) {
+    Value e = exp(b, b.neg(b.abs(x[0])));
+    Value least = b.min(0.0, x[0]);
+    if (b.machine.isReadable())
+      return b.sub(least, Value(math::Log1pOp::create(b, e)));
+    // log(1 + e) is 2 atanh(s), and s is at most 1/3.
+    Value s = b.mul(e, coarseReciprocal(b, b.add(e, 2.0)));
+    Value series =
+        polynomial(b, b.mul(s, s), {2 / 11.5, 2 / 11.0, 2 / 9.0, 2 / 7.0, 2 / 5.0, 2 / 3.0, 2});
+    return b.fma(b.neg(s), series, least);
+  });
+}
+
+Value reciprocal(Builder &b, Value x) {
+  return b.machine.hasApproximations ? approximate(b, Approximation::Reciprocal, x) : b.div(1.0, x);
+}
+
+Value coarseReciprocal(Builder &b, Value x) {
+  return b.machine.hasApproximations ? approximate(b, Approximation::CoarseReciprocal, x)
+                                     : b.div(1.0, x);
+}
+
+Value divide(Builder &b, Value x, Value y) {
+  APFloat known(0.0F);
+  if (!b.machine.isGpu() || !matchPattern(y, m_ConstantFloat(&known)) ||
+      std::abs(ilogb(known) / 2) > 30)
+    return b.div(x, y);
+  // A GPU's division has a branch, which no load can cross. One correction does as well.
+  double inverse = 1.0 / known.convertToFloat();
+  Value rough = b.mul(x, inverse);
+  Value excess = b.fma(b.neg(rough), y, x);
+  return b.select(b.lt(b.abs(excess), b.abs(x)), b.fma(excess, inverse, rough), rough);
+}
+
+Value rsqrt(Builder &b, Value x) {
+  return b.machine.hasApproximations ? approximate(b, Approximation::Rsqrt, x)
+                                     : b.div(1.0, Value(math::SqrtOp::create(b, x)));
+}
+
+Value erf(Builder &b, Value x) {
+  Value result = math::ErfOp::create(b, x);
+  return b.machine.isReadable() ? result : b.select(b.isNan(x), x, result);
+}
+
+Value sine(Builder &b, Value x, int quarterTurns) {
+  if (b.machine.isReadable())
+    return quarterTurns ? Value(math::CosOp::create(b, x)) : math::SinOp::create(b, x);
+  Value turns = quarterTurnsOf(b, x);
+  Value nearest = b.resize(b.shr(b.add(turns, int64_t{1} << 61), 62), 32);
+  Value fraction = b.shl(turns, 2);
+  Value high = b.toFloat(b.resize(b.sar(fraction, 32), 32));
+  Value low = b.toFloat(b.resize(b.shr(b.bitAnd(fraction, 0xffffffff), 1), 32));
+  Value isSmall = b.lt(b.abs(x), 0.5);
+  Value r =
+      b.select(isSmall, b.abs(x), b.mul(b.fma(low, 0x1p-31, high), std::numbers::pi / 2 * 0x1p-32));
+  Value quadrant = b.add(b.select(isSmall, 0, nearest), quarterTurns);
+
+  Value square = b.mul(r, r);
+  Value odd = b.mul(r, polynomial(b, square, {1 / 362880.0, -1 / 5040.0, 1 / 120.0, -1 / 6.0, 1}));
+  Value even = polynomial(b, square, {1 / 40320.0, -1 / 720.0, 1 / 24.0, -0.5, 1});
+  Value bits = b.bitsOf(b.select(b.eq(b.bitAnd(quadrant, 1), 0), odd, even));
+  bits = b.bitXor(bits, b.shl(b.bitAnd(quadrant, 2), 30));
+  if (quarterTurns == 0)
+    bits = b.bitXor(bits, b.bitAnd(b.bitsOf(x), INT32_MIN));
+  return b.select(b.lt(b.abs(x), double{INFINITY}), b.fromBits(bits), double{NAN});
+}
+
+Value roundToEven(Builder &b, Value x) {
+  if (b.machine.hasFma || b.machine.isReadable())
+    return math::RoundEvenOp::create(b, x);
+  Value whole = b.sub(b.add(b.abs(x), 0x1p23), 0x1p23);
+  return b.select(b.lt(b.abs(x), 0x1p23), copySign(b, whole, x), x);
+}
+
+Value floor(Builder &b, Value x) {
+  if (b.machine.hasFma || b.machine.isReadable())
+    return math::FloorOp::create(b, x);
+  Value nearest = roundToEven(b, x);
+  return b.select(b.gt(nearest, x), b.sub(nearest, 1.0), nearest);
+}
+
+Value saturateToInteger(Builder &outer, Value argument) {
+  return outer.helper("to_i32", argument, [](Builder &b, ValueRange x) {
+    Value inside = b.select(b.isNan(x[0]), 0.0, b.min(b.max(x[0], -0x1p31), 0x1p31 - 128));
+    Value whole = arith::FPToSIOp::create(b, b.getI32Type(), inside);
+    return b.select(b.ge(x[0], 0x1p31), INT32_MAX, whole);
+  });
+}
+
+Value extreme(Builder &outer, bool largest, Value x, Value y) {
+  if (x.getType().isInteger(1))
+    return largest ? outer.bitOr(x, y) : outer.bitAnd(x, y);
+  if (!x.getType().isF32())
+    return largest ? outer.max(x, y) : outer.min(x, y);
+  if (outer.machine.hasNanMaximum)
+    return largest ? outer.binary<arith::MaximumFOp>(x, y) : outer.binary<arith::MinimumFOp>(x, y);
+  if (APFloat bound(0.0F);
+      matchPattern(y, m_ConstantFloat(&bound)) && !bound.isNaN() && !outer.machine.isReadable())
+    return largest ? outer.max(y, x) : outer.min(y, x);
+  return outer.helper(largest ? "maximum" : "minimum", {x, y}, [&](Builder &b, ValueRange v) {
+    return b.select(b.isNan(v[0]), v[0], largest ? b.max(v[0], v[1]) : b.min(v[0], v[1]));
+  });
+}
+
+Value largerNumber(Builder &b, Value x, Value number) {
+  return b.machine.isGpu() ? b.binary<arith::MaxNumFOp>(x, number) : b.max(x, number);
+}
+
+Value lowestBit(Builder &b, Value word) {
+  if (b.machine.isGpu())
+    return math::CountTrailingZerosOp::create(b, word);
+  // Few vector units count bits, but all convert a power of two to a float.
+  Value power = b.toFloat(b.bitAnd(word, b.neg(word)));
+  return b.sub(b.bitAnd(b.shr(b.bitsOf(power), 23), 0xff), 127);
+}
+
+Value orderKey(Builder &outer, Value argument) {
+  return outer.helper("order_key", argument, [](Builder &b, ValueRange x) {
+    Value bits = b.bitsOf(x[0]);
+    return b.select(b.isNan(x[0]), noKey + 1,
+                    b.select(b.lt(bits, 0), b.sub(INT32_MIN, bits), bits));
+  });
+}
+
+Value valueOfKey(Builder &b, Value key) {
+  return b.fromBits(b.select(b.lt(key, 0), b.sub(INT32_MIN, key), key));
+}
+
+} // namespace kgen::lane

@@ -1,0 +1,18 @@
+// The two orders of plan.reduce.
+#pragma once
+
+#include "dialects/plan/Conversions/PlanToLane/Evaluator.h"
+#include "dialects/plan/Conversions/PlanToLane/Team.h"
+
+namespace kgen::lane {
+
+/// Takes what a collective op yields from position `first` on. Only lanes in `mask` need keep it.
+using ResultSink = llvm::function_ref<void(const Index &first, const Values &values, Value mask)>;
+
+/// One result, folded by one lane.
+Value reduceInOrder(Evaluator &e, plan::ReduceOp op, const Index &result);
+
+/// Every result, folded by the team.
+void reduceAcrossLanes(Evaluator &e, Team &team, plan::ReduceOp op, ResultSink sink);
+
+} // namespace kgen::lane

@@ -1,0 +1,77 @@
+"""Runs every benchmark that this machine can, and rewrites its part of docs/performance.md.
+
+A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE...` take
+the results of tools/bench/gpu.py and tools/bench/cpu.py from other machines.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from report import Json, cpu_tables, cuda_tables, draw_plot
+
+BENCH = Path(__file__).resolve().parent
+PAGE = BENCH.parent / "docs" / "performance.md"
+PROGRAMS = BENCH.parent / "build" / "bin"
+PARTS = ["cuda", "cpu", "xpu", "host"]
+
+
+def replace_part(name: str, text: str) -> None:
+    pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    PAGE.write_text(pattern.sub(lambda m: f"{m[1]}{text.strip()}\n{m[2]}", PAGE.read_text()))
+
+
+def output_of(*command: str | Path) -> str:
+    text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    print(text)
+    return text
+
+
+def results_of(script: str, given: Path | None) -> Json:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = given or Path(scratch) / "results.json"
+        if not given:
+            subprocess.run([sys.executable, BENCH / script, "-o", file], check=True)
+        results: Json = json.loads(file.read_text())
+        return results
+
+
+def why_no_battlemage() -> str:
+    listed = subprocess.check_output([PROGRAMS / "kgen", "devices", "--simulate=bmg", "--json"])
+    device = json.loads(listed)[0]
+    return "" if device["available"] else str(device["details"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cuda", type=Path, metavar="FILE")
+    parser.add_argument("--cpu", type=Path, nargs="+", default=[None], metavar="FILE")
+    options = parser.parse_args()
+
+    if "cuda" in options.only and not (options.cuda or torch.cuda.is_available()):
+        print("cuda: skipped, since this machine has no CUDA device")
+    elif "cuda" in options.only:
+        results = results_of("gpu.py", options.cuda)
+        replace_part("cuda", cuda_tables(results))
+        draw_plot(results, PAGE.with_suffix(".svg"))
+    if "cpu" in options.only:
+        tables = (cpu_tables(results_of("cpu.py", given)) for given in options.cpu)
+        replace_part("cpu", "\n".join(tables))
+    if "xpu" in options.only and (cause := why_no_battlemage()):
+        print(f"xpu: skipped, since {cause}")
+    elif "xpu" in options.only:
+        replace_part("xpu", output_of(sys.executable, BENCH / "xpu.py"))
+    if "host" in options.only:
+        launches = output_of(PROGRAMS / "kgen_bench_host_cost")
+        edges = output_of(PROGRAMS / "bridge_bench", "--simulate")
+        replace_part("host", f"```\n{launches}\n{edges}```")
+
+
+if __name__ == "__main__":
+    main()

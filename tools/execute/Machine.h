@@ -1,0 +1,83 @@
+// What running a kernel needs besides the runtime: a context, memory, a queue and a clock.
+#pragma once
+
+#include "runtime/include/kgen/runtime.h"
+#include "tools/execute/Simulator.h"
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kgen {
+
+/// Throws the kind of error that a runtime status stands for, with kgen_last_error().
+void check(kgen_status status);
+
+struct MachineInfo {
+  std::string name;
+  std::string details;
+  bool simulated = false;
+  bool estimatesTimes = false;
+};
+
+/// Methods throw on failure.
+class Machine {
+public:
+  using Memory = std::unique_ptr<std::byte, std::function<void(std::byte *)>>;
+  using Work = std::function<void()>;
+  /// Runs recorded work, and gives the seconds that it took.
+  using Recording = std::function<double()>;
+
+  static constexpr size_t memoryAlignment = 256;
+
+  Machine() = default;
+  Machine(const Machine &) = delete;
+  Machine &operator=(const Machine &) = delete;
+  virtual ~Machine() = default;
+
+  /// A new kgen_device on this machine's context, for the caller to close; null on the host.
+  virtual kgen_device *openDevice() = 0;
+  virtual kgen_queue queue(kgen_device *device) = 0;
+  /// Waits for the queue.
+  virtual void finish() = 0;
+
+  virtual Memory allocate(size_t bytes) = 0;
+  /// These wait for the copy.
+  virtual void upload(std::byte *destination, const std::byte *source, size_t bytes) = 0;
+  virtual void download(std::byte *destination, const std::byte *source, size_t bytes) = 0;
+
+  /// `count` times the work that `enqueue` puts on the queue. Until the recording is destroyed, the
+  /// queue is its alone.
+  virtual Recording record(const Work &enqueue, int64_t count) = 0;
+  virtual int64_t longestRecording() const = 0;
+  /// Runs the work once, on an empty queue. Only for a machine that estimates its times.
+  virtual ExecutionCounts count(const Work &enqueue);
+
+  /// Within the machine's own memory, on the queue.
+  virtual void enqueueCopy(std::byte *destination, const std::byte *source, size_t bytes) = 0;
+  /// Below this, a copy shows its latency and not the bandwidth.
+  virtual size_t shortestTimedCopy() const = 0;
+  /// For a machine whose copies cannot be timed.
+  virtual std::optional<double> statedBytesPerSecond() const { return std::nullopt; }
+  virtual double multiplyAddsPerSecond() = 0;
+
+  MachineInfo info;
+};
+
+/// The seconds that one run of `enqueue` takes, in each of several trials, sorted.
+std::vector<double> timeTrials(Machine &machine, const Machine::Work &enqueue, double seconds);
+
+/// Wall time.
+double secondsFor(const Machine::Work &work);
+
+/// These throw UnavailableError if there is no such device. The lists are never empty.
+std::unique_ptr<Machine> openHost(int threads);
+std::unique_ptr<Machine> openCuda();
+std::unique_ptr<Machine> openXpu(Simulator simulator);
+std::vector<MachineInfo> listCuda();
+std::vector<MachineInfo> listXpu(Simulator simulator);
+
+} // namespace kgen

@@ -1,0 +1,180 @@
+#include "tools/fuzz/Trial.h"
+
+#include "compiler/Compile.h"
+#include "compiler/support/Error.h"
+#include "runtime/cpu/Cpu.h"
+#include "tools/judge/Inputs.h"
+#include "tools/judge/Judge.h"
+#include "tools/judge/Random.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstring>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace kgen::fuzz {
+namespace {
+
+/// The best that a kernel has among them will run.
+std::vector<std::string> chooseCpuVariants(Random &random) {
+  std::vector<std::vector<std::string>> choices;
+  auto offer = [&](int32_t requirement, std::vector<std::string> names) {
+    if (runtime::cpuMeets(requirement))
+      choices.push_back(std::move(names));
+  };
+#ifdef __x86_64__
+  offer(KGEN_NEEDS_X86_64, {"baseline"});
+  offer(KGEN_NEEDS_AVX2, {"avx2"});
+  offer(KGEN_NEEDS_AVX512, {"avx512"});
+  offer(KGEN_NEEDS_AMX_BF16, {"amx", "avx512"});
+#else
+  offer(KGEN_NEEDS_NEON, {"neon"});
+#endif
+  return random.pick(choices);
+}
+
+CompileOptions chooseOptions(Target target, const Case &tried, Simulator simulator) {
+  constexpr size_t mostSchedules = 3;
+  Random random(tried.settings.seed, 1);
+  CompileOptions options;
+  options.targets = {target};
+  if (target == Target::Cpu)
+    options.variants = chooseCpuVariants(random);
+  if (target == Target::Xpu && simulator == Simulator::Cpu)
+    options.variants = {"portable"};
+  if (options.variants == std::vector<std::string>{"neon"})
+    options.cpu = CpuArchitecture::AArch64;
+  if (tried.settings.narrowLimit)
+    options.narrowLimit = tried.settings.narrowLimit;
+  if (tried.settings.forcesSchedules) {
+    std::vector<std::string> names = candidateSchedules(tried.kernel, target);
+    while (names.size() > mostSchedules)
+      names.erase(names.begin() + random.below(std::ssize(names)));
+    for (auto [index, name] : llvm::enumerate(names))
+      options.schedules[target].push_back(
+          {name, index + 1 == names.size() ? anyTokenCount : int64_t{4} << index});
+  }
+  return options;
+}
+
+/// The last token of each per-token tensor.
+TensorMap lastTokenOf(TensorMap tensors, const Case &tried) {
+  row::KernelOp kernel = tried.kernel;
+  for (row::TensorAttr tensor : kernel.getDeclarations())
+    if (auto found = tensors.find(tensor.getName().getValue());
+        found != tensors.end() && tensor.getExtent() == row::Extent::PerToken)
+      found->second = found->second.rows(tried.inputs.tokens - 1, 1);
+  return tensors;
+}
+
+Result examine(Executor executor, const Case &tried) {
+  const Variant &variant = executor.variant();
+  RunOptions guarded;
+  guarded.guard = true;
+  TensorMap outputs = executor.run(tried.inputs, guarded);
+  std::string first = fmt::format("{}, plan {}", variant.name,
+                                  variant.plans[executor.lastPlan().value_or(0)].schedule);
+  Verdict accuracy = judge(tried.kernel, tried.inputs, outputs);
+  if (!accuracy.passed())
+    return {Outcome::Wrong, first + "\n" + accuracy.report()};
+
+  Result result{.wasLenient = !accuracy.beyondF32.empty()};
+  auto compare = [&](const std::string &what, const TensorMap &got, const TensorMap &want) {
+    if (Verdict verdict = compareBits(got, want); !verdict.passed())
+      result = {Outcome::Inconsistent,
+                fmt::format("{}, against {}\n{}", what, first, verdict.report())};
+  };
+  for (auto [index, plan] : llvm::enumerate(variant.plans)) {
+    RunOptions forced = guarded;
+    forced.plan = index;
+    if (executor.canRun(forced))
+      compare(fmt::format("plan {} ({})", index, plan.schedule), executor.run(tried.inputs, forced),
+              outputs);
+  }
+  RunOptions skewed = guarded;
+  skewed.rowPadding = 3;
+  skewed.misalignment = 1;
+  compare("padded and misaligned rows", executor.run(tried.inputs, skewed), outputs);
+  bool readsPosition =
+      tried.kernel->walk([](row::TokenOp) { return mlir::WalkResult::interrupt(); })
+          .wasInterrupted();
+  if (!readsPosition && tried.inputs.tokens > 1)
+    compare("the last token alone",
+            executor.run({1, lastTokenOf(tried.inputs.tensors, tried)}, guarded),
+            lastTokenOf(outputs, tried));
+  return result;
+}
+
+Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
+  CompiledKernel compiled =
+      compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulator));
+  Device device(target, deviceOptions);
+  if (target != Target::Xpu || deviceOptions.simulator != Simulator::Battlemage)
+    return examine(Executor(compiled, device), tried);
+  // By name, or the runtime would quietly replace a wrong dpas variant with the portable one.
+  Result all;
+  for (const Variant &variant : compiled.variants) {
+    Result result = examine(Executor(compiled, device, variant.name), tried);
+    if (result.outcome != Outcome::Passed)
+      return result;
+    all.wasLenient |= result.wasLenient;
+  }
+  return all;
+}
+
+[[noreturn]] void runChild(int pipe, llvm::function_ref<Result()> work) {
+  Result result;
+  try {
+    result = work();
+  } catch (const UnavailableError &error) {
+    result = {Outcome::Unavailable, error.what()};
+  } catch (const std::exception &error) {
+    result = {Outcome::Refused, error.what()};
+  }
+  llvm::raw_fd_ostream(pipe, true)
+      << static_cast<char>(result.outcome) << static_cast<char>(result.wasLenient)
+      << result.details.substr(0, 4000);
+  _exit(0);
+}
+
+} // namespace
+
+Case::Case(mlir::MLIRContext &context, const std::string &text)
+    : settings(Settings::of(text)), spec(loadSpecText(context, text)),
+      kernel(spec.kernels().front()),
+      inputs(generateInputs(kernel, settings.tokens, settings.seed,
+                            settings.seed % 4 == 0 ? InputStyle::Random : InputStyle::Edge)) {}
+
+Result tryOn(Target target, mlir::MLIRContext &context, const std::string &text,
+             const TrialOptions &options) {
+  int ends[2];
+  std::fflush(nullptr);
+  pid_t child = pipe(ends) == 0 ? fork() : -1;
+  if (child < 0)
+    throw UnavailableError(fmt::format("cannot start a process: {}", std::strerror(errno)));
+  if (child == 0) {
+    // A group of its own, so that a compiler that it forked can be stopped with it.
+    setpgid(0, 0);
+    alarm(options.seconds);
+    runChild(ends[1], [&] { return examine(target, Case(context, text), options.device); });
+  }
+  close(ends[1]);
+  // The message is cut to fit a pipe's buffer, so the child need not wait for a reader.
+  siginfo_t end{};
+  waitid(P_PID, child, &end, WEXITED | WNOWAIT);
+  kill(-child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  llvm::SmallString<256> message;
+  llvm::consumeError(llvm::sys::fs::readNativeFileToEOF(ends[0], message));
+  close(ends[0]);
+  if (end.si_code != CLD_EXITED)
+    return {end.si_status == SIGALRM ? Outcome::TimedOut : Outcome::Crashed,
+            strsignal(end.si_status)};
+  if (message.size() < 2)
+    return {Outcome::Crashed, fmt::format("exit status {}", end.si_status)};
+  return {static_cast<Outcome>(message.front()), message.substr(2).str(), message[1] != 0};
+}
+
+} // namespace kgen::fuzz

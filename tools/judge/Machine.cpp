@@ -1,0 +1,316 @@
+#include "tools/judge/Machine.h"
+
+#include "compiler/support/Error.h"
+#include "dialects/row/IR/TokenDependence.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace kgen::interpreter {
+namespace {
+
+using row::Fn;
+
+Kind kindOfValue(Value value) { return kindOfType(row::kindOf(value)); }
+
+Split aroundLastAxis(Value value) { return {row::shapeOf(value), row::shapeOf(value).size() - 1}; }
+
+Element elementOf(Attribute constant) {
+  if (auto real = dyn_cast<FloatAttr>(constant))
+    return Element::of(real.getValueAsDouble());
+  return Element::of(static_cast<int64_t>(cast<IntegerAttr>(constant).getValue().getZExtValue()));
+}
+
+Elements storedAs(row::Storage storage, Elements elements) {
+  for (Element &x : elements)
+    x = stored(storage, x);
+  return elements;
+}
+
+Elements iota(int64_t count) {
+  Elements result(count);
+  for (int64_t i = 0; i < count; ++i)
+    result[i] = Element::of(i);
+  return result;
+}
+
+Array squaredIf(bool squared, const Array &x) {
+  return squared ? Array(map(Fn::Mul, Kind::Float, {x, x})) : x;
+}
+
+Elements weighedByPlace(const Array &x, Split split) {
+  Elements weighed = x.copy();
+  for (int64_t i = 0; i < std::ssize(weighed); ++i) {
+    int64_t place = i / split.inner % split.length;
+    weighed[i].real *= std::sqrt(std::numbers::pi + static_cast<double>(place));
+  }
+  return weighed;
+}
+
+} // namespace
+
+Machine::Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation perturbation)
+    : inputs(inputs), perturbation(perturbation) {
+  for (row::TensorAttr tensor : kernel.getDeclarations()) {
+    if (tensor.getRole() == row::Role::Out)
+      continue;
+    auto found = inputs.tensors.find(tensor.getName().getValue());
+    expect(found != inputs.tensors.end(), "the interpreter lacks an input");
+    const std::vector<int64_t> &shape = found->second.shape();
+    bool isTable = tensor.getExtent() == row::Extent::Table && !shape.empty();
+    expect(shape == fullShape(tensor, isTable ? shape.front() : inputs.tokens),
+           "an input of the interpreter has the wrong shape");
+  }
+  steps = plan(*kernel.getBody(), row::findPerTokenValues(kernel));
+  for (auto store : kernel.getRegion().getOps<row::StoreOp>())
+    findCarriers(store);
+}
+
+void Machine::findCarriers(row::StoreOp store) {
+  DenseSet<Operation *> seen;
+  SmallVector<std::pair<Value, int64_t>> pending = {{store.getValue(), 0}};
+  while (!pending.empty()) {
+    auto [value, shift] = pending.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (!op || isa<row::StoreOp>(op) || kindOfValue(value) != Kind::Integer ||
+        !seen.insert(op).second)
+      continue;
+    if (isa<row::TopKOp, row::ArgmaxOp>(op)) {
+      carriers[op].push_back({store.getTensor(), shift, value == store.getValue()});
+      continue;
+    }
+    if (auto map = dyn_cast<row::MapOp>(op); map && map.getFn() == Fn::Shl)
+      if (auto count = map.getInputs()[1].getDefiningOp<row::ConstantOp>())
+        shift += elementOf(count.getValue()).integer;
+    SmallVector<Value> sources = op->getOperands();
+    if (auto loop = dyn_cast<row::RepeatOp>(op))
+      llvm::append_range(sources, loop.getBody()->back().getOperands());
+    for (Value source : sources)
+      pending.emplace_back(source, shift);
+  }
+}
+
+std::vector<Machine::Step> Machine::plan(Block &block, const DenseSet<Value> &perToken) {
+  std::vector<Step> planned;
+  for (Operation &op : block) {
+    if (isa<row::YieldOp>(op))
+      continue;
+    auto loop = dyn_cast<row::RepeatOp>(op);
+    bool isInvariant =
+        llvm::none_of(op.getResults(), [&](Value x) { return perToken.contains(x); }) &&
+        llvm::all_of(op.getOperands(), [&](Value x) { return invariants.contains(x); }) &&
+        (!loop || isa<row::KernelOp>(op.getParentOp()));
+    planned.push_back({&op, sites++, isInvariant});
+    if (loop)
+      planned.back().body = plan(*loop.getBody(), perToken);
+    if (isInvariant)
+      invariants.insert_range(op.getResults());
+  }
+
+  DenseMap<Operation *, Step *> stepOf;
+  for (Step &step : planned)
+    stepOf[step.op] = &step;
+  for (Step &step : planned) {
+    for (Value value : step.op->getResults()) {
+      Step *last = &step;
+      for (Operation *user : value.getUsers()) {
+        Operation *holder = block.findAncestorOpInBlock(*user);
+        Step *use = stepOf.lookup(holder);
+        // What is yielded, or is computed once and read again and again, must stay.
+        if (!use || (step.isInvariant && (!use->isInvariant || holder != user))) {
+          last = nullptr;
+          break;
+        }
+        last = std::max(last, use);
+      }
+      if (last)
+        last->lastUses.push_back(value);
+    }
+  }
+  return planned;
+}
+
+TokenResult Machine::run(int64_t index, const Evidence &given) {
+  token = index;
+  evidence = &given;
+  result = TokenResult();
+  execute(steps);
+  evidence = nullptr;
+  result.isUnsure |= invariantsAreUnsure;
+  return std::move(result);
+}
+
+SmallVector<Array, 3> Machine::valuesOf(ValueRange range) const {
+  return llvm::map_to_vector<3>(range, [&](Value value) { return values.lookup(value); });
+}
+
+void Machine::execute(std::vector<Step> &list) {
+  for (Step &step : list) {
+    if (step.isDone)
+      continue;
+    if (isa<row::RepeatOp>(step.op))
+      repeat(step);
+    else
+      values.insert_or_assign(step.op->getResult(0),
+                              compute(step, valuesOf(step.op->getOperands())));
+    step.isDone = step.isInvariant;
+    for (Value value : step.lastUses)
+      values[value] = {};
+  }
+}
+
+void Machine::repeat(Step &step) {
+  auto op = cast<row::RepeatOp>(step.op);
+  SmallVector<Array, 3> carried = valuesOf(op.getInits());
+  for (uint64_t round = 0; round < op.getCount(); ++round) {
+    for (auto [argument, value] : llvm::zip(op.getBody()->getArguments(), carried))
+      values[argument] = value;
+    execute(step.body);
+    carried = valuesOf(op.getBody()->back().getOperands());
+  }
+  for (auto [output, value] : llvm::zip(op.getResults(), carried))
+    values[output] = value;
+}
+
+Array Machine::compute(const Step &step, ArrayRef<Array> in) {
+  Value output = step.op->getResult(0);
+  Kind kind = kindOfValue(output);
+  auto best = [&](Value input) {
+    Ranking ranking{kindOfValue(input), aroundLastAxis(input), row::shapeOf(output).back(), false};
+    return select(step.op, in[0], ranking);
+  };
+  return llvm::TypeSwitch<Operation *, Array>(step.op)
+      .Case([&](row::MapOp op) { return elementwise(op, llvm::to_vector<3>(in), step.site); })
+      .Case([&](row::ViewOp op) {
+        return in[0].view(row::shapeOf(op), static_cast<int64_t>(op.getOffset()), op.getStrides());
+      })
+      .Case([&](row::LoadOp op) { return load(op.getTensor()); })
+      .Case([&](row::StoreOp op) { return store(op, in[0]); })
+      .Case([&](row::LookupOp op) {
+        const HostTensor &table = inputs.tensors.find(op.getTensor().getName().getValue())->second;
+        return gather(Array::packedFrom(table), kind, {table.shape(), 0}, in[0], false);
+      })
+      .Case([&](row::ConstantOp op) {
+        Elements value = {elementOf(op.getValue())};
+        if (kind == Kind::Float && perturbation.inF32)
+          value.front().real = static_cast<float>(value.front().real);
+        return Elements(row::sizeOf(op), value.front());
+      })
+      .Case([&](row::IotaOp op) { return iota(row::sizeOf(op)); })
+      .Case([&](row::TokenOp) { return Elements{Element::of(token)}; })
+      .Case([&](row::RoundOp op) {
+        Elements x = in[0].copy();
+        bool blurs = kind == Kind::Float && !perturbation.isExact();
+        return storedAs(op.getStorage(), blurs ? perturbation.blur(x, 2e-5, step.site) : x);
+      })
+      .Case([&](row::ConcatOp op) { return concat(op, in); })
+      .Case([&](row::GatherOp op) {
+        return gather(in[0], kind, {row::shapeOf(op.getInput()), op.getAxis()}, in[1], false);
+      })
+      .Case([&](row::TakeOp op) {
+        return gather(in[0], kind, aroundLastAxis(op.getInput()), in[1], true);
+      })
+      .Case([&](row::ReduceOp op) {
+        Split split(row::shapeOf(op.getInput()), op.getAxis());
+        auto totals = [&](const Array &x, bool squared) {
+          return reduce(op.getCombiner(), squaredIf(squared, x), kind, split);
+        };
+        return op.getCombiner() == row::Combiner::Sum ? summed(step, in[0], split, totals)
+                                                      : totals(in[0], false);
+      })
+      .Case([&](row::CumsumOp op) {
+        Split split(row::shapeOf(op), op.getAxis());
+        return summed(step, in[0], split, [&](const Array &x, bool squared) {
+          return cumsum(squaredIf(squared, x), kind, split);
+        });
+      })
+      .Case([&](row::MatmulOp op) {
+        return summed(step, in[0], aroundLastAxis(op.getLhs()),
+                      [&](const Array &x, bool squared) { return matmul(op, x, in[1], squared); });
+      })
+      .Case([&](row::IsInOp op) { return isIn(in[0], in[1], kindOfValue(op.getInput())); })
+      .Case([&](row::ArgmaxOp op) {
+        Value input = op.getInput();
+        return select(op, in[0],
+                      {kindOfValue(input), {row::shapeOf(input), op.getAxis()}, 1, true});
+      })
+      .Case([&](row::TopKOp op) { return best(op.getInput()); })
+      .Case([&](row::BestOp op) {
+        return gather(in[0], kind, aroundLastAxis(op.getInput()), best(op.getInput()), true);
+      })
+      .Default(
+          [](Operation *) -> Array { bug("the interpreter met an op that it does not know"); });
+}
+
+Array Machine::load(row::TensorAttr tensor) const {
+  const HostTensor &given = inputs.tensors.find(tensor.getName().getValue())->second;
+  return Array(tensor.getExtent() == row::Extent::PerToken ? given.rows(token, 1) : given);
+}
+
+Array Machine::store(row::StoreOp op, const Array &value) {
+  row::TensorAttr tensor = op.getTensor();
+  result.exact[tensor] = value;
+  if (op->use_empty())
+    return {};
+  const auto *given = evidence->stored.find(tensor);
+  return storedAs(tensor.getStorage(),
+                  (given == evidence->stored.end() ? value : given->second).copy());
+}
+
+Array Machine::elementwise(row::MapOp op, SmallVector<Array, 3> operands, uint64_t site) const {
+  Fn fn = op.getFn();
+  Kind kind = kindOfValue(op.getInputs().back());
+  if (perturbation.isExact())
+    return map(fn, kind, operands);
+  // A comparison or a rounding that f32 cannot decide may go either way.
+  bool compares = fn >= Fn::Lt && fn <= Fn::Ne;
+  if (kind == Kind::Float && (compares || fn == Fn::Round || fn == Fn::Floor || fn == Fn::ToInt))
+    operands[0] = perturbation.blur(operands[0].copy(), 2e-6, site);
+  if (kind == Kind::Float && compares)
+    operands[1] = perturbation.blur(operands[1].copy(), 1e-6, ~site);
+  Elements computed = map(fn, kind, operands);
+  perturbation.part(computed, operands[0], fn);
+  if (kindOfValue(op) == Kind::Float)
+    perturbation.settle(computed, fn, site);
+  return computed;
+}
+
+Array Machine::summed(const Step &step, const Array &input, Split split, Sums sums) const {
+  Elements totals = sums(input, false);
+  if (perturbation.isExact() || kindOfValue(step.op->getResult(0)) != Kind::Float)
+    return totals;
+  Elements squares = sums(input, true);
+  // The same terms in another order need not tie in f32.
+  Elements keys = sums(weighedByPlace(input, split), false);
+  perturbation.shake(totals, squares, keys, step.site);
+  if (isa<row::MatmulOp>(step.op))
+    perturbation.poison(totals, squares);
+  perturbation.settle(totals, Fn::Add, step.site);
+  return totals;
+}
+
+Array Machine::select(Operation *op, const Array &input, const Ranking &ranking) {
+  if (auto agreed = evidence->agreedPicks.find(op); agreed != evidence->agreedPicks.end())
+    return agreed->second;
+  SmallVector<Array> outputs;
+  auto candidates = carriers.lookup(op);
+  bool hasCopy = llvm::any_of(candidates, [&](const Carrier &carrier) {
+    return carrier.isCopy && evidence->stored.contains(carrier.tensor);
+  });
+  for (auto [tensor, shift, isCopy] : candidates)
+    if (Array packed = evidence->stored.lookup(tensor); packed.size() > 0 && isCopy == hasCopy)
+      outputs.emplace_back(
+          map(Fn::Shr, Kind::Integer, {packed, Elements(packed.size(), Element::of(shift))}));
+  Picks picks = pick(input, ranking, outputs);
+  Array ids = std::move(picks.ids);
+  result.departs |= picks.departs;
+  (invariants.contains(op->getResult(0)) ? invariantsAreUnsure : result.isUnsure) |= picks.isUnsure;
+  if (picks.isShown && isa<row::KernelOp>(op->getParentOp()))
+    result.shownPicks[op] = ids;
+  return ids;
+}
+
+} // namespace kgen::interpreter

@@ -1,0 +1,62 @@
+// kgen run: one kernel, from a file of inputs to a file of outputs.
+#include "compiler/support/Error.h"
+#include "tools/kgen/Commands.h"
+#include "tools/kgen/Runner.h"
+
+#include <fmt/format.h>
+
+namespace kgen {
+namespace {
+
+struct RunCommandOptions {
+  SpecOptions specs;
+  ScheduleOptions scheduling;
+  MachineOptions machine;
+  std::string target = "cpu";
+  std::string input;
+  std::string output;
+  std::optional<int64_t> tokens;
+};
+
+TensorFile inputFile(row::KernelOp kernel, const RunCommandOptions &options) {
+  if (!options.input.empty())
+    return readSafetensors(options.input);
+  std::vector<std::string> names;
+  for (row::TensorAttr tensor : kernel.getDeclarations())
+    if (tensor.getRole() != row::Role::Out)
+      names.push_back(tensor.getName().str());
+  if (!names.empty())
+    throw UsageError(fmt::format("--input is required: {} reads {}", kernel.getKernelName().str(),
+                                 fmt::join(names, ", ")));
+  return {};
+}
+
+void run(const RunCommandOptions &options) {
+  Session session(options.specs, options.scheduling, KernelChoice::One);
+  session.refuseToReplaceSource(options.output);
+  row::KernelOp kernel = session.kernels().front();
+  KernelInputs inputs = bindInputs(kernel, inputFile(kernel, options), {.tokens = options.tokens});
+  Runner runner(session, kernel, options.target, options.machine);
+  writeSafetensors(options.output, runner.run(inputs));
+}
+
+} // namespace
+
+void addRunCommand(Command kgen) {
+  Command command = kgen.subcommand("run", "Run a kernel on the tensors of a safetensors file");
+  RunCommandOptions &options = command.runs(run);
+  command
+      .option("-t,--target", "TARGET", options.target,
+              "xpu, cpu (the default), cuda, ref, or f64: the interpreter")
+      .oneOf(targetAndInterpreterNames());
+  command.option("-i,--input", "FILE", options.input, "The inputs, if any, found by name");
+  command.option("-o,--output", "FILE", options.output, "Where to write the outputs").required();
+  options.specs.declare(command);
+  command.option("--tokens", "N", options.tokens, "The token count, if no input has a token axis")
+      .between(0, mostTokens);
+  options.machine.declare(command);
+  options.scheduling.declare(command);
+  command.example("kgen run gate.kgen -t cpu -i in.safetensors -o out.safetensors");
+}
+
+} // namespace kgen

@@ -1,0 +1,21 @@
+#include "tools/kgen/Runner.h"
+
+#include "tools/judge/Interpreter.h"
+
+namespace kgen {
+
+Runner::Runner(const Session &session, row::KernelOp kernel, const std::string &target,
+               const MachineOptions &machine)
+    : kernel(kernel) {
+  if (target == interpreterName)
+    return;
+  Device device = machine.open(*targetNamed(target));
+  compiled = session.compile(kernel, device.info().target);
+  executor.emplace(compiled, device, session.forcedVariant());
+}
+
+TensorMap Runner::run(const KernelInputs &inputs) {
+  return executor ? executor->run(inputs) : interpret(kernel, inputs);
+}
+
+} // namespace kgen
