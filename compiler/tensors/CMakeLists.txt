@@ -1,3 +1,3 @@
 kgen_compiler_library(kgen_tensors
   SOURCES Binding.cpp ElementType.cpp Elementwise.cpp HostTensor.cpp Safetensors.cpp
-  LINK kgen_row)
+  LINK kgen_row kgen_support)

@@ -5,27 +5,16 @@ using namespace kgen::runtime;
 
 namespace {
 
-constexpr size_t secondField = sizeof(void *); ///< A stride, a height, a layout or a size.
-
-bool hasSecondSlot(const kgen_tensor &tensor) {
-  return tensor.extent == KGEN_PER_TOKEN || tensor.extent == KGEN_TABLE;
-}
-
 uint64_t scalarSlot(const kgen_tensor &tensor, const void *args) {
-  switch (tensor.type) {
-  case KGEN_I64:
-    return readAt<int64_t>(args, tensor.offset);
-  case KGEN_I32:
-    return int64_t{readAt<int32_t>(args, tensor.offset)};
-  case KGEN_I8:
-    return int64_t{readAt<int8_t>(args, tensor.offset)};
-  case KGEN_U8:
-    return readAt<uint8_t>(args, tensor.offset);
-  case KGEN_BOOL:
-    return readAt<uint8_t>(args, tensor.offset) != 0;
-  default:
+  const TypeFacts &type = factsOf(tensor.type);
+  if (type.isFloat)
     return roundToType(readAt<uint32_t>(args, tensor.offset), tensor.type);
-  }
+  uint64_t bits = 0;
+  std::memcpy(&bits, static_cast<const char *>(args) + tensor.offset, sizeOf(tensor.type));
+  if (type.isBool)
+    return bits != 0;
+  uint64_t sign = type.isSigned ? uint64_t{1} << (8 * type.bytes - 1) : 0;
+  return (bits ^ sign) - sign;
 }
 
 kgen_status checkWeight(const kgen_kernel &kernel, const kgen_variant &variant, int32_t index,
@@ -75,7 +64,8 @@ kgen_status checkStride(const kgen_kernel &kernel, const kgen_tensor &tensor, in
 kgen_status checkArray(const kgen_kernel &kernel, const kgen_tensor &tensor, int64_t tokens,
                        const void *args) {
   auto address = readAt<uintptr_t>(args, tensor.offset);
-  int64_t second = hasSecondSlot(tensor) ? readAt<int64_t>(args, tensor.offset + secondField) : 0;
+  int64_t second =
+      argumentAfterPointer(tensor.extent) ? readAt<int64_t>(args, tensor.offset + secondField) : 0;
   bool isTable = tensor.extent == KGEN_TABLE;
   if (address == 0 && !(isTable && second == 0))
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: '%s' is a null pointer", kernel.symbol, tensor.name);
@@ -184,16 +174,14 @@ void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, 
     if (kinds)
       *kinds++ = kind;
   };
-  add(readAt<uint64_t>(args, 0), KGEN_SLOT_I64);
-  for (const kgen_tensor &tensor : items(kernel.tensors, kernel.tensor_count)) {
-    if (tensor.extent == KGEN_SCALAR)
-      add(scalarSlot(tensor, args), isFloat(tensor.type) ? KGEN_SLOT_F32 : KGEN_SLOT_I64);
-    else
-      add(readAt<uint64_t>(args, tensor.offset), KGEN_SLOT_POINTER);
-    if (hasSecondSlot(tensor))
-      add(readAt<uint64_t>(args, tensor.offset + secondField), KGEN_SLOT_I64);
-  }
-  add(usesWorkspace ? readAt<uint64_t>(args, kernel.workspace_offset) : 0, KGEN_SLOT_POINTER);
+  forEachArgument(kernel, [&](ArgumentKind kind, const kgen_tensor *tensor) {
+    if (kind == ArgumentKind::Value)
+      return add(scalarSlot(*tensor, args), isFloat(tensor->type) ? KGEN_SLOT_F32 : KGEN_SLOT_I64);
+    auto field = readAt<uint64_t>(args, fieldOffset(kernel, kind, tensor));
+    if (kind == ArgumentKind::Workspace)
+      return add(usesWorkspace ? field : 0, KGEN_SLOT_POINTER);
+    add(field, kind == ArgumentKind::Pointer ? KGEN_SLOT_POINTER : KGEN_SLOT_I64);
+  });
 }
 
 } // namespace
@@ -203,30 +191,24 @@ inline namespace KGEN_ABI_NAMESPACE {
 
 KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type) {
   constexpr uint32_t infinity = 0x7f800000, leadingBit = 0x00800000;
-  struct Format {
-    int fractionBits;
-    int leastExponent; ///< Of a normal number, with f32's bias.
-    uint32_t largest;
-    uint32_t overflow;
-  };
-  constexpr Format formats[] = {{23, 1, infinity, infinity},
-                                {10, 113, 0x477fe000, infinity},
-                                {7, 1, 0x7f7f0000, infinity},
-                                {3, 121, 0x43e00000, 0x43e00000}};
-  const Format &format = formats[type];
+  const FloatFormat &format = factsOf(type);
+  int leastExponent = 128 - format.exponentBias; // Of a normal number, with f32's bias.
+  auto largest = static_cast<uint32_t>(format.largestBits << (23 - format.mantissaBits)) +
+                 (static_cast<uint32_t>(leastExponent - 1) << 23);
+  uint32_t overflow = format.saturates ? largest : infinity;
   uint32_t sign = bits & 0x80000000, magnitude = bits ^ sign;
   if (type == KGEN_F32 || magnitude > infinity)
     return bits;
   int exponent = magnitude < leadingBit ? 1 : static_cast<int>(magnitude >> 23);
-  int dropped = 23 - format.fractionBits +
-                (exponent < format.leastExponent ? format.leastExponent - exponent : 0);
+  int dropped =
+      23 - format.mantissaBits + (exponent < leastExponent ? leastExponent - exponent : 0);
   if (dropped > 24)
     return sign;
   uint32_t base = static_cast<uint32_t>(exponent - 1) << 23, significand = magnitude - base;
   significand += (1u << (dropped - 1)) - 1 + (significand >> dropped & 1);
   significand = significand >> dropped << dropped;
   magnitude = significand == 0 ? 0 : base + significand;
-  return sign | (magnitude > format.largest ? format.overflow : magnitude);
+  return sign | (magnitude > largest ? overflow : magnitude);
 }
 
 KGEN_WEAK kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant) {
@@ -255,9 +237,8 @@ KGEN_WEAK void kgen_args_init(const kgen_kernel *kernel, void *args) {
 KGEN_WEAK size_t kgen_slot_count(const kgen_kernel *kernel) {
   if (!kernel)
     return 0;
-  size_t count = 2; // The token count and the workspace.
-  for (const kgen_tensor &tensor : items(kernel->tensors, kernel->tensor_count))
-    count += hasSecondSlot(tensor) ? 2 : 1;
+  size_t count = 0;
+  forEachArgument(*kernel, [&](ArgumentKind, const kgen_tensor *) { ++count; });
   return count;
 }
 

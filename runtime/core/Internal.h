@@ -2,7 +2,7 @@
 // must differ, and whatever they export is weak: see KGEN_WEAK.
 #pragma once
 
-#include "runtime/include/kgen/kernel.h"
+#include "runtime/core/CallLayout.h"
 
 #include <cinttypes>
 #include <cstdio>
@@ -66,13 +66,7 @@ struct SavedError {
 };
 
 inline bool isHost(kgen_target target) { return target == KGEN_CPU || target == KGEN_REF; }
-inline bool isFloat(kgen_type type) { return type <= KGEN_F8E4M3; }
 inline bool isWritten(const kgen_tensor &tensor) { return tensor.role >= KGEN_OUT; }
-
-inline size_t sizeOf(kgen_type type) {
-  constexpr unsigned char sizes[] = {4, 2, 2, 1, 8, 4, 1, 1, 1};
-  return sizes[type];
-}
 
 /// The arguments of an entry.
 struct Slots {

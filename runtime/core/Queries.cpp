@@ -95,14 +95,10 @@ KGEN_WEAK const char *kgen_target_name(kgen_target target) {
 }
 
 KGEN_WEAK const char *kgen_type_name(kgen_type type) {
-  static const char *const names[] = {"f32", "f16", "bf16", "f8e4m3", "i64",
-                                      "i32", "i8",  "u8",   "bool"};
-  return static_cast<unsigned>(type) <= KGEN_BOOL ? names[type] : "unknown";
+  return isKnown(type) ? factsOf(type).name : "unknown";
 }
 
-KGEN_WEAK size_t kgen_type_size(kgen_type type) {
-  return static_cast<unsigned>(type) <= KGEN_BOOL ? sizeOf(type) : 0;
-}
+KGEN_WEAK size_t kgen_type_size(kgen_type type) { return isKnown(type) ? sizeOf(type) : 0; }
 
 KGEN_WEAK size_t kgen_plan_workspace_size(const kgen_plan *plan, int64_t tokens) {
   if (!plan || tokens <= 0 || plan->workspace_bytes_per_token == 0)

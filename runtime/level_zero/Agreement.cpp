@@ -10,16 +10,7 @@ namespace {
 constexpr int64_t trialTokens = 19;
 constexpr int64_t trialTableHeight = 4;
 
-struct FloatFormat {
-  int fractionBits;
-  int bias;
-  int signBit;
-};
-
-FloatFormat formatOf(kgen_type type) {
-  constexpr FloatFormat formats[] = {{23, 127, 31}, {10, 15, 15}, {7, 127, 15}, {3, 7, 7}};
-  return formats[type];
-}
+int signBitOf(kgen_type type) { return 8 * factsOf(type).bytes - 1; }
 
 uint64_t elementBits(const char *data, kgen_type type, size_t index) {
   uint64_t bits = 0;
@@ -29,32 +20,32 @@ uint64_t elementBits(const char *data, kgen_type type, size_t index) {
 
 /// Infinities and NaNs come out as large numbers, which -ffast-math cannot assume away.
 double floatValue(uint64_t bits, kgen_type type) {
-  FloatFormat format = formatOf(type);
-  uint64_t magnitude = bits & ((uint64_t{1} << format.signBit) - 1);
+  const FloatFormat &format = factsOf(type);
+  uint64_t magnitude = bits & ((uint64_t{1} << signBitOf(type)) - 1);
   if (magnitude == 0)
     return 0;
-  uint64_t wide =
-      (magnitude << (52 - format.fractionBits)) + (static_cast<uint64_t>(1023 - format.bias) << 52);
-  wide |= bits >> format.signBit << 63;
+  uint64_t wide = (magnitude << (52 - format.mantissaBits)) +
+                  (static_cast<uint64_t>(1023 - format.exponentBias) << 52);
+  wide |= bits >> signBitOf(type) << 63;
   return readAt<double>(&wide, 0);
 }
 
 /// Floats of two significant bits, whose sums of products are exact in any order. Both variants
 /// then break ties alike. Weights shrink with their width, so that results do not saturate.
 void fillTrialValues(char *data, const kgen_tensor &tensor, size_t count, uint64_t seed) {
-  int shrink = 0;
+  int shrink = 0, leastNormal = 1 - factsOf(tensor.type).exponentBias;
   if (tensor.role == KGEN_WEIGHT && tensor.rank > 0)
-    while (int64_t{4} << (2 * shrink) <= tensor.shape[tensor.rank - 1] &&
-           shrink < (tensor.type == KGEN_F8E4M3 ? 5 : 12))
+    while (int64_t{4} << (2 * shrink) <= tensor.shape[tensor.rank - 1] && shrink < 12 &&
+           -shrink - 1 > leastNormal)
       ++shrink;
   for (size_t i = 0; i < count; ++i) {
     seed = seed * 6364136223846793005 + 1442695040888963407;
-    uint64_t random = seed >> 60, bits = random & (tensor.type == KGEN_BOOL ? 1 : 3);
+    uint64_t random = seed >> 60, bits = random & (factsOf(tensor.type).isBool ? 1 : 3);
     if (isFloat(tensor.type)) {
-      FloatFormat format = formatOf(tensor.type);
-      uint64_t exponent = format.bias - shrink - (random >> 1 & 1);
-      bits = (random >> 2 & 1) << format.signBit | exponent << format.fractionBits |
-             (random & 1) << (format.fractionBits - 1);
+      const FloatFormat &format = factsOf(tensor.type);
+      uint64_t exponent = format.exponentBias - shrink - (random >> 1 & 1);
+      bits = (random >> 2 & 1) << signBitOf(tensor.type) | exponent << format.mantissaBits |
+             (random & 1) << (format.mantissaBits - 1);
     }
     std::memcpy(data + i * sizeOf(tensor.type), &bits, sizeOf(tensor.type));
   }
@@ -67,7 +58,7 @@ bool valuesAgree(const char *got, const char *want, kgen_type type, size_t count
   for (size_t i = 0; i < count; ++i)
     mean += __builtin_fabs(floatValue(elementBits(want, type, i), type)) / double(count);
   // Two units in the last place, but never closer than f32 arithmetic promises.
-  double tolerance = 2.0 / double(1 << formatOf(type).fractionBits) + 1e-3;
+  double tolerance = 2.0 / double(1 << factsOf(type).mantissaBits) + 1e-3;
   for (size_t i = 0; i < count; ++i) {
     double a = floatValue(elementBits(got, type, i), type);
     double b = floatValue(elementBits(want, type, i), type);
@@ -89,7 +80,7 @@ public:
   Trial &operator=(const Trial &) = delete;
 
   kgen_status prepare(Device &device, const kgen_variant &candidate, const kgen_variant &trusted) {
-    arrays = makeArray<Array>(kernel.tensor_count);
+    arrays = makeArray<TrialArray>(kernel.tensor_count);
     allocations = makeArray<void *>(2 * kernel.tensor_count + 1);
     args = makeArray<char>(kernel.args_size);
     if (!arrays || !allocations || !args)
@@ -107,7 +98,7 @@ public:
     KGEN_TRY(allocate(bytes, workspace));
     workspaceBytes = bytes;
     writeAt(args.get(), kernel.workspace_offset, workspace);
-    writeAt(args.get(), kernel.workspace_offset + sizeof workspace, bytes);
+    writeAt(args.get(), kernel.workspace_offset + secondField, bytes);
     return session.finish();
   }
 
@@ -144,7 +135,7 @@ public:
   const kgen_tensor *firstDifferingOutput() const {
     for (int32_t i = 0; i < kernel.tensor_count; ++i) {
       const kgen_tensor &tensor = kernel.tensors[i];
-      const Array &array = arrays[i];
+      const TrialArray &array = arrays[i];
       size_t rows = array.kept ? (tensor.extent == KGEN_PER_TOKEN ? trialTokens : 1) : 0;
       for (size_t row = 0; row < rows; ++row) {
         size_t offset = row * (array.count / rows) * sizeOf(tensor.type);
@@ -156,7 +147,7 @@ public:
   }
 
 private:
-  struct Array {
+  struct TrialArray {
     char *data;
     char *kept; ///< Only for outputs.
     size_t count;
@@ -179,14 +170,14 @@ private:
         writeAt(args.get(), tensor.offset, uint8_t{1});
       return KGEN_OK;
     }
-    Array &array = arrays[index];
+    TrialArray &array = arrays[index];
     array.count = tensor.elements;
     if (tensor.extent == KGEN_PER_TOKEN) {
       int64_t stride = (tensor.elements + 63) / 64 * 64; // Aligned enough for every plan.
-      writeAt(args.get(), tensor.offset + sizeof(void *), stride);
+      writeAt(args.get(), tensor.offset + secondField, stride);
       array.count = trialTokens * stride;
     } else if (tensor.extent == KGEN_TABLE) {
-      writeAt(args.get(), tensor.offset + sizeof(void *), trialTableHeight);
+      writeAt(args.get(), tensor.offset + secondField, trialTableHeight);
       array.count *= trialTableHeight;
     }
     KGEN_TRY(allocate(array.count * sizeOf(tensor.type), array.data));
@@ -211,7 +202,7 @@ private:
   const kgen_kernel &kernel;
   kgen_queue queue = {};
   std::unique_ptr<char[]> args;
-  std::unique_ptr<Array[]> arrays;
+  std::unique_ptr<TrialArray[]> arrays;
   std::unique_ptr<void *[]> allocations;
   int32_t allocationCount = 0;
   char *workspace = nullptr;

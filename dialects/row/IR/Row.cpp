@@ -23,25 +23,28 @@ void RowDialect::initialize() {
       >();
 }
 
-int64_t byteWidth(Storage storage) {
-  switch (storage) {
-  case Storage::I64:
-    return 8;
-  case Storage::F32:
-  case Storage::I32:
-    return 4;
-  case Storage::F16:
-  case Storage::BF16:
-    return 2;
-  default:
-    return 1;
-  }
-}
+// The dialect's enums convert to the runtime's by a cast.
+#define KGEN_SAME_VALUE(Name, enumerator, facts) static_assert((enumerator) == int(Storage::Name));
+KGEN_ELEMENT_TYPES(KGEN_SAME_VALUE)
+#undef KGEN_SAME_VALUE
+static_assert(KGEN_IN == int(Role::In) && KGEN_WEIGHT == int(Role::Weight) &&
+              KGEN_OUT == int(Role::Out) && KGEN_INOUT == int(Role::InOut));
+static_assert(KGEN_SCALAR == int(Extent::Scalar) && KGEN_SHARED == int(Extent::Shared) &&
+              KGEN_PER_TOKEN == int(Extent::PerToken) && KGEN_TABLE == int(Extent::Table));
 
 mlir::Type kindOf(Storage storage, mlir::MLIRContext *context) {
-  if (storage <= Storage::F8E4M3)
+  if (factsOf(storage).isFloat)
     return mlir::Float32Type::get(context);
-  return mlir::IntegerType::get(context, storage == Storage::Bool ? 1 : 64);
+  return mlir::IntegerType::get(context, factsOf(storage).isBool ? 1 : 64);
+}
+
+llvm::SmallVector<Argument> argumentsOf(llvm::ArrayRef<TensorAttr> tensors) {
+  llvm::SmallVector<Argument> arguments;
+  runtime::forEachArgument(tensors.data(), tensors.size(), std::mem_fn(&TensorAttr::getExtent),
+                           [&](Argument::Kind kind, const TensorAttr *tensor) {
+                             arguments.push_back({kind, tensor ? *tensor : TensorAttr()});
+                           });
+  return arguments;
 }
 
 mlir::RankedTensorType TensorAttr::getValueType() const {

@@ -1,14 +1,24 @@
 // The row dialect: what a spec does to one token. Row.td documents each op.
 #pragma once
 
+#include "dialects/row/IR/Functions.h"
+#include "runtime/core/CallLayout.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace kgen::row {
+
+/// Each element of the result is an element of operand 0.
+template <class Op>
+class CopiesElements : public mlir::OpTrait::TraitBase<Op, CopiesElements> {};
+
+} // namespace kgen::row
+
 #include "dialects/row/IR/RowDialect.h.inc"
-#include "dialects/row/IR/RowEnums.h.inc"
 #define GET_ATTRDEF_CLASSES
 #include "dialects/row/IR/RowAttrs.h.inc"
 #define GET_OP_CLASSES
@@ -19,7 +29,21 @@ namespace kgen::row {
 /// The attribute that holds the spec's name for an op's result.
 inline constexpr llvm::StringLiteral nameAttribute = "row.name";
 
-int64_t byteWidth(Storage storage);
+using runtime::TypeFacts;
+
+constexpr const TypeFacts &factsOf(Storage storage) {
+  return runtime::factsOf(static_cast<kgen_type>(storage));
+}
+constexpr int64_t byteWidth(Storage storage) { return factsOf(storage).bytes; }
+
+struct Argument {
+  using Kind = runtime::ArgumentKind;
+  Kind kind;
+  TensorAttr tensor; ///< Null for Tokens and Workspace.
+};
+
+/// What each entry takes, in order, if its kernel declares `tensors`.
+llvm::SmallVector<Argument> argumentsOf(llvm::ArrayRef<TensorAttr> tensors);
 
 /// f32, i64 or i1: the kind of value that `storage` holds.
 mlir::Type kindOf(Storage storage, mlir::MLIRContext *context);

@@ -1,6 +1,7 @@
 #ifndef KGEN_ROW_TD
 #define KGEN_ROW_TD
 
+include "dialects/row/IR/RowCases.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -24,8 +25,9 @@ class Row_Enum<string name, string summary, list<string> cases>
   let cppNamespace = "::kgen::row";
 }
 
-def Row_Storage : Row_Enum<"Storage", "an element's type in memory",
-    ["F32", "F16", "BF16", "F8E4M3", "I64", "I32", "I8", "U8", "Bool"]>;
+// CMake takes the cases of these two from runtime/core/ElementTypes.h and Functions.def.
+def Row_Storage : Row_Enum<"Storage", "an element's type in memory", Row_StorageCases>;
+def Row_Fn : Row_Enum<"Fn", "an elementwise function", Row_FnCases>;
 
 // The front end declares the first four. Planning adds tensors that live in the workspace.
 def Row_Role : Row_Enum<"Role", "how a kernel uses a tensor",
@@ -36,25 +38,6 @@ def Row_Extent : Row_Enum<"Extent", "what precedes a tensor's static shape", [
     "Shared",   // nothing: the same array for every token
     "PerToken", // the token axis
     "Table"     // an axis whose length is given at run time
-]>;
-
-def Row_Fn : Row_Enum<"Fn", "an elementwise function", [
-    // Floats or integers.
-    "Add", "Sub", "Mul", "Neg", "Abs", "Maximum", "Minimum",
-    // Floats. Round goes to the nearest even integer.
-    "Div", "Fma", "Exp", "Log", "Log1p", "Sqrt", "Rsqrt", "Tanh", "Sigmoid", "LogSigmoid", "Erf",
-    "Sin", "Cos", "Round", "Floor",
-    // Integers, as in Python. A divisor of 0 gives 0.
-    "FloorDiv", "Mod", "Shl", "Shr",
-    // Integers or booleans.
-    "And", "Or", "Xor", "Not",
-    // Two operands of one kind give a boolean. Booleans take only Eq and Ne.
-    "Lt", "Le", "Gt", "Ge", "Eq", "Ne",
-    // A boolean, then two operands of one kind.
-    "Where",
-    // ToFloat takes an integer or a boolean. ToInt takes a float, rounds toward zero, saturates
-    // at 32 bits and makes 0 of NaN. Bits takes a float.
-    "ToFloat", "ToInt", "Bits"
 ]>;
 
 def Row_Combiner : Row_Enum<"Combiner", "how a reduction joins two elements", ["Sum", "Max", "Min"]>;
@@ -79,12 +62,16 @@ def Row_Floats : StaticShapeTensorOf<[F32]>;
 def Row_Integers : StaticShapeTensorOf<[I64]>;
 def Row_Numbers : StaticShapeTensorOf<[F32, I64]>;
 
+// Each element of the result is an element of operand 0.
+def Row_CopiesElements : NativeOpTrait<"CopiesElements"> { let cppNamespace = "::kgen::row"; }
+
 class Row_Op<string mnemonic, list<Trait> traits = []> : Op<Row_Dialect, mnemonic, traits> {
   let hasVerifier = 1;
 }
 
-class Row_ValueOp<string mnemonic, dag operands, string prefix = "", Type type = Row_Value>
-    : Row_Op<mnemonic, [Pure]> {
+class Row_ValueOp<string mnemonic, dag operands, string prefix = "", Type type = Row_Value,
+                  list<Trait> traits = []>
+    : Row_Op<mnemonic, [Pure] # traits> {
   let arguments = operands;
   let results = (outs type:$result);
   let assemblyFormat = prefix # " operands attr-dict `:` functional-type(operands, results)";
@@ -152,7 +139,8 @@ def Row_RoundOp : Row_ValueOp<"round", (ins Row_Storage:$storage, Row_Value:$inp
 }
 
 def Row_ViewOp : Row_ValueOp<"view",
-    (ins Row_Value:$input, I64Attr:$offset, DenseI64ArrayAttr:$strides)> {
+    (ins Row_Value:$input, I64Attr:$offset, DenseI64ArrayAttr:$strides), "", Row_Value,
+    [Row_CopiesElements]> {
   let summary = "A reshape, slice, transpose or broadcast";
   let description = [{
     Element `i` is the input's element at row-major position `offset + sum(i[d] * strides[d])`.

@@ -11,7 +11,6 @@ namespace {
 using Shape = llvm::SmallVector<int64_t>;
 
 bool isFloat(Type kind) { return kind.isF32(); }
-bool isInteger(Type kind) { return kind.isInteger(64); }
 bool isBoolean(Type kind) { return kind.isInteger(1); }
 
 LogicalResult expectResult(Operation *op, ArrayRef<int64_t> shape, Type kind) {
@@ -60,33 +59,11 @@ LogicalResult verifySelection(Operation *op) {
   return success();
 }
 
-size_t arityOf(Fn fn) {
-  if (fn == Fn::Fma || fn == Fn::Where)
-    return 3;
-  bool unary = fn == Fn::Neg || fn == Fn::Abs || (fn >= Fn::Exp && fn <= Fn::Floor) ||
-               fn == Fn::Not || fn >= Fn::ToFloat;
-  return unary ? 1 : 2;
-}
-
-/// The kind that `fn` gives for operands of `kind`, or null if it does not take them.
-Type resultKind(Fn fn, Type kind) {
-  Builder builder(kind.getContext());
-  auto when = [](bool allowed, Type result) { return allowed ? result : Type(); };
-  if (fn <= Fn::Minimum)
-    return when(!isBoolean(kind), kind);
-  if (fn <= Fn::Floor)
-    return when(isFloat(kind), kind);
-  if (fn <= Fn::Shr)
-    return when(isInteger(kind), kind);
-  if (fn <= Fn::Not)
-    return when(!isFloat(kind), kind);
-  if (fn <= Fn::Ne)
-    return when(!isBoolean(kind) || fn >= Fn::Eq, builder.getI1Type());
-  if (fn == Fn::Where)
-    return kind;
-  if (fn == Fn::ToFloat)
-    return when(!isFloat(kind), builder.getF32Type());
-  return when(isFloat(kind), builder.getI64Type());
+/// Other levels give values an encoding, which is theirs to check.
+bool sameButForEncoding(Type a, Type b) {
+  auto first = dyn_cast<RankedTensorType>(a), second = dyn_cast<RankedTensorType>(b);
+  return first && second && first.getShape() == second.getShape() &&
+         first.getElementType() == second.getElementType();
 }
 
 } // namespace
@@ -144,7 +121,9 @@ LogicalResult StoreOp::verify() {
     return emitOpError("cannot write an output inside a repeat");
   if (failed(expectDeclared(*this, tensor)))
     return failure();
-  return expectResult(*this, tensor.getShape(), kindOf(tensor.getStorage(), getContext()));
+  if (!sameButForEncoding(getType(), tensor.getValueType()))
+    return emitOpError("must give ") << tensor.getValueType() << ", not " << getType();
+  return success();
 }
 
 LogicalResult ConstantOp::verify() {
@@ -159,8 +138,8 @@ LogicalResult TokenOp::verify() { return expectResult(*this, {}, kindOf(getResul
 LogicalResult MapOp::verify() {
   ValueRange inputs = getInputs();
   StringRef name = stringifyFn(getFn());
-  if (inputs.size() != arityOf(getFn()))
-    return emitOpError() << name << " takes " << arityOf(getFn()) << " operands";
+  if (inputs.size() != factsOf(getFn()).arity)
+    return emitOpError() << name << " takes " << factsOf(getFn()).arity << " operands";
   for (Value input : inputs)
     if (shapeOf(input) != shapeOf(getResult()))
       return emitOpError("does not broadcast ") << input.getType() << " to " << getType();
@@ -171,7 +150,7 @@ LogicalResult MapOp::verify() {
   }
   if (!llvm::all_equal(inputs.getTypes()))
     return emitOpError() << name << " takes operands of one kind";
-  Type kind = resultKind(getFn(), kindOf(inputs.front()));
+  Type kind = resultKindOf(getFn(), kindOf(inputs.front()));
   if (!kind)
     return emitOpError() << name << " does not take " << kindOf(inputs.front());
   return expectResult(*this, shapeOf(getResult()), kind);
@@ -273,8 +252,8 @@ LogicalResult RepeatOp::verify() {
   if (static_cast<int64_t>(getCount()) < 0)
     return emitOpError("has a negative count");
   Block &body = getRegion().front();
-  if (!llvm::equal(getInits().getTypes(), getResultTypes()) ||
-      !llvm::equal(body.getArgumentTypes(), getResultTypes()))
+  if (!llvm::equal(getInits().getTypes(), getResultTypes(), sameButForEncoding) ||
+      !llvm::equal(body.getArgumentTypes(), getResultTypes(), sameButForEncoding))
     return emitOpError("needs the same types for its operands, block arguments and results");
   if (body.empty() || !isa<YieldOp>(body.back()))
     return emitOpError("must end in row.yield");
@@ -282,7 +261,8 @@ LogicalResult RepeatOp::verify() {
 }
 
 LogicalResult YieldOp::verify() {
-  if (!llvm::equal(getValues().getTypes(), (*this)->getParentOp()->getResultTypes()))
+  if (!llvm::equal(getValues().getTypes(), (*this)->getParentOp()->getResultTypes(),
+                   sameButForEncoding))
     return emitOpError("must yield the types that its repeat carries");
   return success();
 }
