@@ -1,8 +1,8 @@
 #include "compiler/frontend/KernelBuilder.h"
 
 #include "compiler/frontend/Cleanup.h"
-#include "compiler/frontend/Evaluator.h"
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/SymbolicEvaluator.h"
 #include "compiler/frontend/Typos.h"
 #include "dialects/row/IR/TokenDependence.h"
 
@@ -245,7 +245,7 @@ private:
   const SourceFiles &files;
   const Kernel &kernel;
   Emitter emitter;
-  Evaluator evaluator;
+  SymbolicEvaluator evaluator;
   mlir::OpBuilder &builder;
   row::KernelOp op;
   Scope scope;

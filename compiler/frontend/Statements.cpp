@@ -1,6 +1,6 @@
-// The Evaluator's statements.
-#include "compiler/frontend/Evaluator.h"
+// The SymbolicEvaluator's statements.
 #include "compiler/frontend/Limits.h"
+#include "compiler/frontend/SymbolicEvaluator.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -39,7 +39,7 @@ std::string helpForStoring(row::Storage storage) {
 
 } // namespace
 
-void Evaluator::execute(const Statement &statement, Scope &scope) {
+void SymbolicEvaluator::execute(const Statement &statement, Scope &scope) {
   if (statement.form == Statement::Form::Require)
     return checkRequirement(statement, scope);
   if (statement.form == Statement::Form::Repeat)
@@ -58,7 +58,7 @@ void Evaluator::execute(const Statement &statement, Scope &scope) {
     assign(name, result, scope);
 }
 
-void Evaluator::assign(Name name, const Operand &operand, Scope &scope) {
+void SymbolicEvaluator::assign(Name name, const Operand &operand, Scope &scope) {
   emitter.at = name.at;
   Binding &binding =
       scope.try_emplace(name.text, Binding{Role::Local, {}, name.at, {}}).first->second;
@@ -96,7 +96,7 @@ void Evaluator::assign(Name name, const Operand &operand, Scope &scope) {
   }
 }
 
-void Evaluator::store(Name name, const Operand &operand, Binding &output) {
+void SymbolicEvaluator::store(Name name, const Operand &operand, Binding &output) {
   if (repeatDepth > 0)
     emitter.fail(Problem::Output,
                  fmt::format("the output '{}' cannot be assigned inside a repeat", name.text),
@@ -123,7 +123,7 @@ void Evaluator::store(Name name, const Operand &operand, Binding &output) {
   output.at = name.at;
 }
 
-void Evaluator::checkRequirement(const Statement &statement, const Scope &scope) {
+void SymbolicEvaluator::checkRequirement(const Statement &statement, const Scope &scope) {
   if (evaluate(statement.expression, scope).asConstantBoolean("a requirement"))
     return;
   constexpr size_t mostShown = 8;
@@ -144,7 +144,7 @@ void Evaluator::checkRequirement(const Statement &statement, const Scope &scope)
 }
 
 // Every name that the body binds becomes a result. Cleanup drops those that nothing reads.
-void Evaluator::executeRepeat(const Statement &statement, Scope &scope) {
+void SymbolicEvaluator::executeRepeat(const Statement &statement, Scope &scope) {
   int64_t count = evaluate(statement.expression, scope).asConstantInteger("a repeat count");
   if (count < 0)
     fail(Problem::Range, statement.expression.at,

@@ -31,7 +31,7 @@ struct Stop {
   bool onHost;
 };
 
-struct Device {
+struct SharedStream {
   std::map<uint64_t, Stop> stops; ///< By position.
   uint64_t submittedCommands = 0;
   std::condition_variable_any wakeEngines;
@@ -43,18 +43,18 @@ struct Device {
   bool lost = false;
 };
 
-Device &device() {
-  static auto *state = new Device;
+SharedStream &sharedStream() {
+  static auto *state = new SharedStream;
   return *state;
 }
 
 void wakeAll() {
-  device().wakeEngines.notify_all();
-  device().wakeHosts.notify_all();
+  sharedStream().wakeEngines.notify_all();
+  sharedStream().wakeHosts.notify_all();
 }
 
 bool isHeldUp(const Engine &engine, const Command &command) {
-  for (const auto &[position, stop] : device().stops) {
+  for (const auto &[position, stop] : sharedStream().stops) {
     if (position >= command.position)
       break;
     if (stop.engine != &engine && (stop.onHost || !allSignalled(stop.waits)))
@@ -83,7 +83,7 @@ Choice choose(const Engine &engine, const std::deque<Command> &commands) {
 
 } // namespace
 
-bool Object::inUse() const { return pendingUses > 0 && !device().lost; }
+bool Object::inUse() const { return pendingUses > 0 && !sharedStream().lost; }
 
 Command barrier() {
   Command command;
@@ -97,28 +97,28 @@ Engine::Engine() : thread([this] { run(); }) {
 
 void Engine::stop() {
   stopping = true;
-  device().wakeEngines.notify_all();
+  sharedStream().wakeEngines.notify_all();
   Unlocked unlocked;
   thread.join();
 }
 
 void Engine::submit(Command command) {
-  require(!device().lost, ZE_RESULT_ERROR_DEVICE_LOST, "");
+  require(!sharedStream().lost, ZE_RESULT_ERROR_DEVICE_LOST, "");
   for (const auto &object : command.uses)
     ++object->pendingUses;
   if (commands.empty() || !commands.front().blocksLater)
-    device().wakeEngines.notify_all();
-  command.position = ++device().submittedCommands;
+    sharedStream().wakeEngines.notify_all();
+  command.position = ++sharedStream().submittedCommands;
   if (command.onHost || !command.waits.empty())
-    device().stops.emplace(command.position, Stop{this, command.waits, command.onHost});
+    sharedStream().stops.emplace(command.position, Stop{this, command.waits, command.onHost});
   commands.push_back(std::move(command));
-  ++device().pendingCommands;
+  ++sharedStream().pendingCommands;
   lastSubmission = Clock::now();
 }
 
 void Engine::finish(size_t index, uint64_t startedAt) {
   const Command &command = commands[index];
-  if (!device().lost) {
+  if (!sharedStream().lost) {
     if (command.reset)
       command.reset->signalled = false;
     if (command.signal) {
@@ -128,19 +128,19 @@ void Engine::finish(size_t index, uint64_t startedAt) {
   }
   for (const auto &object : command.uses)
     --object->pendingUses;
-  device().stops.erase(command.position);
+  sharedStream().stops.erase(command.position);
   if (command.onHost)
-    device().wakeEngines.notify_all();
+    sharedStream().wakeEngines.notify_all();
   commands.erase(commands.begin() + static_cast<ptrdiff_t>(index));
-  --device().pendingCommands;
+  --sharedStream().pendingCommands;
   if (commands.empty())
-    device().wakeHosts.notify_all();
+    sharedStream().wakeHosts.notify_all();
 }
 
 void Engine::waitForWork(std::unique_lock<std::mutex> &lock, bool heldUp) {
   if (!heldUp || explainedHoldUp)
-    return device().wakeEngines.wait(lock);
-  if (device().wakeEngines.wait_for(lock, suspiciousHoldUp) == std::cv_status::no_timeout)
+    return sharedStream().wakeEngines.wait(lock);
+  if (sharedStream().wakeEngines.wait_for(lock, suspiciousHoldUp) == std::cv_status::no_timeout)
     return;
   explainedHoldUp = true;
   report(
@@ -152,7 +152,7 @@ void Engine::waitForWork(std::unique_lock<std::mutex> &lock, bool heldUp) {
 void Engine::run() {
   std::unique_lock lock(driverMutex());
   while (true) {
-    while (device().lost && !commands.empty())
+    while (sharedStream().lost && !commands.empty())
       finish(0, 0);
     if (stopping)
       return;
@@ -161,11 +161,11 @@ void Engine::run() {
       waitForWork(lock, choice.heldUp);
       continue;
     }
-    bool wanted = device().waitingHosts > 0 || device().lastHostWait >= lastSubmission;
+    bool wanted = sharedStream().waitingHosts > 0 || sharedStream().lastHostWait >= lastSubmission;
     if (!choice.final && !wanted && Clock::now() < lastSubmission + lingering) {
-      ++device().lingeringEngines;
-      device().wakeEngines.wait_until(lock, lastSubmission + lingering);
-      --device().lingeringEngines;
+      ++sharedStream().lingeringEngines;
+      sharedStream().wakeEngines.wait_until(lock, lastSubmission + lingering);
+      --sharedStream().lingeringEngines;
       continue;
     }
 
@@ -185,7 +185,7 @@ void Engine::run() {
 }
 
 ze_result_t hostWait(uint64_t nanoseconds, const std::function<bool()> &done) {
-  Device &state = device();
+  SharedStream &state = sharedStream();
   auto over = [&] { return state.lost || done(); };
   if (!over()) {
     state.lastHostWait = Clock::now();
@@ -219,14 +219,15 @@ void signalEvent(Event &event) {
 
 void setDeviceLost(bool lost) {
   // The device comes back only after every queue has dropped its commands.
-  device().wakeHosts.wait(driverMutex(),
-                          [&] { return lost || device().pendingCommands == 0 || !device().lost; });
-  device().lost = lost;
+  sharedStream().wakeHosts.wait(driverMutex(), [&] {
+    return lost || sharedStream().pendingCommands == 0 || !sharedStream().lost;
+  });
+  sharedStream().lost = lost;
   wakeAll();
 }
 
 ze_result_t deviceStatus() {
-  return device().lost ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
+  return sharedStream().lost ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
 uint64_t deviceNanoseconds() {

@@ -2,8 +2,8 @@
 
 #include "compiler/support/Error.h"
 #include "runtime/core/Device.h"
+#include "tools/execute/FencedArray.h"
 #include "tools/execute/HostCode.h"
-#include "tools/execute/Placement.h"
 
 #include <deque>
 
@@ -25,9 +25,9 @@ bool mustLoad(const kgen_variant &variant, kgen_device *device) {
 struct Executor::State {
   class Call;
 
-  State(const CompiledKernel &compiled, std::shared_ptr<Machine> opened)
-      : compiled(compiled), descriptor(compiled), machine(std::move(opened)),
-        device(machine->openDevice(), kgen_device_close) {}
+  State(const CompiledKernel &compiled, std::shared_ptr<Platform> opened)
+      : compiled(compiled), descriptor(compiled), platform(std::move(opened)),
+        device(platform->openDevice(), kgen_device_close) {}
 
   const kgen_kernel &kernel() const { return descriptor.kernel(); }
   size_t variantIndex() const { return variant - kernel().variants; }
@@ -41,7 +41,7 @@ struct Executor::State {
 
   const CompiledKernel &compiled;
   Descriptor descriptor;
-  std::shared_ptr<Machine> machine;
+  std::shared_ptr<Platform> platform;
   std::unique_ptr<kgen_device, decltype(&kgen_device_close)> device;
   const kgen_variant *variant = nullptr;
   std::shared_ptr<void> hostCode;
@@ -54,7 +54,7 @@ public:
   /// With `inPlace`, the kernel works on the host tensors themselves.
   Call(State &state, const KernelInputs &inputs, const RunOptions &options, bool inPlace)
       : state(state), inputs(inputs), options(options), inPlace(inPlace),
-        plan(state.forcedPlan(options)), queue(state.machine->queue(state.device.get())),
+        plan(state.forcedPlan(options)), queue(state.platform->queue(state.device.get())),
         args(state.kernel().args_size) {
     const kgen_kernel &kernel = state.kernel();
     writeAt(args.data(), 0, inputs.tokens);
@@ -80,29 +80,29 @@ public:
 
   void run() {
     enqueueAndNotePlan();
-    state.machine->finish();
+    state.platform->finish();
   }
 
   TensorMap collect() {
-    for (Array &array : arrays) {
+    for (BoundArray &array : arrays) {
       if (options.guard)
-        array.placement.checkUntouched(array.input);
+        array.memory.checkUntouched(array.input);
       if (array.output)
-        array.placement.read(array.output);
+        array.memory.read(array.output);
     }
     return std::move(outputs);
   }
 
 private:
-  struct Array {
-    Placement placement;
+  struct BoundArray {
+    FencedArray memory;
     const std::byte *input = nullptr; ///< What it must still hold afterwards.
     std::byte *output = nullptr;      ///< Where it goes afterwards.
   };
 
   std::byte *scratch(const std::string &name, size_t bytes) {
     ArrayLayout layout = {.rowBytes = bytes, .fenced = options.guard};
-    return arrays.emplace_back(Placement(*state.machine, name, layout, nullptr)).placement.data();
+    return arrays.emplace_back(FencedArray(*state.platform, name, layout, nullptr)).memory.data();
   }
 
   /// The input of that name, or a new output.
@@ -154,13 +154,13 @@ private:
       layout.rowBytes = tensor.elements * width;
       layout.padding = options.rowPadding * width;
     }
-    Placement placement(*state.machine, tensor.name, layout,
-                        tensor.role == KGEN_OUT ? nullptr : host.data());
+    FencedArray memory(*state.platform, tensor.name, layout,
+                       tensor.role == KGEN_OUT ? nullptr : host.data());
     bool written = runtime::isWritten(tensor);
     return arrays
-        .emplace_back(std::move(placement), written ? nullptr : host.data(),
+        .emplace_back(std::move(memory), written ? nullptr : host.data(),
                       written ? host.data() : nullptr)
-        .placement.data();
+        .memory.data();
   }
 
   kgen_packed pack(int32_t index, const std::byte *source) {
@@ -170,7 +170,7 @@ private:
     std::byte *buffer = scratch(fmt::format("the packed {}", kernel.tensors[index].name), bytes);
     kgen_packed packed = {};
     check(kgen_pack_variant(&kernel, index, state.variant, source, buffer, bytes, &packed, &queue));
-    state.machine->finish();
+    state.platform->finish();
     return packed;
   }
 
@@ -181,19 +181,20 @@ private:
   const kgen_plan *plan;
   const kgen_queue queue;
   std::vector<std::byte> args;
-  std::deque<Array> arrays;
+  std::deque<BoundArray> arrays;
   TensorMap outputs;
 };
 
-Executor::Executor(const CompiledKernel &kernel, const Device &device, llvm::StringRef variant)
-    : state(std::make_unique<State>(kernel, device.machine)) {
+Executor::Executor(const CompiledKernel &kernel, const TargetDevice &device,
+                   llvm::StringRef variant)
+    : state(std::make_unique<State>(kernel, device.platform)) {
   kgen_target target = runtimeTargetOf(device.info().target);
   const kgen_kernel *described = &state->kernel();
   kgen_device *opened = state->device.get();
   if (variant.empty()) {
     if (opened)
       check(kgen_load(described, opened));
-    kgen_queue queue = state->machine->queue(opened);
+    kgen_queue queue = state->platform->queue(opened);
     check(kgen_choose(described, target, &queue, &state->variant));
   } else {
     state->variant = kgen_find_variant(described, target, variant.str().c_str());
@@ -242,18 +243,18 @@ TensorMap Executor::run(const KernelInputs &inputs, const RunOptions &options) {
 
 ExecutionCounts Executor::count(const KernelInputs &inputs, const RunOptions &options) {
   State::Call call(*state, inputs, options, /*inPlace=*/false);
-  return state->machine->count([&] { call.enqueueAndNotePlan(); });
+  return state->platform->count([&] { call.enqueueAndNotePlan(); });
 }
 
 double Executor::microseconds(const KernelInputs &inputs, const RunOptions &options,
                               double seconds) {
-  if (state->machine->info.estimatesTimes)
+  if (state->platform->info.estimatesTimes)
     return count(inputs, options).estimatedMicroseconds;
   State::Call call(*state, inputs, options, /*inPlace=*/false);
   call.run();
   if (inputs.tokens == 0 && state->device)
     return 0; // Nothing reaches the device.
-  std::vector<double> trials = timeTrials(*state->machine, [&] { call.enqueue(); }, seconds);
+  std::vector<double> trials = timeTrials(*state->platform, [&] { call.enqueue(); }, seconds);
   return trials[trials.size() / 2] * 1e6;
 }
 

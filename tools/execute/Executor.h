@@ -35,14 +35,14 @@ struct DeviceInfo {
 /// At least one entry for each target. The first available one of a target is the one used.
 std::vector<DeviceInfo> listDevices(const DeviceOptions &options = {});
 
-class Machine;
+class Platform;
 
 /// One target's device, with its context, queue and threads. Any number of kernels can share it.
 /// No thread of its own uses LLVM, so `compile` may fork while it is open.
-class Device {
+class TargetDevice {
 public:
   /// Throws UnavailableError, with the cause, if the target cannot run here.
-  explicit Device(Target target, const DeviceOptions &options = {});
+  explicit TargetDevice(Target target, const DeviceOptions &options = {});
 
   const DeviceInfo &info() const { return description; }
   /// Copy bandwidth for `footprintBytes` of source and destination together, so that data which
@@ -53,7 +53,7 @@ public:
 
 private:
   friend class Executor;
-  std::shared_ptr<Machine> machine;
+  std::shared_ptr<Platform> platform;
   DeviceInfo description;
 };
 
@@ -74,7 +74,7 @@ public:
   /// Loads the variant of that name, or else the one that an engine would get on this device.
   /// Throws UnavailableError if it cannot run here, and InternalError if it should load and does
   /// not. `kernel` must outlive the executor.
-  Executor(const CompiledKernel &kernel, const Device &device, llvm::StringRef variant = "");
+  Executor(const CompiledKernel &kernel, const TargetDevice &device, llvm::StringRef variant = "");
   Executor(Executor &&) noexcept;
   Executor &operator=(Executor &&) noexcept;
   ~Executor();

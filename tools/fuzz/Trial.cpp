@@ -110,7 +110,7 @@ Result examine(Executor executor, const Case &tried) {
 Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
   CompiledKernel compiled =
       compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulator));
-  Device device(target, deviceOptions);
+  TargetDevice device(target, deviceOptions);
   if (target != Target::Xpu || deviceOptions.simulator != Simulator::Battlemage)
     return examine(Executor(compiled, device), tried);
   // By name, or the runtime would quietly replace a wrong dpas variant with the portable one.

@@ -1,6 +1,6 @@
 #include "tools/judge/Judge.h"
 
-#include "tools/judge/Machine.h"
+#include "tools/judge/TokenInterpreter.h"
 #include "tools/judge/Tolerance.h"
 
 #include <fmt/format.h>
@@ -88,7 +88,7 @@ using Outcome = Ruling::Outcome;
 class Judge {
 public:
   Judge(row::KernelOp kernel, const KernelInputs &inputs)
-      : kernel(kernel), inputs(inputs), machine(kernel, inputs) {}
+      : kernel(kernel), inputs(inputs), exactRun(kernel, inputs) {}
 
   /// Records a fault for each output of the wrong shape or kind, and each missing one if
   /// `needsAll`.
@@ -129,7 +129,7 @@ public:
 
   Ruling rule(int64_t token, const Rows &got) {
     Evidence evidence{got, PicksByOp()};
-    TokenResult exact = machine.run(token, evidence);
+    TokenResult exact = exactRun.run(token, evidence);
     std::vector<Fault> faults = compareRows(token, got, exact.exact);
     if (faults.empty())
       return {exact.departs ? Outcome::NearTie : Outcome::Right};
@@ -179,17 +179,17 @@ public:
   }
 
 private:
-  Machine &perturbed(size_t index) {
-    if (index == machines.size())
-      machines.emplace_back(kernel, inputs, perturbationAt(index));
-    return machines[index];
+  TokenInterpreter &perturbed(size_t index) {
+    if (index == perturbedRuns.size())
+      perturbedRuns.emplace_back(kernel, inputs, perturbationAt(index));
+    return perturbedRuns[index];
   }
 
   row::KernelOp kernel;
   const KernelInputs &inputs;
-  Machine machine;
-  std::deque<Machine> machines;
-  std::optional<Machine> parting;
+  TokenInterpreter exactRun;
+  std::deque<TokenInterpreter> perturbedRuns;
+  std::optional<TokenInterpreter> parting;
   Verdict verdict;
   int64_t excused = 0;
 };

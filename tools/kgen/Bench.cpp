@@ -23,7 +23,7 @@ std::string countColumns(const auto &instructions, const auto &messages, const a
   return fmt::format(" {:>13} {:>11} {:>12}", instructions, messages, dramBytes);
 }
 
-void benchKernel(const Session &session, row::KernelOp kernel, const Device &device,
+void benchKernel(const Session &session, row::KernelOp kernel, const TargetDevice &device,
                  const BenchOptions &options, llvm::json::Array &results) {
   Target target = device.info().target;
   CompiledKernel compiled = session.compile(kernel, target);
@@ -79,12 +79,12 @@ void benchKernel(const Session &session, row::KernelOp kernel, const Device &dev
 void bench(const BenchOptions &options) {
   options.timing.counts();
   Session session(options.specs, options.scheduling);
-  std::vector<Device> devices;
+  std::vector<TargetDevice> devices;
   for (Target target : targetsNamed(options.targets))
     devices.push_back(options.machine.open(target));
   llvm::json::Array results;
   for (row::KernelOp kernel : session.kernels())
-    for (const Device &device : devices)
+    for (const TargetDevice &device : devices)
       benchKernel(session, kernel, device, options, results);
   if (options.json)
     printJson(std::move(results));

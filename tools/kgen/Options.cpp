@@ -79,11 +79,11 @@ void MachineOptions::declare(Command command) {
   declareSimulator(command, simulator);
 }
 
-Device MachineOptions::open(Target target) const {
-  return Device(target, {.simulator = simulator, .threads = static_cast<int>(threads)});
+TargetDevice MachineOptions::open(Target target) const {
+  return TargetDevice(target, {.simulator = simulator, .threads = static_cast<int>(threads)});
 }
 
-std::string describe(const Device &device) {
+std::string describe(const TargetDevice &device) {
   if (device.info().estimatesTimes)
     return device.info().name + " (simulated; times are estimates)";
   return device.info().name + (device.info().simulated ? " (simulated)" : "");

@@ -52,10 +52,10 @@ struct MachineOptions {
 
   void declare(Command command);
   /// Throws an UnavailableError if the target cannot run here.
-  Device open(Target target) const;
+  TargetDevice open(Target target) const;
 };
 
 /// The device's name, with a warning if it is simulated, and if its times are estimates.
-std::string describe(const Device &device);
+std::string describe(const TargetDevice &device);
 
 } // namespace kgen

@@ -9,7 +9,7 @@ Runner::Runner(const Session &session, row::KernelOp kernel, const std::string &
     : kernel(kernel) {
   if (target == interpreterName)
     return;
-  Device device = machine.open(*targetNamed(target));
+  TargetDevice device = machine.open(*targetNamed(target));
   compiled = session.compile(kernel, device.info().target);
   executor.emplace(compiled, device, session.forcedVariant());
 }

@@ -104,7 +104,7 @@ std::set<int64_t> tokenCounts(const CompiledKernel &kernel, const Variant &varia
 }
 
 void testVariant(row::KernelOp kernel, const CompiledKernel &compiled, const Variant &variant,
-                 const Device &device, const TestOptions &options, Report &report) {
+                 const TargetDevice &device, const TestOptions &options, Report &report) {
   std::string name = fmt::format("{} {}{}", nameOf(variant.target), variant.name,
                                  device.info().simulated ? " (simulated)" : "");
   std::string style;
@@ -149,7 +149,7 @@ void test(const TestOptions &options) {
   Session session(options.specs, options.scheduling);
   session.refuseToReplaceSource(options.junit);
   Report report("kgen test");
-  std::vector<Device> devices;
+  std::vector<TargetDevice> devices;
   for (Target target : targetsNamed(options.targets)) {
     try {
       devices.push_back(options.machine.open(target));
@@ -160,7 +160,7 @@ void test(const TestOptions &options) {
     }
   }
   for (row::KernelOp kernel : session.kernels()) {
-    for (const Device &device : devices) {
+    for (const TargetDevice &device : devices) {
       Target target = device.info().target;
       CompileOptions compileOptions = session.compileOptions(kernel, {target});
       if (options.allSchedules)

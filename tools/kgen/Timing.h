@@ -16,7 +16,7 @@ struct TimingOptions {
   double seconds() const { return milliseconds / 1e3; }
 };
 
-inline const char *timeHeading(const Device &device) {
+inline const char *timeHeading(const TargetDevice &device) {
   return device.info().estimatesTimes ? "estimate (us)" : "time (us)";
 }
 

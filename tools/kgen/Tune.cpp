@@ -65,7 +65,7 @@ struct Candidate {
 };
 
 /// Checks each schedule, and times it at each count.
-std::vector<Candidate> measure(row::KernelOp kernel, const Device &device,
+std::vector<Candidate> measure(row::KernelOp kernel, const TargetDevice &device,
                                llvm::ArrayRef<int64_t> counts, const Clock &clock) {
   Target target = device.info().target;
   std::vector<std::string> schedules = candidateSchedules(kernel, target);
@@ -96,7 +96,7 @@ std::vector<Candidate> measure(row::KernelOp kernel, const Device &device,
 
 /// Each change of schedule falls midway, by ratio, between two counts that were timed.
 std::vector<ScheduleChoice> choose(llvm::ArrayRef<Candidate> candidates,
-                                   llvm::ArrayRef<int64_t> counts, const Device &device) {
+                                   llvm::ArrayRef<int64_t> counts, const TargetDevice &device) {
   std::vector<ScheduleChoice> choices;
   const Candidate *current = nullptr;
   fmt::print("{:>10} {:>13} {:>13}  schedule\n", "tokens", timeHeading(device), "slowest (us)");
@@ -128,7 +128,7 @@ void tune(const TuneOptions &options) {
   session.refuseToReplaceSource(path);
   refuseToReplaceInput(path, {options.timesFile});
   Target target = *targetNamed(options.target);
-  Device device = options.machine.open(target);
+  TargetDevice device = options.machine.open(target);
   bool measures = options.timesFile.empty();
   Clock clock = measures ? deviceClock(options.timing.seconds()) : fileClock(options.timesFile);
   std::string source = measures ? describe(device) : "the times given to --times";

@@ -25,21 +25,22 @@ MathError wantedMathError() {
 }
 
 /// The device runs one launch at a time.
-struct Device {
+struct LaunchState {
   std::mutex running;
   std::unique_ptr<Meter> meter;
 };
 
-Device &device() {
-  static auto *state = new Device;
+LaunchState &launchState() {
+  static auto *state = new LaunchState;
   return *state;
 }
 
 struct MachineProgram : Program {
   void run(std::span<const Argument> arguments, const Grid &grid) const override {
-    std::lock_guard lock(device().running);
+    std::lock_guard lock(launchState().running);
     try {
-      execute({description, code, constants, arguments, grid, mathError, device().meter.get()});
+      execute(
+          {description, code, constants, arguments, grid, mathError, launchState().meter.get()});
     } catch (const Fault &fault) {
       throw Refusal{ZE_RESULT_ERROR_DEVICE_LOST, description.signature.name + ": " + fault.text};
     }
@@ -109,13 +110,13 @@ std::unique_ptr<ModuleCode> loadNative(std::string_view binary) {
 }
 
 void startCounting() {
-  std::lock_guard lock(device().running);
-  device().meter = std::make_unique<Meter>();
+  std::lock_guard lock(launchState().running);
+  launchState().meter = std::make_unique<Meter>();
 }
 
 Counts stopCounting() {
-  std::lock_guard lock(device().running);
-  std::unique_ptr<Meter> meter = std::move(device().meter);
+  std::lock_guard lock(launchState().running);
+  std::unique_ptr<Meter> meter = std::move(launchState().meter);
   require(meter != nullptr, ZE_RESULT_ERROR_INVALID_ARGUMENT, "counting was not started");
   return meter->counts;
 }

@@ -122,7 +122,7 @@ struct MockedGpu {
 
 TEST_CASE("cpu runs every variant that this machine has") {
   Built built(everyKindOfTensor, Target::Cpu);
-  Device device(Target::Cpu, {.threads = 2});
+  TargetDevice device(Target::Cpu, {.threads = 2});
   std::string best;
   for (const Variant &variant : built.compiled.variants) {
     if (!llvm::StringRef(device.info().details).contains(variant.name)) {
@@ -144,7 +144,7 @@ TEST_CASE("ref finds a compiler with no PATH") {
   const char *given = std::getenv("PATH");
   std::string path = given ? given : "";
   unsetenv("PATH");
-  Executor executor(built.compiled, Device(Target::Ref));
+  Executor executor(built.compiled, TargetDevice(Target::Ref));
   setenv("PATH", path.c_str(), 1);
   checkExecutor(built, executor);
 }
@@ -158,17 +158,17 @@ TEST_CASE("xpu runs on the simulator" * doctest::skip()) {
   }
   CHECK(info.simulated);
   Built built(everyKindOfTensor, Target::Xpu);
-  Device device(Target::Xpu, {.simulator = Simulator::Cpu});
+  TargetDevice device(Target::Xpu, {.simulator = Simulator::Cpu});
   Executor executor(built.compiled, device);
   CHECK(executor.variant().name == "portable");
   checkExecutor(built, executor);
   CHECK(device.measureRates(1 << 20).bytesPerSecond > 0);
-  CHECK_THROWS_AS(Device{Target::Xpu}, UnavailableError);
+  CHECK_THROWS_AS(TargetDevice{Target::Xpu}, UnavailableError);
 }
 
 TEST_CASE("cuda runs through the driver, and is timed by replaying a graph") {
   MockedGpu gpu(everyKindOfTensor);
-  Device device(Target::Cuda);
+  TargetDevice device(Target::Cuda);
   CHECK(device.info().name == "Mock GPU");
   Executor executor(gpu.built.compiled, device);
   checkExecutor(gpu.built, executor);
@@ -178,7 +178,7 @@ TEST_CASE("cuda runs through the driver, and is timed by replaying a graph") {
 
 TEST_CASE("the guard catches a kernel that writes where it may not") {
   MockedGpu gpu(copyKernel);
-  Executor executor(gpu.built.compiled, Device(Target::Cuda));
+  Executor executor(gpu.built.compiled, TargetDevice(Target::Cuda));
   KernelInputs inputs = generateInputs(gpu.built.kernel(), 3, 1);
   auto checkCaught = [&](size_t slot, int64_t element, const char *message) {
     gpu.afterLaunch = [=](llvm::ArrayRef<uint64_t> slots) {
@@ -196,7 +196,7 @@ TEST_CASE("the guard catches a kernel that writes where it may not") {
 
 TEST_CASE("an input that is missing or misshapen is refused") {
   Built built(copyKernel, Target::Cpu);
-  Executor executor(built.compiled, Device(Target::Cpu));
+  Executor executor(built.compiled, TargetDevice(Target::Cpu));
   KernelInputs inputs = generateInputs(built.kernel(), 3, 1);
   inputs.tokens = 4;
   CHECK_THROWS_WITH_AS(executor.run(inputs), doctest::Contains("f32[3, 4]"), InputError);

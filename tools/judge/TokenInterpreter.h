@@ -29,9 +29,10 @@ struct TokenResult {
 };
 
 /// Computes what is the same for all tokens once, and frees each value after its last use.
-class Machine {
+class TokenInterpreter {
 public:
-  Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation perturbation = {});
+  TokenInterpreter(row::KernelOp kernel, const KernelInputs &inputs,
+                   Perturbation perturbation = {});
 
   TokenResult run(int64_t token, const Evidence &evidence = Evidence());
 

@@ -1,4 +1,4 @@
-#include "tools/execute/Placement.h"
+#include "tools/execute/FencedArray.h"
 
 #include "compiler/support/Error.h"
 
@@ -11,42 +11,42 @@ constexpr std::byte poison{0xff};
 size_t fenceBytes(const ArrayLayout &layout) {
   constexpr size_t least = 4096, most = 1 << 20;
   size_t wanted = std::clamp(2 * (layout.rowBytes + layout.padding), least, most);
-  return layout.fenced ? llvm::alignTo(wanted, Machine::memoryAlignment) : 0;
+  return layout.fenced ? llvm::alignTo(wanted, Platform::memoryAlignment) : 0;
 }
 
 } // namespace
 
-Placement::Placement(Machine &machine, std::string name, const ArrayLayout &layout,
-                     const std::byte *contents)
-    : machine(&machine), name(std::move(name)), layout(layout),
+FencedArray::FencedArray(Platform &platform, std::string name, const ArrayLayout &layout,
+                         const std::byte *contents)
+    : platform(&platform), name(std::move(name)), layout(layout),
       start(fenceBytes(layout) + layout.misalignment),
       size((layout.rows == 0 ? start : rowStart(layout.rows) - layout.padding) +
            fenceBytes(layout)),
-      memory(machine.allocate(std::max<size_t>(size, 1))) {
+      memory(platform.allocate(std::max<size_t>(size, 1))) {
   if (size == 0 || (isPlain() && !contents))
     return;
   if (isPlain()) {
-    machine.upload(memory.get(), contents, size);
+    platform.upload(memory.get(), contents, size);
     return;
   }
   std::vector<std::byte> image(size, poison);
   for (size_t row = 0; contents && row < layout.rows; ++row)
     std::copy_n(contents + row * layout.rowBytes, layout.rowBytes, &image[rowStart(row)]);
-  machine.upload(memory.get(), image.data(), size);
+  platform.upload(memory.get(), image.data(), size);
 }
 
-std::vector<std::byte> Placement::fetch() const {
+std::vector<std::byte> FencedArray::fetch() const {
   std::vector<std::byte> image(size);
   if (size != 0)
-    machine->download(image.data(), memory.get(), size);
+    platform->download(image.data(), memory.get(), size);
   return image;
 }
 
-void Placement::read(std::byte *contents) const {
+void FencedArray::read(std::byte *contents) const {
   if (layout.rows == 0)
     return;
   if (layout.padding == 0) {
-    machine->download(contents, data(), layout.rows * layout.rowBytes);
+    platform->download(contents, data(), layout.rows * layout.rowBytes);
     return;
   }
   std::vector<std::byte> image = fetch();
@@ -54,7 +54,7 @@ void Placement::read(std::byte *contents) const {
     std::copy_n(&image[rowStart(row)], layout.rowBytes, contents + row * layout.rowBytes);
 }
 
-void Placement::checkUntouched(const std::byte *contents) const {
+void FencedArray::checkUntouched(const std::byte *contents) const {
   std::vector<std::byte> image = fetch();
   for (size_t row = 0; row < layout.rows; ++row) {
     std::byte *first = &image[rowStart(row)];

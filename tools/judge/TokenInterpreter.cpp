@@ -1,4 +1,4 @@
-#include "tools/judge/Machine.h"
+#include "tools/judge/TokenInterpreter.h"
 
 #include "compiler/support/Error.h"
 #include "dialects/row/IR/TokenDependence.h"
@@ -52,7 +52,8 @@ Elements weighedByPlace(const Array &x, Split split) {
 
 } // namespace
 
-Machine::Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation perturbation)
+TokenInterpreter::TokenInterpreter(row::KernelOp kernel, const KernelInputs &inputs,
+                                   Perturbation perturbation)
     : inputs(inputs), perturbation(perturbation) {
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
     if (tensor.getRole() == row::Role::Out)
@@ -69,7 +70,7 @@ Machine::Machine(row::KernelOp kernel, const KernelInputs &inputs, Perturbation 
     findCarriers(store);
 }
 
-void Machine::findCarriers(row::StoreOp store) {
+void TokenInterpreter::findCarriers(row::StoreOp store) {
   DenseSet<Operation *> seen;
   SmallVector<std::pair<Value, int64_t>> pending = {{store.getValue(), 0}};
   while (!pending.empty()) {
@@ -93,7 +94,8 @@ void Machine::findCarriers(row::StoreOp store) {
   }
 }
 
-std::vector<Machine::Step> Machine::plan(Block &block, const DenseSet<Value> &perToken) {
+std::vector<TokenInterpreter::Step> TokenInterpreter::plan(Block &block,
+                                                           const DenseSet<Value> &perToken) {
   std::vector<Step> planned;
   for (Operation &op : block) {
     if (isa<row::YieldOp>(op))
@@ -133,7 +135,7 @@ std::vector<Machine::Step> Machine::plan(Block &block, const DenseSet<Value> &pe
   return planned;
 }
 
-TokenResult Machine::run(int64_t index, const Evidence &given) {
+TokenResult TokenInterpreter::run(int64_t index, const Evidence &given) {
   token = index;
   evidence = &given;
   result = TokenResult();
@@ -143,11 +145,11 @@ TokenResult Machine::run(int64_t index, const Evidence &given) {
   return std::move(result);
 }
 
-SmallVector<Array, 3> Machine::valuesOf(ValueRange range) const {
+SmallVector<Array, 3> TokenInterpreter::valuesOf(ValueRange range) const {
   return llvm::map_to_vector<3>(range, [&](Value value) { return values.lookup(value); });
 }
 
-void Machine::execute(std::vector<Step> &list) {
+void TokenInterpreter::execute(std::vector<Step> &list) {
   for (Step &step : list) {
     if (step.isDone)
       continue;
@@ -162,7 +164,7 @@ void Machine::execute(std::vector<Step> &list) {
   }
 }
 
-void Machine::repeat(Step &step) {
+void TokenInterpreter::repeat(Step &step) {
   auto op = cast<row::RepeatOp>(step.op);
   SmallVector<Array, 3> carried = valuesOf(op.getInits());
   for (uint64_t round = 0; round < op.getCount(); ++round) {
@@ -175,7 +177,7 @@ void Machine::repeat(Step &step) {
     values[output] = value;
 }
 
-Array Machine::compute(const Step &step, ArrayRef<Array> in) {
+Array TokenInterpreter::compute(const Step &step, ArrayRef<Array> in) {
   Value output = step.op->getResult(0);
   Kind kind = kindOfValue(output);
   auto best = [&](Value input) {
@@ -245,12 +247,12 @@ Array Machine::compute(const Step &step, ArrayRef<Array> in) {
           [](Operation *) -> Array { bug("the interpreter met an op that it does not know"); });
 }
 
-Array Machine::load(row::TensorAttr tensor) const {
+Array TokenInterpreter::load(row::TensorAttr tensor) const {
   const HostTensor &given = inputs.tensors.find(tensor.getName().getValue())->second;
   return Array(tensor.getExtent() == row::Extent::PerToken ? given.rows(token, 1) : given);
 }
 
-Array Machine::store(row::StoreOp op, const Array &value) {
+Array TokenInterpreter::store(row::StoreOp op, const Array &value) {
   row::TensorAttr tensor = op.getTensor();
   result.exact[tensor] = value;
   if (op->use_empty())
@@ -260,7 +262,8 @@ Array Machine::store(row::StoreOp op, const Array &value) {
                   (given == evidence->stored.end() ? value : given->second).copy());
 }
 
-Array Machine::elementwise(row::MapOp op, SmallVector<Array, 3> operands, uint64_t site) const {
+Array TokenInterpreter::elementwise(row::MapOp op, SmallVector<Array, 3> operands,
+                                    uint64_t site) const {
   Fn fn = op.getFn();
   Kind kind = kindOfValue(op.getInputs().back());
   if (perturbation.isExact())
@@ -278,7 +281,7 @@ Array Machine::elementwise(row::MapOp op, SmallVector<Array, 3> operands, uint64
   return computed;
 }
 
-Array Machine::summed(const Step &step, const Array &input, Split split, Sums sums) const {
+Array TokenInterpreter::summed(const Step &step, const Array &input, Split split, Sums sums) const {
   Elements totals = sums(input, false);
   if (perturbation.isExact() || kindOfValue(step.op->getResult(0)) != Kind::Float)
     return totals;
@@ -292,7 +295,7 @@ Array Machine::summed(const Step &step, const Array &input, Split split, Sums su
   return totals;
 }
 
-Array Machine::select(Operation *op, const Array &input, const Ranking &ranking) {
+Array TokenInterpreter::select(Operation *op, const Array &input, const Ranking &ranking) {
   if (auto agreed = evidence->agreedPicks.find(op); agreed != evidence->agreedPicks.end())
     return agreed->second;
   SmallVector<Array> outputs;

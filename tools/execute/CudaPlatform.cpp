@@ -2,7 +2,7 @@
 #include "compiler/support/Error.h"
 #include "runtime/core/SharedLibrary.h"
 #include "runtime/cuda/Driver.h"
-#include "tools/execute/Machine.h"
+#include "tools/execute/Platform.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -64,9 +64,9 @@ int attributeOf(const CudaApi &api, int device, int attribute) {
   return value;
 }
 
-class CudaMachine final : public Machine {
+class CudaPlatform final : public Platform {
 public:
-  CudaMachine() {
+  CudaPlatform() {
     info = listCuda().front();
     KGEN_CUDA(cuDeviceGet, &device, 0);
     void *handle = nullptr;
@@ -156,13 +156,13 @@ private:
 
 } // namespace
 
-std::vector<MachineInfo> listCuda() {
+std::vector<PlatformInfo> listCuda() {
   const CudaApi api;
   int count = 0;
   KGEN_CUDA(cuDeviceGetCount, &count);
   if (count == 0)
     throw UnavailableError("the CUDA driver has no device");
-  std::vector<MachineInfo> machines;
+  std::vector<PlatformInfo> platforms;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     int device = 0;
     char name[256] = {};
@@ -170,16 +170,16 @@ std::vector<MachineInfo> listCuda() {
     KGEN_CUDA(cuDeviceGet, &device, ordinal);
     KGEN_CUDA(cuDeviceGetName, name, sizeof name - 1, device);
     KGEN_CUDA(cuDeviceTotalMem, &bytes, device);
-    machines.push_back(
+    platforms.push_back(
         {name, fmt::format("compute capability {}.{}, {} SMs, {} MiB, CUDA {}.{}",
                            attributeOf(api, device, runtime::cudaAttributeMajor),
                            attributeOf(api, device, runtime::cudaAttributeMinor),
                            attributeOf(api, device, attributeMultiprocessors), bytes >> 20,
                            api.version / 1000, api.version % 1000 / 10)});
   }
-  return machines;
+  return platforms;
 }
 
-std::unique_ptr<Machine> openCuda() { return std::make_unique<CudaMachine>(); }
+std::unique_ptr<Platform> openCuda() { return std::make_unique<CudaPlatform>(); }
 
 } // namespace kgen

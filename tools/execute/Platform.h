@@ -16,7 +16,7 @@ namespace kgen {
 /// Throws the kind of error that a runtime status stands for, with kgen_last_error().
 void check(kgen_status status);
 
-struct MachineInfo {
+struct PlatformInfo {
   std::string name;
   std::string details;
   bool simulated = false;
@@ -24,7 +24,7 @@ struct MachineInfo {
 };
 
 /// Methods throw on failure.
-class Machine {
+class Platform {
 public:
   using Memory = std::unique_ptr<std::byte, std::function<void(std::byte *)>>;
   using Work = std::function<void()>;
@@ -33,12 +33,12 @@ public:
 
   static constexpr size_t memoryAlignment = 256;
 
-  Machine() = default;
-  Machine(const Machine &) = delete;
-  Machine &operator=(const Machine &) = delete;
-  virtual ~Machine() = default;
+  Platform() = default;
+  Platform(const Platform &) = delete;
+  Platform &operator=(const Platform &) = delete;
+  virtual ~Platform() = default;
 
-  /// A new kgen_device on this machine's context, for the caller to close; null on the host.
+  /// A new kgen_device on this platform's context, for the caller to close; null on the host.
   virtual kgen_device *openDevice() = 0;
   virtual kgen_queue queue(kgen_device *device) = 0;
   /// Waits for the queue.
@@ -53,31 +53,31 @@ public:
   /// queue is its alone.
   virtual Recording record(const Work &enqueue, int64_t count) = 0;
   virtual int64_t longestRecording() const = 0;
-  /// Runs the work once, on an empty queue. Only for a machine that estimates its times.
+  /// Runs the work once, on an empty queue. Only for a platform that estimates its times.
   virtual ExecutionCounts count(const Work &enqueue);
 
-  /// Within the machine's own memory, on the queue.
+  /// Within the platform's own memory, on the queue.
   virtual void enqueueCopy(std::byte *destination, const std::byte *source, size_t bytes) = 0;
   /// Below this, a copy shows its latency and not the bandwidth.
   virtual size_t shortestTimedCopy() const = 0;
-  /// For a machine whose copies cannot be timed.
+  /// For a platform whose copies cannot be timed.
   virtual std::optional<double> statedBytesPerSecond() const { return std::nullopt; }
   virtual double multiplyAddsPerSecond() = 0;
 
-  MachineInfo info;
+  PlatformInfo info;
 };
 
 /// The seconds that one run of `enqueue` takes, in each of several trials, sorted.
-std::vector<double> timeTrials(Machine &machine, const Machine::Work &enqueue, double seconds);
+std::vector<double> timeTrials(Platform &platform, const Platform::Work &enqueue, double seconds);
 
 /// Wall time.
-double secondsFor(const Machine::Work &work);
+double secondsFor(const Platform::Work &work);
 
 /// These throw UnavailableError if there is no such device. The lists are never empty.
-std::unique_ptr<Machine> openHost(int threads);
-std::unique_ptr<Machine> openCuda();
-std::unique_ptr<Machine> openXpu(Simulator simulator);
-std::vector<MachineInfo> listCuda();
-std::vector<MachineInfo> listXpu(Simulator simulator);
+std::unique_ptr<Platform> openHost(int threads);
+std::unique_ptr<Platform> openCuda();
+std::unique_ptr<Platform> openXpu(Simulator simulator);
+std::vector<PlatformInfo> listCuda();
+std::vector<PlatformInfo> listXpu(Simulator simulator);
 
 } // namespace kgen

@@ -1,7 +1,7 @@
 // This process's own memory and threads.
 #include "compiler/support/Error.h"
 #include "runtime/cpu/Cpu.h"
-#include "tools/execute/Machine.h"
+#include "tools/execute/Platform.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/TargetParser/Host.h"
@@ -48,9 +48,9 @@ int64_t multiplyAddWidest() {
   return multiplyAdd<4>();
 }
 
-class HostMachine final : public Machine {
+class HostPlatform final : public Platform {
 public:
-  explicit HostMachine(int threadCount) {
+  explicit HostPlatform(int threadCount) {
     kgen_pool *made = nullptr;
     kgen_status status = kgen_pool_create(threadCount, &made);
     if (status == KGEN_ERROR_RESOURCES)
@@ -129,6 +129,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Machine> openHost(int threads) { return std::make_unique<HostMachine>(threads); }
+std::unique_ptr<Platform> openHost(int threads) { return std::make_unique<HostPlatform>(threads); }
 
 } // namespace kgen

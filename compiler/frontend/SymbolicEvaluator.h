@@ -27,9 +27,10 @@ using Scope = llvm::DenseMap<llvm::StringRef, Binding>;
 
 using Operands = llvm::SmallVector<Operand, 2>;
 
-class Evaluator {
+class SymbolicEvaluator {
 public:
-  Evaluator(Emitter &emitter, const Program &program) : emitter(emitter), program(program) {}
+  SymbolicEvaluator(Emitter &emitter, const Program &program)
+      : emitter(emitter), program(program) {}
 
   Operand evaluate(const Expression &expression, const Scope &scope);
   Operand lookUp(Name name, const Scope &scope) const;

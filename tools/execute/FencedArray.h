@@ -1,7 +1,7 @@
-// An array in a machine's memory, with padded rows and fences if wanted.
+// An array in a platform's memory, with padded rows and fences if wanted.
 #pragma once
 
-#include "tools/execute/Machine.h"
+#include "tools/execute/Platform.h"
 
 namespace kgen {
 
@@ -10,16 +10,16 @@ struct ArrayLayout {
   size_t rows = 1;
   size_t rowBytes = 0;
   size_t padding = 0;      ///< After each row but the last.
-  size_t misalignment = 0; ///< From Machine::memoryAlignment.
+  size_t misalignment = 0; ///< From Platform::memoryAlignment.
   bool fenced = false;
 };
 
 /// Whatever is not the array's contents holds 0xff bytes: NaN in every float type, or -1.
-class Placement {
+class FencedArray {
 public:
   /// `contents` is dense. Without any, the array holds 0xff too, unless it is plain.
-  Placement(Machine &machine, std::string name, const ArrayLayout &layout,
-            const std::byte *contents);
+  FencedArray(Platform &platform, std::string name, const ArrayLayout &layout,
+              const std::byte *contents);
 
   std::byte *data() const { return memory.get() + start; }
   /// Makes it dense again.
@@ -32,12 +32,12 @@ private:
   size_t rowStart(size_t row) const { return start + row * (layout.rowBytes + layout.padding); }
   std::vector<std::byte> fetch() const;
 
-  Machine *machine;
+  Platform *platform;
   std::string name;
   ArrayLayout layout;
   size_t start;
   size_t size;
-  Machine::Memory memory;
+  Platform::Memory memory;
 };
 
 } // namespace kgen

@@ -2,7 +2,7 @@
 #include "compiler/support/Error.h"
 #include "runtime/level_zero/Session.h"
 #include "runtime/sim/Extensions.h"
-#include "tools/execute/Machine.h"
+#include "tools/execute/Platform.h"
 
 #ifdef KGEN_HAS_LEVEL_ZERO
 #define KGEN_ZE(function, ...) check(runtime::checkLevelZero(api.function(__VA_ARGS__), #function))
@@ -21,7 +21,7 @@ struct Gpu {
     return properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
   }
 
-  MachineInfo info() const {
+  PlatformInfo info() const {
     if (llvm::StringRef(properties.name).starts_with("kgen simulator (Battlemage"))
       return {properties.name, "an Arc Pro B60's machine code, executed on the CPU", true, true};
     if (llvm::StringRef(properties.name).starts_with("kgen simulator"))
@@ -82,9 +82,9 @@ std::vector<Gpu> findGpus(const runtime::LevelZero &api, Simulator simulator) {
   return gpus;
 }
 
-class XpuMachine final : public Machine {
+class XpuPlatform final : public Platform {
 public:
-  explicit XpuMachine(Simulator simulator)
+  explicit XpuPlatform(Simulator simulator)
       : api(openLoader(simulator)), gpu(findGpus(api, simulator)[0]) {
     info = gpu.info();
     ze_context_desc_t description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC, nullptr, 0};
@@ -182,25 +182,25 @@ private:
 
 } // namespace
 
-std::vector<MachineInfo> listXpu(Simulator simulator) {
-  std::vector<MachineInfo> machines;
+std::vector<PlatformInfo> listXpu(Simulator simulator) {
+  std::vector<PlatformInfo> platforms;
   for (const Gpu &gpu : findGpus(openLoader(simulator), simulator))
-    machines.push_back(gpu.info());
-  return machines;
+    platforms.push_back(gpu.info());
+  return platforms;
 }
 
-std::unique_ptr<Machine> openXpu(Simulator simulator) {
-  return std::make_unique<XpuMachine>(simulator);
+std::unique_ptr<Platform> openXpu(Simulator simulator) {
+  return std::make_unique<XpuPlatform>(simulator);
 }
 
 } // namespace kgen
 #else
 namespace kgen {
 
-std::unique_ptr<Machine> openXpu(Simulator) {
+std::unique_ptr<Platform> openXpu(Simulator) {
   throw UnavailableError("this kgen was built with KGEN_NO_XPU");
 }
-std::vector<MachineInfo> listXpu(Simulator simulator) { return {openXpu(simulator)->info}; }
+std::vector<PlatformInfo> listXpu(Simulator simulator) { return {openXpu(simulator)->info}; }
 
 } // namespace kgen
 #endif

@@ -1,5 +1,5 @@
-// The Evaluator's expressions. Statements.cpp has its statements.
-#include "compiler/frontend/Evaluator.h"
+// The SymbolicEvaluator's expressions. Statements.cpp has its statements.
+#include "compiler/frontend/SymbolicEvaluator.h"
 
 #include "compiler/frontend/Builtins.h"
 #include "compiler/frontend/Habits.h"
@@ -44,14 +44,14 @@ size_t operandCount(const Term &term) {
 
 } // namespace
 
-void Evaluator::countOperation() {
+void SymbolicEvaluator::countOperation() {
   if (++operations > limits::operations)
     emitter.fail(Problem::Limit,
                  "this kernel passes the limit of 100,000 operations after inlining",
                  "use repeat, whose body counts once");
 }
 
-void Evaluator::countSteps(size_t count) {
+void SymbolicEvaluator::countSteps(size_t count) {
   steps += static_cast<int64_t>(count);
   if (steps > limits::inliningSteps)
     emitter.fail(Problem::Limit,
@@ -59,7 +59,7 @@ void Evaluator::countSteps(size_t count) {
                  "use repeat, whose body counts once");
 }
 
-Operand Evaluator::lookUp(Name name, const Scope &scope) const {
+Operand SymbolicEvaluator::lookUp(Name name, const Scope &scope) const {
   if (auto found = scope.find(name.text); found != scope.end()) {
     const Binding &binding = found->second;
     if (binding.role == Binding::Role::Output && !binding.operand.isValue())
@@ -83,7 +83,7 @@ Operand Evaluator::lookUp(Name name, const Scope &scope) const {
   fail(Problem::UnknownName, name.at, fmt::format("unknown name '{}'", name.text), help);
 }
 
-Operand Evaluator::evaluate(const Expression &expression, const Scope &scope) {
+Operand SymbolicEvaluator::evaluate(const Expression &expression, const Scope &scope) {
   Operands results = evaluateAll(expression, scope);
   if (results.size() != 1)
     failSeveral(expression.terms.back(), results.size());
@@ -91,7 +91,7 @@ Operand Evaluator::evaluate(const Expression &expression, const Scope &scope) {
   return results.front();
 }
 
-Operands Evaluator::evaluateAll(const Expression &expression, const Scope &scope) {
+Operands SymbolicEvaluator::evaluateAll(const Expression &expression, const Scope &scope) {
   Operands stack;
   for (const Term &term : expression.terms) {
     emitter.at = term.at;
@@ -110,7 +110,8 @@ Operands Evaluator::evaluateAll(const Expression &expression, const Scope &scope
   return stack;
 }
 
-Operands Evaluator::apply(const Term &term, llvm::ArrayRef<Operand> operands, const Scope &scope) {
+Operands SymbolicEvaluator::apply(const Term &term, llvm::ArrayRef<Operand> operands,
+                                  const Scope &scope) {
   auto counted = [&](const Operand &result) {
     if (!result.isConstant())
       countOperation();
@@ -143,8 +144,8 @@ Operands Evaluator::apply(const Term &term, llvm::ArrayRef<Operand> operands, co
       term.form);
 }
 
-Operands Evaluator::inlineCall(const Function &function, const Term::Call &call,
-                               llvm::ArrayRef<Operand> arguments) {
+Operands SymbolicEvaluator::inlineCall(const Function &function, const Term::Call &call,
+                                       llvm::ArrayRef<Operand> arguments) {
   Position at = emitter.at;
   if (!arguments.empty() && !call.keywords.back().text.empty())
     fail(Problem::Arguments, call.keywords.back().at, "a def takes its arguments by position",
