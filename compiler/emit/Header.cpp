@@ -10,19 +10,12 @@
 namespace kgen::emit {
 namespace {
 
-/// C has no type for the narrow floats, and each engine has its own.
-std::string_view elementType(row::Storage storage) {
-  constexpr std::string_view types[] = {"float",   "void",   "void",    "void",   "int64_t",
-                                        "int32_t", "int8_t", "uint8_t", "uint8_t"};
-  return types[static_cast<size_t>(storage)];
-}
-
 std::string fieldType(const TensorInfo &tensor) {
-  std::string_view element = elementType(tensor.storage);
+  std::string_view element = row::factsOf(tensor.storage).cType;
   if (tensor.role == row::Role::Weight)
     return "kgen_packed ";
   if (tensor.extent == row::Extent::Scalar)
-    return fmt::format("{} ", element == "void" ? "float" : element);
+    return fmt::format("{} ", row::factsOf(tensor.storage).isFloat ? "float" : element);
   return fmt::format("{}{} *", tensor.role == row::Role::In ? "const " : "", element);
 }
 
@@ -47,18 +40,35 @@ std::string structText(const CompiledKernel &kernel) {
     about += fmt::format("{}{} = {}", llvm::StringRef(comma).str(), name, value);
   about += ")\nStrides count elements between tokens. An input's may be 0, to broadcast one row.";
 
-  std::string text = blockComment(about);
-  text += fmt::format("typedef struct {}_args {{\n  int64_t tokens; /* T */\n", kernel.symbol);
-  for (auto [tensor, field] : llvm::zip(kernel.tensors, fieldNames(kernel.tensors))) {
-    text +=
-        blockComment(declaration(tensor) + (tensor.doc.empty() ? "" : " - " + tensor.doc), "  ");
-    text += fmt::format("  {}{};\n", fieldType(tensor), field);
-    if (llvm::StringRef suffix = secondFieldSuffix(tensor); !suffix.empty())
-      text += fmt::format("  int64_t {}{};\n", field, suffix.str());
-  }
-  return text + fmt::format("  /* Scratch memory, with any contents: see {0}_workspace_size. */\n"
-                            "  void *workspace;\n  size_t workspace_bytes;\n}} {0}_args;\n",
-                            kernel.symbol);
+  std::string text =
+      blockComment(about) + fmt::format("typedef struct {}_args {{\n", kernel.symbol);
+  std::vector<std::string> names = fieldNames(kernel.tensors);
+  auto nameOf = [&](const TensorInfo *tensor) { return names[tensor - kernel.tensors.data()]; };
+  using Kind = runtime::ArgumentKind;
+  auto declare = [&](Kind kind, const TensorInfo *tensor) {
+    switch (kind) {
+    case Kind::Tokens:
+      text += "  int64_t tokens; /* T */\n";
+      break;
+    case Kind::Value:
+    case Kind::Pointer:
+      text += blockComment(declaration(*tensor) + (tensor->doc.empty() ? "" : " - " + tensor->doc),
+                           "  ");
+      text += fmt::format("  {}{};\n", fieldType(*tensor), nameOf(tensor));
+      break;
+    case Kind::Stride:
+    case Kind::Height:
+      text += fmt::format("  int64_t {}{};\n", nameOf(tensor), secondFieldSuffix(*tensor).str());
+      break;
+    case Kind::Workspace:
+      text += fmt::format("  /* Scratch memory, with any contents: see {}_workspace_size. */\n"
+                          "  void *workspace;\n  size_t workspace_bytes;\n",
+                          kernel.symbol);
+    }
+  };
+  runtime::forEachArgument(kernel.tensors.data(), kernel.tensors.size(),
+                           std::mem_fn(&TensorInfo::extent), declare);
+  return text + fmt::format("}} {}_args;\n", kernel.symbol);
 }
 
 /// Breaks the parameters over lines, so that a header is pleasant to read.
@@ -140,7 +150,7 @@ std::vector<Function> functionsOf(const CompiledKernel &kernel) {
          fmt::format("{}_pack_{}", symbol, tensor.name),
          fmt::format("kgen_target target, const {} *source, void *buffer, size_t buffer_bytes, "
                      "kgen_packed *packed, const kgen_queue *queue",
-                     elementType(tensor.storage)),
+                     row::factsOf(tensor.storage).cType),
          fmt::format(
              "return kgen_pack({}, {}, target, source, buffer, buffer_bytes, packed, queue);",
              descriptor, index)});

@@ -57,9 +57,10 @@ bool isIdentifier(llvm::StringRef text) {
 }
 
 llvm::StringRef secondFieldSuffix(const TensorInfo &tensor) {
-  if (tensor.extent == row::Extent::PerToken)
-    return "_stride";
-  return tensor.extent == row::Extent::Table ? "_height" : "";
+  auto second = runtime::argumentAfterPointer(static_cast<kgen_extent>(tensor.extent));
+  if (!second)
+    return "";
+  return second == runtime::ArgumentKind::Stride ? "_stride" : "_height";
 }
 
 std::vector<std::string> fieldNames(llvm::ArrayRef<TensorInfo> tensors) {

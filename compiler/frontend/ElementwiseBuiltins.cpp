@@ -12,9 +12,8 @@ using row::Storage;
 
 Operand floatArgument(const BuiltinCall &call) { return toFloat(call.emitter, call[0], call.name); }
 
-template <Fn Function>
 Operand ofFloat(const BuiltinCall &call) {
-  return call.emitter.map(Function, floatArgument(call));
+  return call.emitter.map(*row::symbolizeFn(call.name), floatArgument(call));
 }
 
 Operand absolute(const BuiltinCall &call) {
@@ -61,13 +60,10 @@ Operand where(const BuiltinCall &call) {
   return call.emitter.map(Fn::Where, {call[0], sides[0], sides[1]});
 }
 
-Operand toF32(const BuiltinCall &call) {
-  return call.emitter.promote(call[0].asValue(), Kind::Float);
-}
-
-template <Storage Type>
-Operand roundTo(const BuiltinCall &call) {
-  return call.emitter.round(toF32(call), Type);
+Operand toFloatType(const BuiltinCall &call) {
+  Operand x = call.emitter.promote(call[0].asValue(), Kind::Float);
+  Storage storage = *row::symbolizeStorage(call.name);
+  return storage == Storage::F32 ? x : call.emitter.round(x, storage);
 }
 
 Operand toI32(const BuiltinCall &call) {
@@ -84,15 +80,8 @@ Operand token(const BuiltinCall &call) {
   return call.emitter.create<row::TokenOp>({}, Kind::Integer);
 }
 
-constexpr Builtin builtins[] = {
-    {"exp", "x", ofFloat<Fn::Exp>},
-    {"log", "x", ofFloat<Fn::Log>},
-    {"log1p", "x", ofFloat<Fn::Log1p>},
-    {"sqrt", "x", ofFloat<Fn::Sqrt>},
-    {"rsqrt", "x", ofFloat<Fn::Rsqrt>},
-    {"tanh", "x", ofFloat<Fn::Tanh>},
-    {"sigmoid", "x", ofFloat<Fn::Sigmoid>},
-    {"logsigmoid", "x", ofFloat<Fn::LogSigmoid>},
+/// Those that are more than one row of the tables of functions and types.
+constexpr Builtin composites[] = {
     {"abs", "x", absolute},
     {"softplus", "x", softplus},
     {"silu", "x", silu},
@@ -100,22 +89,26 @@ constexpr Builtin builtins[] = {
     {"minimum", "a, b", extreme<Fn::Minimum>},
     {"clamp", "x, lo, hi", clamp},
     {"where", "c, a, b", where},
-    {"f32", "x", toF32},
-    {"f16", "x", roundTo<Storage::F16>},
-    {"bf16", "x", roundTo<Storage::BF16>},
-    {"bits", "x", ofFloat<Fn::Bits>},
     {"row", "", token},
-    {"erf", "x", ofFloat<Fn::Erf>, true},
-    {"sin", "x", ofFloat<Fn::Sin>, true},
-    {"cos", "x", ofFloat<Fn::Cos>, true},
-    {"round", "x", ofFloat<Fn::Round>, true},
-    {"floor", "x", ofFloat<Fn::Floor>, true},
     {"i32", "x", toI32, true},
-    {"f8e4m3", "x", roundTo<Storage::F8E4M3>, true},
 };
 
 } // namespace
 
-llvm::ArrayRef<Builtin> elementwiseBuiltins() { return builtins; }
+llvm::ArrayRef<Builtin> elementwiseBuiltins() {
+  static const std::vector<Builtin> builtins = [] {
+    std::vector<Builtin> all(std::begin(composites), std::end(composites));
+    for (Fn fn : llvm::enum_seq_inclusive(Fn{}, Fn{row::getMaxEnumValForFn()},
+                                          llvm::force_iteration_on_noniterable_enum))
+      if (const row::FnFacts &facts = row::factsOf(fn); facts.isBuiltin)
+        all.push_back({row::stringifyFn(fn), "x", ofFloat, !facts.isReserved});
+    constexpr std::string_view reserved[] = {"f32", "f16", "bf16"};
+    for (const row::TypeFacts &type : runtime::typeFacts)
+      if (type.isFloat)
+        all.push_back({type.name, "x", toFloatType, !llvm::is_contained(reserved, type.name)});
+    return all;
+  }();
+  return builtins;
+}
 
 } // namespace kgen::frontend

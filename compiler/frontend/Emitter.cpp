@@ -11,11 +11,12 @@ namespace {
 using row::Fn;
 
 Kind resultKind(Fn fn, Kind operands) {
-  if (fn >= Fn::Lt && fn <= Fn::Ne)
+  const row::FnFacts &facts = row::factsOf(fn);
+  if (facts.givesBooleans)
     return Kind::Boolean;
-  if (fn == Fn::ToFloat)
+  if (facts.givesFloats)
     return Kind::Float;
-  return fn == Fn::ToInt || fn == Fn::Bits ? Kind::Integer : operands;
+  return facts.givesIntegers ? Kind::Integer : operands;
 }
 
 void expectConstant(const Operand &x, Kind kind, std::string_view what) {

@@ -21,7 +21,7 @@ void checkRightOperand(Fn fn, const Operand &rhs) {
 }
 
 void refuseFloats(Emitter &emitter, const Term::Operator &op, llvm::ArrayRef<Operand> operands) {
-  bool isBitwise = op.fn >= Fn::And;
+  bool isBitwise = row::factsOf(op.fn).takesBooleans;
   for (const Operand &x : operands)
     if (x.kind == Kind::Float)
       emitter.fail(Problem::KindMismatch,
@@ -125,11 +125,12 @@ llvm::SmallVector<Operand, 3> unify(Emitter &emitter, llvm::ArrayRef<Operand> op
 
 Operand applyOperator(Emitter &emitter, const Term::Operator &op,
                       llvm::ArrayRef<Operand> operands) {
-  if (op.fn >= Fn::Lt)
+  const row::FnFacts &facts = row::factsOf(op.fn);
+  if (facts.compares)
     return compare(emitter, op.fn, operands[0], operands[1]);
   for (const Operand &x : operands)
-    op.fn >= Fn::And ? x.asValue() : asNumber(x, op.symbol);
-  if (op.fn >= Fn::FloorDiv)
+    facts.takesBooleans ? x.asValue() : asNumber(x, op.symbol);
+  if (!facts.takesFloats)
     refuseFloats(emitter, op, operands);
   checkRightOperand(op.fn, operands.back());
   if (op.fn == Fn::Div)

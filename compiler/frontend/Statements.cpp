@@ -28,13 +28,16 @@ void nameResult(Name name, const Operand &operand) {
 
 /// A store keeps an integer's low bits, so without a clamp 127.6 would become -128.
 std::string helpForStoring(row::Storage storage) {
-  if (storage == row::Storage::Bool)
+  const row::TypeFacts &type = row::factsOf(storage);
+  if (type.isBool)
     return "compare it, as in x != 0";
-  const char *rounded = storage == row::Storage::I8   ? "clamp(round(x), -128, 127)"
-                        : storage == row::Storage::U8 ? "clamp(round(x), 0, 255)"
-                                                      : "round(x)";
+  std::string rounded = "round(x)";
+  if (type.bytes < 4) {
+    int count = 1 << (8 * type.bytes), least = type.isSigned ? -count / 2 : 0;
+    rounded = fmt::format("clamp(round(x), {}, {})", least, least + count - 1);
+  }
   return fmt::format("to round to nearest and saturate{}, write i32({}); or declare a float type",
-                     storage == row::Storage::I64 ? " at 32 bits" : "", rounded);
+                     type.bytes > 4 ? " at 32 bits" : "", rounded);
 }
 
 } // namespace

@@ -73,7 +73,9 @@ Operand SymbolicEvaluator::lookUp(Name name, const Scope &scope) const {
   std::string help = helpForName(name.text);
   if (help.empty()) {
     auto candidates = llvm::to_vector(llvm::make_first_range(scope));
-    candidates.append({"true", "false", "f32", "f16", "bf16", "f8e4m3", "i32", "i64", "bool"});
+    candidates.append({"true", "false"});
+    for (const row::TypeFacts &type : runtime::typeFacts)
+      candidates.push_back(type.name);
     help = suggest(name.text, candidates);
   }
   if (help.empty() && findBuiltin(name.text))

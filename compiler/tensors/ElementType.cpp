@@ -11,17 +11,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensor files are little-endian");
 
-struct TypeFacts {
-  llvm::StringLiteral name;
-  llvm::StringLiteral safetensorsName;
-  int64_t bytes;
-};
-
-constexpr TypeFacts typeFacts[] = {{"f32", "F32", 4},        {"f16", "F16", 2}, {"bf16", "BF16", 2},
-                                   {"f8e4m3", "F8_E4M3", 1}, {"i64", "I64", 8}, {"i32", "I32", 4},
-                                   {"i8", "I8", 1},          {"u8", "U8", 1},   {"bool", "BOOL", 1},
-                                   {"f64", "F64", 8},        {"i16", "I16", 2}, {"u16", "U16", 2},
-                                   {"u32", "U32", 4}};
+#define KGEN_TYPE_FACTS(Name, enumerator, facts) runtime::facts,
+constexpr row::TypeFacts hostTypes[] = {KGEN_HOST_TYPES(KGEN_TYPE_FACTS)};
+#undef KGEN_TYPE_FACTS
 
 /// A codec turns a number into the bits of one type, and back.
 template <class T>
@@ -85,46 +77,47 @@ struct SmallFloatCodec {
   }
 };
 
-template <class Visitor>
-auto withFloatCodec(ElementType type, Visitor visit) {
-  switch (type) {
-  case ElementType::F32:
-    return visit(NativeCodec<float>());
-  case ElementType::F64:
-    return visit(NativeCodec<double>());
-  case ElementType::BF16:
-    return visit(BFloatCodec());
-  case ElementType::F16:
-    return visit(SmallFloatCodec<uint16_t, 10, 15, 0x7bff, 0x7c00, 0x7e00>());
-  case ElementType::F8E4M3:
-    return visit(SmallFloatCodec<uint8_t, 3, 7, 0x7e, 0x7e, 0x7f>());
-  default:
-    bug("an integer type was used as a float type");
+template <ElementType Type>
+auto codecOf() {
+  constexpr row::TypeFacts facts = hostTypes[static_cast<size_t>(Type)];
+  using Bits = std::tuple_element_t<std::countr_zero(unsigned{facts.bytes}),
+                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
+  if constexpr (facts.isBool) {
+    return BoolCodec();
+  } else if constexpr (!facts.isFloat) {
+    return NativeCodec<std::conditional_t<facts.isSigned, std::make_signed_t<Bits>, Bits>>();
+  } else if constexpr (facts.bytes >= 4) {
+    return NativeCodec<std::conditional_t<facts.bytes == 4, float, double>>();
+  } else if constexpr (Type == ElementType::BF16) {
+    return BFloatCodec();
+  } else {
+    constexpr Bits largest = facts.largestBits, next = largest + 1;
+    return SmallFloatCodec<Bits, facts.mantissaBits, facts.exponentBias, largest,
+                           facts.saturates ? largest : next,
+                           next | 1 << (facts.mantissaBits - 1)>();
   }
 }
 
 template <class Visitor>
-auto withIntegerCodec(ElementType type, Visitor visit) {
+auto withCodec(ElementType type, Visitor visit) {
   switch (type) {
-  case ElementType::I64:
-    return visit(NativeCodec<int64_t>());
-  case ElementType::I32:
-    return visit(NativeCodec<int32_t>());
-  case ElementType::I16:
-    return visit(NativeCodec<int16_t>());
-  case ElementType::I8:
-    return visit(NativeCodec<int8_t>());
-  case ElementType::U32:
-    return visit(NativeCodec<uint32_t>());
-  case ElementType::U16:
-    return visit(NativeCodec<uint16_t>());
-  case ElementType::U8:
-    return visit(NativeCodec<uint8_t>());
-  case ElementType::Bool:
-    return visit(BoolCodec());
-  default:
-    bug("a float type was used as an integer type");
+#define KGEN_VISIT_CODEC(Name, ...)                                                                \
+  case ElementType::Name:                                                                          \
+    return visit(codecOf<ElementType::Name>());
+    KGEN_HOST_TYPES(KGEN_VISIT_CODEC)
+#undef KGEN_VISIT_CODEC
   }
+  bug("an element type is out of range");
+}
+
+template <class Number>
+Number throughCodec(ElementType type, Number x) {
+  return withCodec(type, [x]<class Codec>(Codec) -> Number {
+    if constexpr (std::is_same_v<typename Codec::Number, Number>)
+      return Codec::widen(Codec::narrow(x));
+    else
+      bug("a float type and an integer type were confused");
+  });
 }
 
 template <class Number>
@@ -150,43 +143,32 @@ auto encoder(std::span<const Number> values, std::byte *destination) {
 
 } // namespace
 
-int64_t byteWidth(ElementType type) { return typeFacts[static_cast<size_t>(type)].bytes; }
-
-llvm::StringRef nameOf(ElementType type) { return typeFacts[static_cast<size_t>(type)].name; }
-
-llvm::StringRef safetensorsNameOf(ElementType type) {
-  return typeFacts[static_cast<size_t>(type)].safetensorsName;
-}
+const row::TypeFacts &factsOf(ElementType type) { return hostTypes[static_cast<size_t>(type)]; }
 
 std::optional<ElementType> parseSafetensorsType(llvm::StringRef name) {
-  for (auto [index, facts] : llvm::enumerate(typeFacts))
+  for (auto [index, facts] : llvm::enumerate(hostTypes))
     if (facts.safetensorsName == name)
       return static_cast<ElementType>(index);
   return std::nullopt;
 }
 
-double roundTo(ElementType type, double x) {
-  return withFloatCodec(type, [x](auto codec) { return codec.widen(codec.narrow(x)); });
-}
+double roundTo(ElementType type, double x) { return throughCodec(type, x); }
 
-int64_t wrapTo(ElementType type, int64_t x) {
-  return withIntegerCodec(type, [x](auto codec) { return codec.widen(codec.narrow(x)); });
-}
+int64_t wrapTo(ElementType type, int64_t x) { return throughCodec(type, x); }
 
 void decode(ElementType type, const std::byte *source, std::span<double> values) {
-  if (isFloat(type))
-    withFloatCodec(type, decoder(source, values));
-  else
-    withIntegerCodec(type, decoder(source, values));
+  withCodec(type, decoder(source, values));
 }
 
 void decode(ElementType type, const std::byte *source, std::span<int64_t> values) {
-  withIntegerCodec(type, decoder(source, values));
+  if (isFloat(type))
+    bug("a float type was used as an integer type");
+  withCodec(type, decoder(source, values));
 }
 
 void encode(ElementType type, std::span<const double> values, std::byte *destination) {
   if (isFloat(type))
-    return withFloatCodec(type, encoder(values, destination));
+    return withCodec(type, encoder(values, destination));
   for (auto [index, value] : llvm::enumerate(values)) {
     int64_t whole = std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : 0;
     encode(type, std::span(&whole, 1), destination + index * byteWidth(type));
@@ -194,10 +176,7 @@ void encode(ElementType type, std::span<const double> values, std::byte *destina
 }
 
 void encode(ElementType type, std::span<const int64_t> values, std::byte *destination) {
-  if (isFloat(type))
-    withFloatCodec(type, encoder(values, destination));
-  else
-    withIntegerCodec(type, encoder(values, destination));
+  withCodec(type, encoder(values, destination));
 }
 
 } // namespace kgen

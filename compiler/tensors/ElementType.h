@@ -10,30 +10,25 @@
 
 namespace kgen {
 
-/// Each row::Storage, in its order, then types that only files hold.
-enum class ElementType : uint8_t {
-  F32,
-  F16,
-  BF16,
-  F8E4M3,
-  I64,
-  I32,
-  I8,
-  U8,
-  Bool,
-  F64,
-  I16,
-  U16,
-  U32
-};
+/// Rows as in KGEN_ELEMENT_TYPES: each row::Storage, then the types that only files hold.
+#define KGEN_HOST_TYPES(ROW)                                                                       \
+  KGEN_ELEMENT_TYPES(ROW)                                                                          \
+  ROW(F64, none, floatType("f64", "F64", "double", 8, {52, 1023, 0x7fefffffffffffff}))             \
+  ROW(I16, none, signedType("i16", "I16", "int16_t", 2))                                           \
+  ROW(U16, none, unsignedType("u16", "U16", "uint16_t", 2))                                        \
+  ROW(U32, none, unsignedType("u32", "U32", "uint32_t", 4))
+
+#define KGEN_TYPE_NAME(Name, ...) Name,
+enum class ElementType : uint8_t { KGEN_HOST_TYPES(KGEN_TYPE_NAME) };
+#undef KGEN_TYPE_NAME
+
+const row::TypeFacts &factsOf(ElementType type);
 
 inline ElementType elementTypeOf(row::Storage storage) { return static_cast<ElementType>(storage); }
-inline bool isFloat(ElementType type) {
-  return type <= ElementType::F8E4M3 || type == ElementType::F64;
-}
-int64_t byteWidth(ElementType type);
-llvm::StringRef nameOf(ElementType type);            ///< As a spec spells it: "bf16".
-llvm::StringRef safetensorsNameOf(ElementType type); ///< "BF16".
+inline bool isFloat(ElementType type) { return factsOf(type).isFloat; }
+inline int64_t byteWidth(ElementType type) { return factsOf(type).bytes; }
+inline llvm::StringRef nameOf(ElementType type) { return factsOf(type).name; }
+inline llvm::StringRef safetensorsNameOf(ElementType type) { return factsOf(type).safetensorsName; }
 std::optional<ElementType> parseSafetensorsType(llvm::StringRef name);
 
 /// The value that `x` has once stored as the float `type`. See row.round.

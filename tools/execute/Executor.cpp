@@ -9,6 +9,7 @@
 
 namespace kgen {
 
+using runtime::secondField;
 using runtime::writeAt;
 
 namespace {
@@ -65,7 +66,7 @@ public:
       check(kgen_workspace_size(&kernel, state.variant->target, inputs.tokens, &bytes));
     if (bytes != 0)
       writeAt(args.data(), kernel.workspace_offset, scratch("the workspace", bytes));
-    writeAt(args.data(), kernel.workspace_offset + sizeof(void *), bytes);
+    writeAt(args.data(), kernel.workspace_offset + secondField, bytes);
   }
 
   void enqueue() {
@@ -140,9 +141,10 @@ private:
       return;
     }
     writeAt(args.data(), tensor.offset, host.size() == 0 ? nullptr : data);
-    if (tensor.extent != KGEN_SHARED)
-      writeAt(args.data(), tensor.offset + sizeof(void *),
-              tensor.extent == KGEN_TABLE ? host.shape()[0] : tensor.elements + options.rowPadding);
+    if (auto second = runtime::argumentAfterPointer(tensor.extent))
+      writeAt(args.data(), tensor.offset + secondField,
+              second == runtime::ArgumentKind::Height ? host.shape()[0]
+                                                      : tensor.elements + options.rowPadding);
   }
 
   std::byte *place(const kgen_tensor &tensor, HostTensor &host) {

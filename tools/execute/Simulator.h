@@ -10,7 +10,7 @@ namespace kgen {
 enum class Simulator : uint8_t {
   None,
   Cpu,       ///< SPIR-V, compiled for the CPU.
-  Battlemage ///< The platform code that Intel's compiler makes of it.
+  Battlemage ///< The machine code that Intel's compiler makes of it.
 };
 
 /// What Simulator::Battlemage saw of some launches.

@@ -7,6 +7,11 @@ namespace {
 
 using row::Fn;
 
+bool isIntegerArithmetic(row::MapOp map) {
+  const row::FnFacts &facts = row::factsOf(map.getFn());
+  return facts.takesFloats && facts.takesIntegers && row::kindOf(map).isInteger(64);
+}
+
 /// The operands whose elements `op` passes on. For integers, arithmetic counts as passing on.
 ValueRange passedOn(Operation *op) {
   if (isa<row::ViewOp, row::GatherOp, row::TakeOp, row::RoundOp, row::StoreOp>(op))
@@ -14,8 +19,7 @@ ValueRange passedOn(Operation *op) {
   auto map = dyn_cast<row::MapOp>(op);
   if (map && map.getFn() == Fn::Where)
     return map.getInputs().drop_front();
-  if (isa<row::ConcatOp, row::RepeatOp>(op) ||
-      (map && map.getFn() <= Fn::Minimum && row::kindOf(map).isInteger(64)))
+  if (isa<row::ConcatOp, row::RepeatOp>(op) || (map && isIntegerArithmetic(map)))
     return op->getOperands();
   return {};
 }
@@ -55,10 +59,10 @@ DenseMap<row::TensorAttr, InputUse> findInputUses(row::KernelOp kernel, int64_t 
     });
   };
   auto markMap = [&](row::MapOp map) {
-    Fn fn = map.getFn();
-    if (fn >= Fn::Log && fn <= Fn::Rsqrt)
+    const row::FnFacts &facts = row::factsOf(map.getFn());
+    if (facts.wantsPositive)
       mark(map.getInputs()[0], [](InputUse &use) { use.mustBePositive = true; });
-    if (fn >= Fn::Lt && fn <= Fn::Ge)
+    if (facts.compares && !facts.commutes)
       for (int side : {0, 1})
         if (llvm::any_of(originsOf(map.getInputs()[side]), llvm::IsaPred<row::TokenOp>))
           mark(map.getInputs()[1 - side], [](InputUse &use) { use.isTokenCount = true; });

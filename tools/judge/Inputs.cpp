@@ -31,13 +31,6 @@ enum class Pattern : uint8_t {
 /// A prime, so that each pattern visits every lane. The last slot is ordinary.
 constexpr int patternPeriod = static_cast<int>(Pattern::Tiny) + 2;
 
-double ulpOfOne(ElementType type) {
-  double ulp = 1;
-  while (roundTo(type, 1 + ulp / 2) == 1 + ulp / 2)
-    ulp /= 2;
-  return ulp;
-}
-
 class Filler {
 public:
   Filler(row::TensorAttr tensor, InputUse use, int64_t tokens, Random random)
@@ -50,7 +43,9 @@ public:
     shared = random.normal();
     special = random.below(size);
     scale = chooseScale();
-    ulp = pattern == Pattern::UlpApart && isFloat(type) ? ulpOfOne(type) : 0;
+    ulp = pattern == Pattern::UlpApart && isFloat(type)
+              ? std::ldexp(1.0, -factsOf(type).mantissaBits)
+              : 0;
     if (isFloat(type))
       fillWith<double>(part, [&](int64_t i) {
         return use.mustBePositive ? std::abs(real(pattern, i)) : real(pattern, i);
@@ -77,8 +72,8 @@ private:
       double mantissa = 1 + random.uniform();
       return std::ldexp(mantissa, static_cast<int>(random.between(-2, 1)));
     }
-    // Any less, and f8e4m3 would hold mostly zeros.
-    double least = type == ElementType::F8E4M3 ? 0x1p-4 : 0;
+    // Any less, and an 8-bit float would hold mostly zeros.
+    double least = isFloat(type) && byteWidth(type) == 1 ? 0x1p-4 : 0;
     if (use.contractedLength)
       return std::max(least, 1 / std::sqrt(static_cast<double>(use.contractedLength)));
     return 0.5;

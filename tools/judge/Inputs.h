@@ -1,4 +1,4 @@
-// Seeded inputs for any kernel. One seed gives the same values on every exactRun.
+// Seeded inputs for any kernel. One seed gives the same values on every machine.
 #pragma once
 
 #include "compiler/tensors/Binding.h"

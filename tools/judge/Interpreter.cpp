@@ -5,7 +5,7 @@
 namespace kgen {
 
 TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs, OutputPrecision precision) {
-  interpreter::TokenInterpreter exactRun(kernel, inputs);
+  interpreter::TokenInterpreter exact(kernel, inputs);
   TensorMap outputs;
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
     ElementType type = elementTypeOf(tensor.getStorage());
@@ -16,7 +16,7 @@ TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs, OutputPrec
   }
   interpreter::Elements scratch;
   for (int64_t token = 0; token < inputs.tokens; ++token) {
-    interpreter::TokenResult result = exactRun.run(token);
+    interpreter::TokenResult result = exact.run(token);
     for (const auto &[tensor, values] : result.exact)
       interpreter::write(values.all(scratch), outputs.at(tensor.getName().str()).rows(token, 1));
   }

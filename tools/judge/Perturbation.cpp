@@ -13,16 +13,6 @@ double signFor(int64_t direction, double value, uint64_t site) {
   return Random(std::bit_cast<uint64_t>(value) + direction, site).percent(50) ? 1 : -1;
 }
 
-bool isApproximated(row::Fn fn) { return fn >= row::Fn::Exp && fn <= row::Fn::Cos; }
-
-/// The relative error of a good f32 implementation.
-double errorOf(row::Fn fn) {
-  using row::Fn;
-  if (fn == Fn::Div || fn == Fn::Sqrt || fn == Fn::Rsqrt)
-    return 0x1p-22;
-  return isApproximated(fn) ? 0x1p-21 : 0x1p-24;
-}
-
 } // namespace
 
 Elements Perturbation::blur(Elements values, double share, uint64_t site) const {
@@ -47,14 +37,14 @@ void Perturbation::poison(Elements &sums, const Elements &squares) const {
 }
 
 void Perturbation::part(Elements &results, const Array &operands, row::Fn fn) const {
-  if (partsTies && isApproximated(fn))
+  if (partsTies && (row::factsOf(fn).isApproximated || fn == row::Fn::Sqrt))
     for (auto [result, operand] : llvm::zip_equal(results, operands.copy()))
       result.real *= 1 + 0x1p-30 * Random(std::bit_cast<uint64_t>(operand.real + 0.0)).uniform();
 }
 
 void Perturbation::settle(Elements &values, row::Fn fn, uint64_t site) const {
   if (inF32)
-    values = blur(std::move(values), errorOf(fn), ~site);
+    values = blur(std::move(values), row::factsOf(fn).error, ~site);
   for (Element &x : values) {
     if (inF32)
       x.real = static_cast<float>(x.real);

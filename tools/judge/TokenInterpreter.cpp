@@ -269,10 +269,9 @@ Array TokenInterpreter::elementwise(row::MapOp op, SmallVector<Array, 3> operand
   if (perturbation.isExact())
     return map(fn, kind, operands);
   // A comparison or a rounding that f32 cannot decide may go either way.
-  bool compares = fn >= Fn::Lt && fn <= Fn::Ne;
-  if (kind == Kind::Float && (compares || fn == Fn::Round || fn == Fn::Floor || fn == Fn::ToInt))
+  if (kind == Kind::Float && row::factsOf(fn).isDiscontinuous && fn != Fn::Bits)
     operands[0] = perturbation.blur(operands[0].copy(), 2e-6, site);
-  if (kind == Kind::Float && compares)
+  if (kind == Kind::Float && row::factsOf(fn).compares)
     operands[1] = perturbation.blur(operands[1].copy(), 1e-6, ~site);
   Elements computed = map(fn, kind, operands);
   perturbation.part(computed, operands[0], fn);

@@ -12,16 +12,12 @@ struct Rounding {
 };
 
 Rounding roundingOf(row::Storage storage) {
-  switch (storage) {
-  case row::Storage::F16:
-    return {0x1p-11, 6e-8};
-  case row::Storage::BF16:
-    return {0x1p-8, 1.2e-38};
-  case row::Storage::F8E4M3:
-    return {0x1p-4, 0x1p-10};
-  default:
-    return {0x1p-24, 1.2e-38};
-  }
+  const row::TypeFacts &type = row::factsOf(storage);
+  double relative = std::ldexp(1.0, -type.mantissaBits - 1);
+  double halfSubnormal = std::ldexp(relative, 1 - type.exponentBias);
+  // A target may flush what is subnormal in f32. Narrower ranges get at least one step of f16.
+  constexpr double flushed = 1.2e-38, leastStep = 6e-8;
+  return {relative, halfSubnormal < flushed ? flushed : std::max(halfSubnormal, leastStep)};
 }
 
 bool isStoredFormOf(row::Storage storage, Element got, Element want) {
