@@ -16,8 +16,8 @@ import torch
 from report import Json, cpu_tables, cuda_tables, draw_plot
 
 BENCH = Path(__file__).resolve().parent
-PAGE = BENCH.parent / "docs" / "performance.md"
-PROGRAMS = BENCH.parent / "build" / "bin"
+PAGE = BENCH.parents[1] / "docs" / "performance.md"
+PROGRAMS = BENCH.parents[1] / "build" / "bin"
 PARTS = ["cuda", "cpu", "xpu", "host"]
 
 
