@@ -10,7 +10,8 @@ find_package(fmt REQUIRED)
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 
 option(KGEN_WERROR "Treat compiler warnings as errors" OFF)
-add_compile_options(-Wall -Wextra $<$<BOOL:${KGEN_WERROR}>:-Werror>)
+# An options struct is written with the fields that differ from their defaults.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${KGEN_WERROR}>:-Werror>)
 
 add_library(kgen_mlir INTERFACE)
 target_include_directories(kgen_mlir INTERFACE ${PROJECT_SOURCE_DIR})
@@ -47,12 +48,14 @@ function(kgen_compiler_library name)
 endfunction()
 
 # kgen_tablegen(TARGET FILE.td DIALECT part...) writes FILE<part>.h.inc and .cpp.inc, where a part
-# is Dialect, Ops, Enums or Attrs.
+# is Dialect, Ops, Enums, Attrs, Types or Passes. A FILE named for its part does not repeat it.
 function(kgen_tablegen target source dialect)
   set(generator_Dialect dialect)
   set(generator_Ops op)
   set(generator_Enums enum)
   set(generator_Attrs attrdef)
+  set(generator_Types typedef)
+  set(generator_Passes pass)
   cmake_path(ABSOLUTE_PATH source)
   cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE stem)
   cmake_path(REMOVE_EXTENSION stem)
@@ -61,13 +64,19 @@ function(kgen_tablegen target source dialect)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   set(extensions h cpp)
   set(kinds decls defs)
+  if(ARGN STREQUAL "Passes")
+    set(extensions h)
+    set(kinds decls)
+  endif()
   foreach(part ${ARGN})
     foreach(extension kind IN ZIP_LISTS extensions kinds)
-      set(output ${PROJECT_BINARY_DIR}/generated/${stem}${part}.${extension}.inc)
-      add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
+      string(REGEX REPLACE "${part}$" "" base ${stem})
+      set(output ${PROJECT_BINARY_DIR}/generated/${base}${part}.${extension}.inc)
+      add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d VERBATIM
         COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen -gen-${generator_${part}}-${kind}
-                -dialect=${dialect} -attrdefs-dialect=${dialect} ${includes} -I${PROJECT_SOURCE_DIR}
-                --write-if-changed ${source} -o ${output} -d ${output}.d)
+                -dialect=${dialect} -attrdefs-dialect=${dialect} -typedefs-dialect=${dialect}
+                -op-include-regex=^${dialect} ${includes} -I${PROJECT_SOURCE_DIR}
+                -I${PROJECT_BINARY_DIR}/generated --write-if-changed ${source} -o ${output} -d ${output}.d)
       list(APPEND outputs ${output})
     endforeach()
   endforeach()

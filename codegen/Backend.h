@@ -1,26 +1,62 @@
-// What a target supplies: hardware facts, and a way from lane functions to code.
+// What a target's folder supplies for each of its variants: facts, policies and a way to code.
 #pragma once
 
-#include "compiler/Compile.h"
-#include "dialects/plan/Transforms/Machine.h"
+#include "codegen/Scheduler.h"
+#include "codegen/Target.h"
+#include "dialects/plan/Transforms/Passes.h"
 
-#include "mlir/IR/BuiltinOps.h"
+namespace kgen::codegen {
 
-namespace kgen {
+/// The options that a variant gives to the passes which all share.
+struct Policy {
+  /// If not, the code keeps the spec's formulas and loops for a reader, and gets no advice on
+  /// speed.
+  bool optimizes = true;
+  plan::OrderReductionsOptions reductions;
+  plan::PartitionOptions partition;
+  plan::ChooseTopKOptions topk;
+  plan::ChooseKeptValuesOptions keeping;
+  plan::DistributeReductionsOptions distribution;
+  plan::FormSweepsOptions sweeps;
+};
 
 enum class CodeForm : uint8_t { Final, LlvmText };
 
 struct Backend {
+  Target target;
   std::string variant;
-  plan::Machine machine;
-  /// Consumes the module. It runs in a process of its own.
+  int32_t requirement = 0; ///< What the runtime asks of a device: see kgen_variant.
+  std::optional<CpuArchitecture> architecture;
+  /// It is built only for a kernel that has a contraction of so many outputs.
+  int64_t leastOutputs = 0;
+  /// A variant without which the runtime does not load this one.
+  std::string companion;
+  int64_t mostArguments = INT64_MAX; ///< Of an entry.
+  int64_t mostArgumentBytes = INT64_MAX;
+
+  std::string facts; ///< The parameters of its #plan.target.
+  Policy policy;
+  std::shared_ptr<const Scheduler> scheduler;
+  /// Its own last word on a plan, and its replacement of the lane ops. Either may be null.
+  std::unique_ptr<mlir::Pass> (*createPlanPass)() = nullptr;
+  std::unique_ptr<mlir::Pass> (*createLowering)() = nullptr;
+  /// Takes the LLVM dialect, or lane functions if there is no lowering. It needs its own process.
   std::function<std::string(mlir::ModuleOp, CodeForm)> generate;
+
+  plan::TargetAttr targetIn(mlir::MLIRContext *context, int64_t narrowLimit = 0) const;
 };
 
-// Best first. A kernel with a contraction may get a variant for the matrix units too.
-std::vector<Backend> xpuBackends(bool contracts);
+// Best first.
+std::vector<Backend> xpuBackends();
 std::vector<Backend> cudaBackends();
-std::vector<Backend> cpuBackends(int64_t contractedOutputs, CpuArchitecture architecture);
+std::vector<Backend> cpuBackends();
 std::vector<Backend> refBackends();
+llvm::ArrayRef<Backend> allBackends();
 
-} // namespace kgen
+/// Null if no target has it.
+const Backend *findBackend(llvm::StringRef variant);
+
+/// The one that the nearest `plan.target` names. Null, with an error on `op`, if it names none.
+const Backend *backendOf(mlir::Operation *op);
+
+} // namespace kgen::codegen

@@ -15,6 +15,7 @@
 // independent, and uses under 256 KiB of stack. It expects the default floating-point mode.
 #pragma once
 
+#include "codegen/Target.h"
 #include "dialects/row/IR/Row.h"
 
 #include <cstdint>
@@ -23,13 +24,6 @@
 #include <vector>
 
 namespace kgen {
-
-enum class Target : uint8_t { Xpu, Cpu, Cuda, Ref };
-
-inline std::string nameOf(Target target) {
-  constexpr const char *names[] = {"xpu", "cpu", "cuda", "ref"};
-  return names[static_cast<size_t>(target)];
-}
 
 inline constexpr int64_t anyTokenCount = std::numeric_limits<int64_t>::max();
 
@@ -98,6 +92,7 @@ struct Packing {
 struct Variant {
   Target target;
   std::string name;
+  int32_t requirement = 0; ///< As in kgen_variant.
   /// SPIR-V, PTX, an ELF object, or C++17 source. Objects and sources define their entries with C
   /// linkage and hidden visibility, so a source can be appended to another.
   std::string code;

@@ -1,49 +1,19 @@
-// The route from a row kernel to each variant's code.
+// Runs the pipeline for each variant of a kernel, and gathers what that yields.
 #include "compiler/Compile.h"
 
-#include "codegen/Backend.h"
-#include "codegen/llvm/Translate.h"
 #include "compiler/ChildProcess.h"
 #include "compiler/Describe.h"
+#include "compiler/Pipeline.h"
 #include "compiler/support/Error.h"
-#include "dialects/plan/Conversions/PlanToLane/Entries.h"
-#include "dialects/plan/Transforms/Passes.h"
-#include "dialects/row/Transforms/Normalize.h"
 
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
+using kgen::codegen::Backend;
+using kgen::codegen::CodeForm;
 
 namespace kgen {
 namespace {
-
-std::string textOf(Operation *op) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  op->print(stream, OpPrintingFlags().useLocalScope().assumeVerified());
-  return text + "\n";
-}
-
-void check(Operation *op, StringRef level) {
-  std::string problems;
-  ScopedDiagnosticHandler collect(op->getContext(), [&](Diagnostic &d) { problems += d.str(); });
-  if (failed(verify(op)))
-    bug(fmt::format("the {} level is malformed: {}", level.str(), problems));
-}
-
-std::vector<Backend> backendsOf(Target target, int64_t contractedOutputs, CpuArchitecture cpu) {
-  switch (target) {
-  case Target::Xpu:
-    return xpuBackends(contractedOutputs > 0);
-  case Target::Cuda:
-    return cudaBackends();
-  case Target::Cpu:
-    return cpuBackends(contractedOutputs, cpu);
-  case Target::Ref:
-    return refBackends();
-  }
-  bug("an unknown target");
-}
 
 std::string fingerprintOf(row::KernelOp kernel, const CompileOptions &options) {
   std::string identity =
@@ -58,149 +28,89 @@ std::string fingerprintOf(row::KernelOp kernel, const CompileOptions &options) {
   return fmt::format("{:08x}", static_cast<uint32_t>(llvm::xxh3_64bits(identity)));
 }
 
-/// One variant of a kernel, at each level.
+/// The chosen schedules as target-schedule takes them. Throws if one does not suit the variant.
+std::string schedulesFor(const Backend &backend, const CompileOptions &options,
+                         MLIRContext *context) {
+  auto chosen = options.schedules.find(backend.target);
+  if (chosen == options.schedules.end())
+    return "";
+  std::string text;
+  for (const ScheduleChoice &choice : chosen->second) {
+    if (llvm::Error error =
+            backend.scheduler->parse(choice.schedule, backend.targetIn(context)).takeError())
+      throw InputError(llvm::toString(std::move(error)));
+    text += choice.schedule +
+            (&choice == &chosen->second.back() ? "" : fmt::format("@{};", choice.maxTokens));
+  }
+  return text;
+}
+
+/// One variant of a kernel, on its way down.
 class Lowering {
 public:
-  Lowering(row::KernelOp source, Target target, Backend chosen, const CompileOptions &options)
-      : backend(std::move(chosen)), options(options), kernel(cast<row::KernelOp>(source->clone())),
-        plans(ModuleOp::create(source.getLoc())), lanes(ModuleOp::create(source.getLoc())),
-        variant{target, backend.variant, {}, {}, {}},
-        prefix((options.symbol.empty() ? source.getKernelName().str() : options.symbol) + "_" +
-               backend.variant) {
-    plan::Machine &machine = backend.machine;
-    if (!machine.isGpu()) // A GPU's entries are known only within their module.
-      prefix += "_" + fingerprintOf(source, options);
-    machine.narrowLimit = options.narrowLimit.value_or(machine.narrowLimit);
-
-    row::normalize(*kernel);
-    plan::chooseDivisions(*kernel, machine);
-    row::separateStores(*kernel);
-    plan::findContractions(*kernel, machine);
-    if (!machine.isReadable())
-      remarkOnPlainProducts(*kernel, remarks);
-    row::expandMatmuls(*kernel);
-    plan::fixArithmetic(*kernel, machine);
-    check(*kernel, "row");
-    partition.emplace(*kernel, machine);
+  Lowering(row::KernelOp source, const Backend &backend, const CompileOptions &options)
+      : route{backend, options.narrowLimit.value_or(0)}, module(ModuleOp::create(source.getLoc())),
+        options(options) {
+    module->push_back(source->clone());
+    route.prefix = (options.symbol.empty() ? source.getKernelName().str() : options.symbol) + "_" +
+                   backend.variant;
+    // These entries meet in the linker. A GPU's are known only within their module.
+    if (backend.target == Target::Cpu || backend.target == Target::Ref)
+      route.prefix += "_" + fingerprintOf(source, options);
   }
 
-  void buildPlans() {
-    for (const plan::Schedule &schedule : schedules())
-      plan::buildPlan(*plans, *partition, schedule, backend.machine);
-    check(*plans, "plan");
-    if (!backend.machine.isReadable())
-      remarkOnPlainStages(*plans, backend.machine, remarks);
-  }
-
-  void lowerToLanes() {
-    // A GEMM is a lot of code for a driver to build, so its smallest plan serves all misaligned
-    // calls.
-    bool hasGemm = !kernel->getRegion().getOps<plan::ContractionOp>().empty();
-    bool needsFallback = false;
-    for (auto schedule : plans->getOps<plan::ScheduleOp>()) {
-      bool needsAlignment = addPlan(schedule, true);
-      if (needsAlignment && !hasGemm)
-        addPlan(schedule, false);
-      needsFallback |= needsAlignment && hasGemm;
+  void lowerTo(Level wanted) {
+    while (level < wanted) {
+      level = Level(llvm::to_underlying(level) + 1);
+      if (level == Level::Plan)
+        route.schedules = schedulesFor(route.backend, options, module->getContext());
+      runPasses();
     }
-    if (needsFallback) {
-      addPlan(*plans->getOps<plan::ScheduleOp>().begin(), false);
-      variant.plans.back().maxTokens = anyTokenCount;
-    }
-    for (auto [index, tensor] : llvm::enumerate(kernel->getDeclarations()))
-      if (tensor.getRole() == row::Role::Weight)
-        addPacking(index, tensor);
-    check(*lanes, "lane");
   }
 
-  Backend backend;
-  const CompileOptions &options;
-  OwningOpRef<row::KernelOp> kernel;
-  std::optional<plan::Partition> partition;
-  OwningOpRef<ModuleOp> plans;
-  OwningOpRef<ModuleOp> lanes;
-  Variant variant;
+  plan::KernelOp kernel() { return *module->getOps<plan::KernelOp>().begin(); }
+
+  std::string generate(CodeForm form) {
+    lowerTo(Level::Llvm);
+    return route.backend.generate(*module, form);
+  }
+
+  Route route;
+  OwningOpRef<ModuleOp> module;
   std::vector<Remark> remarks;
 
 private:
-  std::vector<plan::Schedule> schedules() {
-    auto chosen = options.schedules.find(variant.target);
-    if (chosen == options.schedules.end() || chosen->second.empty())
-      return plan::defaultSchedules(*partition, backend.machine);
-    std::vector<plan::Schedule> parsed;
-    for (const ScheduleChoice &choice : chosen->second) {
-      parsed.push_back(plan::Schedule::parse(choice.schedule, backend.machine));
-      parsed.back().maxTokens =
-          &choice == &chosen->second.back() ? anyTokenCount : choice.maxTokens;
-    }
-    return parsed;
+  void runPasses() {
+    std::string problems;
+    ScopedDiagnosticHandler collect(module->getContext(), [&](Diagnostic &diagnostic) {
+      if (diagnostic.getSeverity() != DiagnosticSeverity::Remark)
+        problems += diagnostic.str();
+      else if (route.backend.policy.optimizes)
+        remarks.push_back({diagnostic.getLocation(), diagnostic.str()});
+    });
+    PassManager pm(module->getContext(), ModuleOp::getOperationName());
+    pm.enableVerifier(
+        false); // Once for each level finds the same faults, in a fraction of the time.
+    addPassesTo(level, pm, route);
+    if (options.instrument)
+      options.instrument(pm);
+    if (failed(pm.run(*module)) || failed(verify(*module)))
+      bug(fmt::format("the passes for {} failed: {}", route.backend.variant, problems));
   }
 
-  /// Plans often share a launch. The first function with some body serves them all.
-  func::FuncOp keepIfNew(func::FuncOp function) {
-    std::string name = function.getName().str();
-    function.setName("entry");
-    auto [known, isNew] = entries.try_emplace(textOf(function), function);
-    function.setName(name);
-    if (!isNew)
-      function.erase();
-    return known->second;
-  }
-
-  /// Returns whether the plan needs any tensor aligned beyond its elements.
-  bool addPlan(plan::ScheduleOp schedule, bool isAligned) {
-    const plan::Machine &machine = backend.machine;
-    SmallVector<row::TensorAttr> tensors = kernel->getDeclarations();
-    Plan described = describePlan(schedule, tensors, machine);
-    std::vector<int64_t> natural = described.alignments;
-    for (auto [launch, summary] :
-         llvm::zip(schedule.getRegion().getOps<plan::LaunchOp>(), described.launches)) {
-      func::FuncOp function =
-          lane::lowerLaunch(*lanes, fmt::format("{}_{}", prefix, entries.size()), *kernel, launch,
-                            machine, isAligned);
-      lane::tidy(function, machine);
-      summary.overlapsPrevious = launch.getStartsEarly();
-      // A wait makes earlier work visible to its own launch alone. So after a first launch that
-      // started early, the inputs are not settled for the later ones either.
-      bool inputsAreSettled = launch->getPrevNode() && !described.launches.front().overlapsPrevious;
-      // The wait also lets the next launch start.
-      if (summary.overlapsPrevious || (machine.overlapsLaunches && launch->getNextNode()))
-        function->setAttr(inputsAreSettled ? lane::waitsForResultsAttribute
-                                           : lane::waitsForInputsAttribute,
-                          UnitAttr::get(function.getContext()));
-      function = keepIfNew(function);
-      describeEntry(function, tensors, machine, summary, described.alignments);
-    }
-    variant.plans.push_back(described);
-    return described.alignments != natural;
-  }
-
-  void addPacking(size_t index, row::TensorAttr weight) {
-    lane::PackEntry entry = lane::lowerPack(*lanes, "pack", *kernel, weight, backend.machine);
-    lane::tidy(entry.function, backend.machine);
-    // Whatever decides where a weight goes shows in the code that puts it there.
-    uint64_t layout = llvm::xxh3_64bits(
-        fmt::format("{} {} {} {} {}", KGEN_VERSION, kernel->getKernelName().str(), index,
-                    static_cast<int>(variant.target), textOf(entry.function)));
-    entry.function.setName(fmt::format("{}_pack_{}", prefix, index));
-    variant.packings.push_back({index, entry.function.getName().str(), entry.groups, entry.threads,
-                                plan::PackedLayout(*kernel, weight, backend.machine).bytes,
-                                layout | 1});
-  }
-
-  std::string prefix;
-  llvm::StringMap<func::FuncOp> entries;
+  const CompileOptions &options;
+  Level level = Level::Row;
 };
 
-/// The outputs of the largest contraction, where matrix units need a variant of their own.
-int64_t contractedOutputs(row::KernelOp kernel, Target target, const CompileOptions &options) {
-  if ((target != Target::Xpu && target != Target::Cpu) ||
-      !kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
+/// The outputs of the largest contraction that `backend` finds.
+int64_t contractedOutputs(row::KernelOp kernel, const Backend &backend, CompileOptions options) {
+  if (!kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return 0;
-  Lowering trial(kernel, target, backendsOf(target, 0, options.cpu).back(), options);
+  options.instrument = nullptr;
+  Lowering trial(kernel, backend, options);
+  trial.lowerTo(Level::Draft);
   int64_t most = 0;
-  for (auto op : trial.kernel->getRegion().getOps<plan::ContractionOp>())
-    most = std::max(most, op.getOutputs());
+  trial.module->walk([&](plan::ContractionOp op) { most = std::max(most, op.getOutputs()); });
   return most;
 }
 
@@ -208,12 +118,14 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
                     function_ref<void(Lowering &)> visit) {
   loadDialects(*kernel.getContext());
   for (Target target : options.targets) {
-    for (Backend &backend :
-         backendsOf(target, contractedOutputs(kernel, target, options), options.cpu)) {
-      if (!options.variants.empty() && !llvm::is_contained(options.variants, backend.variant))
+    for (const Backend &backend : codegen::allBackends()) {
+      if (backend.target != target || backend.architecture.value_or(options.cpu) != options.cpu ||
+          !(options.variants.empty() || llvm::is_contained(options.variants, backend.variant)) ||
+          (backend.leastOutputs > 0 &&
+           contractedOutputs(kernel, backend, options) < backend.leastOutputs))
         continue;
-      checkArguments(kernel, target, backend.machine);
-      Lowering lowering(kernel, target, std::move(backend), options);
+      checkArguments(kernel, backend);
+      Lowering lowering(kernel, backend, options);
       visit(lowering);
     }
   }
@@ -225,23 +137,30 @@ void loadDialects(MLIRContext &context) {
   if (context.getLoadedDialect<lane::LaneDialect>())
     return;
   context.disableMultithreading(); // A forked child would wait for threads that it does not have.
-  context.loadDialect<row::RowDialect, plan::PlanDialect, lane::LaneDialect, arith::ArithDialect,
-                      func::FuncDialect, math::MathDialect, scf::SCFDialect>();
-  loadLlvmDialects(context);
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.loadAllAvailableDialects();
 }
 
 CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) {
   CompiledKernel compiled = describeKernel(kernel, options.symbol);
   CompileOptions loadable = options;
-  if (llvm::is_contained(options.variants, "dpas")) // It loads only if the two agree.
-    loadable.variants.emplace_back("portable");
+  for (const std::string &variant : options.variants)
+    if (const Backend *backend = codegen::findBackend(variant);
+        backend && !backend->companion.empty())
+      loadable.variants.push_back(backend->companion);
   compiled.fingerprint = fingerprintOf(kernel, loadable);
   ChildProcesses children;
   forEachVariant(kernel, loadable, [&](Lowering &lowering) {
-    lowering.buildPlans();
-    lowering.lowerToLanes();
-    children.start([&] { return lowering.backend.generate(*lowering.lanes, CodeForm::Final); });
-    compiled.variants.push_back(std::move(lowering.variant));
+    lowering.lowerTo(Level::Plan);
+    Variant variant = describeVariant(lowering.kernel(), lowering.route.backend);
+    lowering.lowerTo(Level::Lane);
+    describeEntries(*lowering.module, kernel.getDeclarations(), variant);
+    if (options.instrument)
+      lowering.lowerTo(Level::Llvm);
+    children.start([&] { return lowering.generate(CodeForm::Final); });
+    compiled.variants.push_back(std::move(variant));
     for (Remark &remark : lowering.remarks)
       if (llvm::none_of(compiled.remarks,
                         [&](const Remark &r) { return r.location == remark.location; }))
@@ -259,12 +178,10 @@ std::string printStage(row::KernelOp kernel, const CompileOptions &options, Stri
     return textOf(kernel);
   std::string text;
   forEachVariant(kernel, options, [&](Lowering &lowering) {
-    text += fmt::format("{} variant {}\n", stage == "llvm" ? ";" : "//", lowering.variant.name);
-    lowering.buildPlans();
-    if (stage != "plan")
-      lowering.lowerToLanes();
-    text += stage == "llvm" ? lowering.backend.generate(*lowering.lanes, CodeForm::LlvmText)
-                            : textOf(stage == "plan" ? *lowering.plans : *lowering.lanes);
+    text += fmt::format("{} variant {}\n", stage == "llvm" ? ";" : "//",
+                        lowering.route.backend.variant);
+    lowering.lowerTo(stage == "plan" ? Level::Plan : Level::Lane);
+    text += stage == "llvm" ? lowering.generate(CodeForm::LlvmText) : textOf(*lowering.module);
   });
   return text;
 }
@@ -275,10 +192,10 @@ std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
   narrowed.targets = {target};
   std::vector<std::string> names;
   forEachVariant(kernel, narrowed, [&](Lowering &lowering) {
-    const plan::Machine &machine = lowering.backend.machine;
-    for (const plan::Schedule &schedule : plan::candidateSchedules(*lowering.partition, machine))
-      if (std::string name = schedule.print(*lowering.partition, machine);
-          !llvm::is_contained(names, name))
+    lowering.lowerTo(Level::Draft);
+    auto draft = *lowering.kernel().getOps<plan::ScheduleOp>().begin();
+    for (const std::string &name : lowering.route.backend.scheduler->candidates(draft))
+      if (!llvm::is_contained(names, name))
         names.push_back(name);
   });
   return names;

@@ -3,12 +3,12 @@
 
 #include "compiler/Artifact.h"
 
+#include "mlir/Pass/PassManager.h"
+
 #include <map>
 #include <optional>
 
 namespace kgen {
-
-enum class CpuArchitecture : uint8_t { X86_64, AArch64 };
 
 /// A schedule, and the largest token count that it should serve.
 struct ScheduleChoice {
@@ -20,12 +20,14 @@ struct CompileOptions {
   std::vector<Target> targets;
   std::string symbol; ///< Empty: the kernel's name.
   CpuArchitecture cpu = CpuArchitecture::X86_64;
-  /// If not empty, only the variants with these names are built. `compile` adds portable to dpas.
+  /// If not empty, only the variants with these names are built. `compile` adds their companions.
   std::vector<std::string> variants;
   /// Replaces a target's default plans, in order of rising maxTokens. The last serves all the rest.
   std::map<Target, std::vector<ScheduleChoice>> schedules;
   /// Elements up to which a value counts as narrow. Tests lower it to reach the wide lowerings.
   std::optional<int64_t> narrowLimit;
+  /// If set, it sees each pass manager before that runs, and all of them run in this process.
+  std::function<void(mlir::PassManager &)> instrument;
 };
 
 /// Loads the dialects that compiling needs.

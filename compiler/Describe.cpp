@@ -1,8 +1,9 @@
 #include "compiler/Describe.h"
 
 #include "compiler/support/Error.h"
-#include "dialects/plan/Conversions/PlanToLane/Entries.h"
 #include "dialects/plan/Transforms/Workload.h"
+
+#include "llvm/Support/xxhash.h"
 
 using namespace mlir;
 using kgen::row::Extent;
@@ -20,20 +21,23 @@ int64_t multiplyAddsOf(row::MatmulOp op) {
 
 std::string summaryOf(Operation *op) {
   SmallVector<StringRef> outputs;
-  op->walk([&](row::StoreOp store) {
-    bool isOwn = store.getTensor().getRole() != row::Role::Workspace;
-    if (StringRef name = isOwn ? store.getTensor().getName().getValue() : "workspace";
-        !llvm::is_contained(outputs, name))
-      outputs.push_back(name);
-  });
+  DenseSet<row::TensorAttr> stored;
+  op->walk([&](row::StoreOp store) { stored.insert(store.getTensor()); });
+  for (row::TensorAttr tensor : op->getParentOfType<plan::KernelOp>().getDeclarations())
+    if (stored.erase(tensor))
+      outputs.push_back(tensor.getName());
+  if (!stored.empty())
+    outputs.insert(outputs.begin(), "workspace");
   std::string names = llvm::join(outputs, ", ");
   if (auto gemm = dyn_cast<plan::GemmOp>(op)) {
     plan::ContractionOp contraction = gemm.getContraction();
-    size_t riders = contraction.getRiders().size();
-    return fmt::format(
-        "split-K GEMM with {} in {} slices{} -> {}", contraction.getWeightName().str(),
-        contraction.getSplit().getSlices(),
-        riders ? fmt::format(" and {} further sum{}", riders, riders > 1 ? "s" : "") : "", names);
+    int64_t sums = contraction.getSideSumCount();
+    row::TensorAttr weight =
+        contraction.getWeights().getDefiningOp<plan::PackedLoadOp>().getWeight();
+    return fmt::format("split-K GEMM with {} in {} slices{} -> {}", weight.getName().str(),
+                       contraction.getSplitAttr().getSlices(),
+                       sums ? fmt::format(" and {} further sum{}", sums, sums > 1 ? "s" : "") : "",
+                       names);
   }
   auto stage = cast<plan::StageOp>(op);
   return fmt::format("{} lane{} a token{} -> {}", stage.getLanes(), stage.getLanes() > 1 ? "s" : "",
@@ -55,16 +59,80 @@ void addTraffic(Operation *stage, DenseSet<row::TensorAttr> &cached, Plan &plan)
   });
 }
 
-int64_t nanosecondsOf(Operation *stage, const plan::Machine &machine) {
-  plan::Workload work;
-  work.add(stage);
-  stage->walk([&](row::StoreOp store) { work.addStore(store.getTensor()); });
-  stage->walk([&](plan::ContractionOp op) { work.operations += row::sizeOf(op.getWeights()); });
-  // About three vector instructions a nanosecond.
-  return 1 + work.operations / (3 * machine.subgroup);
+Plan describePlan(plan::ScheduleOp schedule) {
+  plan::TargetAttr target = plan::targetOf(schedule);
+  Plan described;
+  described.schedule = schedule.getLabel();
+  described.maxTokens = schedule.getMaxTokens();
+  described.workspaceBytesPerToken = schedule.getWorkspaceBytes();
+  described.workspaceTokenMultiple = schedule.getTokenMultiple();
+  for (row::TensorAttr tensor : schedule.getParentOp().getDeclarations())
+    described.alignments.push_back(row::byteWidth(tensor.getStorage()));
+
+  for (auto op : schedule.getOps<plan::LaunchOp>()) {
+    Launch &launch = described.launches.emplace_back();
+    launch.groupSize = target.has(plan::Feature::Lockstep) ? 1 : op.getThreads();
+    launch.overlapsPrevious = op.getOverlaps();
+    bool isFused = op.getFusedTokens() > 0;
+    if (isFused)
+      launch.grid.push_back({op.getFusedTokens(), 1});
+    DenseSet<row::TensorAttr> cached;
+    for (Operation &stage : *op.getBody()) {
+      plan::Grid grid = plan::gridOf(&stage);
+      if (!isFused)
+        launch.grid.push_back({grid.tokensPerTile, grid.groupsPerTile});
+      launch.summary += (launch.summary.empty() ? ""
+                         : isFused              ? "; then "
+                                                : "; beside ") +
+                        summaryOf(&stage);
+      // About three vector instructions a nanosecond.
+      launch.nanosecondsPerToken +=
+          1 + plan::Workload(&stage).operations / (3 * target.getSubgroup());
+      addTraffic(&stage, cached, described);
+      if (auto gemm = dyn_cast<plan::GemmOp>(stage)) {
+        described.bytesPerTile += gemm.getContraction().getPacking().getBytes();
+        described.weightTile = isFused ? op.getFusedTokens() : grid.tokensPerTile;
+      }
+    }
+  }
+  return described;
+}
+
+Packing describePacking(plan::PackOp pack, Target target) {
+  plan::KernelOp kernel = pack.getParentOp();
+  SmallVector<row::TensorAttr> tensors = kernel.getDeclarations();
+  size_t index = llvm::find(tensors, pack.getWeight()) - tensors.begin();
+  uint64_t layout =
+      llvm::xxh3_64bits(fmt::format("{} {} {} {} {}", KGEN_VERSION, kernel.getKernelName().str(),
+                                    index, static_cast<int>(target), textOf(pack)));
+  return {index, "", pack.getGroups(), pack.getThreads(), pack.getBytes(), layout | 1};
+}
+
+void describeEntry(func::FuncOp entry, ArrayRef<row::TensorAttr> tensors, Launch &launch,
+                   Plan &plan) {
+  launch.entry = entry.getName();
+  entry.walk([&](lane::ScratchOp op) {
+    launch.localBytes += op.getCount() * lane::bytesOf(op.getElement());
+  });
+  if (!plan::targetOf(entry).has(plan::Feature::AlignedAccess))
+    return;
+  for (auto [argument, assumed] :
+       llvm::zip(row::argumentsOf(tensors), lane::assumedAlignments(entry))) {
+    if (argument.kind != row::Argument::Kind::Pointer)
+      continue;
+    int64_t &alignment = plan.alignments[llvm::find(tensors, argument.tensor) - tensors.begin()];
+    alignment = std::max(alignment, assumed);
+  }
 }
 
 } // namespace
+
+std::string textOf(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().useLocalScope().assumeVerified());
+  return text + "\n";
+}
 
 CompiledKernel describeKernel(row::KernelOp kernel, const std::string &symbol) {
   CompiledKernel compiled;
@@ -98,111 +166,51 @@ CompiledKernel describeKernel(row::KernelOp kernel, const std::string &symbol) {
   return compiled;
 }
 
-Plan describePlan(plan::ScheduleOp schedule, ArrayRef<row::TensorAttr> tensors,
-                  const plan::Machine &machine) {
-  Plan described;
-  described.schedule = schedule.getKnobs();
-  described.maxTokens = schedule.getMaxTokens();
-  described.workspaceBytesPerToken = schedule.getWorkspaceBytes();
-  described.workspaceTokenMultiple = schedule.getTokenMultiple();
-  for (row::TensorAttr tensor : tensors)
-    described.alignments.push_back(row::byteWidth(tensor.getStorage()));
-
-  for (auto op : schedule.getRegion().getOps<plan::LaunchOp>()) {
-    Launch &launch = described.launches.emplace_back();
-    launch.groupSize = machine.isGpu() ? op.getThreads() : 1;
-    bool isChained = op.getChainedTokens() > 0;
-    if (isChained)
-      launch.grid.push_back({op.getChainedTokens(), 1});
-    DenseSet<row::TensorAttr> cached;
-    for (Operation &stage : *op.getBody()) {
-      plan::Grid grid = plan::gridOf(&stage, machine);
-      if (!isChained)
-        launch.grid.push_back({grid.tokensPerTile, grid.groupsPerTile});
-      launch.summary += (launch.summary.empty() ? ""
-                         : isChained            ? "; then "
-                                                : "; beside ") +
-                        summaryOf(&stage);
-      launch.nanosecondsPerToken += nanosecondsOf(&stage, machine);
-      addTraffic(&stage, cached, described);
-      if (auto gemm = dyn_cast<plan::GemmOp>(stage)) {
-        described.bytesPerTile += plan::packedBytes(gemm.getContraction(), machine);
-        described.weightTile = isChained ? op.getChainedTokens() : grid.tokensPerTile;
-      }
-    }
-  }
-  return described;
+Variant describeVariant(plan::KernelOp kernel, const codegen::Backend &backend) {
+  Variant variant{
+      .target = backend.target, .name = backend.variant, .requirement = backend.requirement};
+  for (auto schedule : kernel.getOps<plan::ScheduleOp>())
+    variant.plans.push_back(describePlan(schedule));
+  for (auto pack : kernel.getOps<plan::PackOp>())
+    variant.packings.push_back(describePacking(pack, backend.target));
+  return variant;
 }
 
-void describeEntry(func::FuncOp entry, ArrayRef<row::TensorAttr> tensors,
-                   const plan::Machine &machine, Launch &launch, std::vector<int64_t> &alignments) {
-  launch.entry = entry.getName();
-  entry.walk([&](lane::ScratchOp op) {
-    launch.localBytes += op.getCount() * lane::bytesOf(op.getElement());
-  });
-  if (!machine.isGpu())
-    return;
-  SmallVector<int64_t> widest = lane::widestAccesses(entry);
-  size_t argument = 1;
-  for (auto [tensor, alignment] : llvm::zip(tensors, alignments)) {
-    if (tensor.getRole() != row::Role::Weight) // Always aligned, once packed.
-      alignment = std::max(alignment, widest[argument]);
-    argument +=
-        tensor.getExtent() == Extent::PerToken || tensor.getExtent() == Extent::Table ? 2 : 1;
+void describeEntries(ModuleOp module, ArrayRef<row::TensorAttr> tensors, Variant &variant) {
+  SmallVector<std::pair<Launch *, Plan *>> launches;
+  for (Plan &plan : variant.plans)
+    for (Launch &launch : plan.launches)
+      launches.emplace_back(&launch, &plan);
+  auto packing = variant.packings.begin();
+  for (auto entry : module.getOps<func::FuncOp>()) {
+    if (entry->hasAttr(lane::packsAttribute))
+      packing++->entry = entry.getName();
+    else if (auto served = entry->getAttrOfType<DenseI64ArrayAttr>(lane::launchesAttribute))
+      for (int64_t number : served.asArrayRef())
+        describeEntry(entry, tensors, *launches[number].first, *launches[number].second);
   }
+  llvm::erase_if(variant.plans,
+                 [](const Plan &plan) { return plan.launches.front().entry.empty(); });
 }
 
-void checkArguments(row::KernelOp kernel, Target target, const plan::Machine &machine) {
+void checkArguments(row::KernelOp kernel, const codegen::Backend &backend) {
   int64_t count = 0;
   int64_t bytes = 0;
-  auto add = [&](int64_t size) {
+  for (auto [kind, tensor] : row::argumentsOf(kernel.getDeclarations())) {
+    int64_t size =
+        kind == row::Argument::Kind::Value && row::factsOf(tensor.getStorage()).isFloat ? 4 : 8;
     ++count;
     bytes = llvm::alignTo(bytes, size) + size;
-  };
-  add(8);
-  for (row::TensorAttr tensor : kernel.getDeclarations()) {
-    add(tensor.getExtent() == Extent::Scalar && tensor.getValueType().getElementType().isF32() ? 4
-                                                                                               : 8);
-    if (tensor.getExtent() == Extent::PerToken || tensor.getExtent() == Extent::Table)
-      add(8);
   }
-  add(8);
-  if (count <= machine.mostArguments && bytes <= machine.mostArgumentBytes)
+  if (count <= backend.mostArguments && bytes <= backend.mostArgumentBytes)
     return;
-  int64_t most = std::min(machine.mostArguments, machine.mostArgumentBytes / 8);
+  int64_t most = std::min(backend.mostArguments, backend.mostArgumentBytes / 8);
   throw InputError(fmt::format(
       "kernel '{}' has {} tensors, and so passes a limit of {}: its launches need {} arguments, "
       "and can take {}. A per-token tensor or a table is two of them. Join some tensors, or split "
       "the kernel",
-      kernel.getKernelName().str(), kernel.getDeclarations().size(), nameOf(target), count, most));
-}
-
-void remarkOnPlainProducts(row::KernelOp kernel, std::vector<Remark> &remarks) {
-  kernel.walk([&](row::MatmulOp op) {
-    if (multiplyAddsOf(op) >= 1 << 15 && row::shapeOf(op.getLhs()).back() > 32)
-      remarks.push_back({op.getLoc(),
-                         "this '@' runs token by token, without matrix units. It becomes a "
-                         "GEMM if it is outside any repeat, one side is declared as a 'weight', "
-                         "and the other has at most 8 rows. The caller must pack a weight again "
-                         "whenever it changes"});
-  });
-}
-
-void remarkOnPlainStages(ModuleOp plans, const plan::Machine &machine,
-                         std::vector<Remark> &remarks) {
-  plans.walk([&](Operation *op) {
-    if (isa<row::TopKOp, row::BestOp>(op) && !plan::usesPickLists(op, machine))
-      remarks.push_back(
-          {op->getLoc(), fmt::format("this topk searches its row once for each pick. The "
-                                     "fast schedule takes up to {} picks among floats",
-                                     plan::longestPickList)});
-    else if (auto homes = op->getAttrOfType<ArrayAttr>(plan::homesAttribute);
-             homes && llvm::any_of(homes.getAsRange<plan::HomeAttr>(), [](plan::HomeAttr home) {
-               return home.getPlace() == plan::Place::Workspace;
-             }))
-      remarks.push_back({op->getLoc(), "this value is too large for local memory and too costly to "
-                                       "compute again, so it passes through the workspace"});
-  });
+      kernel.getKernelName().str(), kernel.getDeclarations().size(), nameOf(backend.target), count,
+      most));
 }
 
 } // namespace kgen

@@ -1,33 +1,40 @@
 // Object code for each level of x86-64, and for AArch64.
 #include "codegen/Backend.h"
-#include "codegen/cpu/Vectorize.h"
+#include "codegen/Passes.h"
+#include "codegen/cpu/CpuScheduler.h"
 #include "codegen/llvm/Translate.h"
 
 using namespace mlir;
 
-namespace kgen {
+namespace kgen::codegen {
 namespace {
 
 struct InstructionSet {
   const char *variant;
-  const char *triple;
+  int32_t requirement;
   const char *processor;
-  const char *features;
+  const char *extensions; ///< As LLVM names them.
   int64_t lanes;
   int64_t registers;
-  bool isModern; ///< It has FMA, rounding and f16 conversions.
+  const char *features; ///< As #plan.target does.
+  plan::GemmMethod method = plan::GemmMethod::Fma;
+  CpuArchitecture architecture = CpuArchitecture::X86_64;
 };
 
-constexpr const char *x86 = "x86_64-unknown-linux-gnu";
-constexpr InstructionSet amx{"amx", x86, "x86-64-v4", "+avx512bf16,+amx-tile,+amx-bf16",
-                             16,    32,  true};
-constexpr InstructionSet avx512{"avx512", x86, "x86-64-v4", "", 16, 32, true};
-constexpr InstructionSet avx2{"avx2", x86, "x86-64-v3", "", 8, 16, true};
-constexpr InstructionSet baseline{"baseline", x86, "x86-64", "", 4, 16, false};
-constexpr InstructionSet neon{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 4, 32, true};
+constexpr InstructionSet sets[] = {
+    {"amx", KGEN_NEEDS_AMX_BF16, "x86-64-v4", "+avx512bf16,+amx-tile,+amx-bf16", 16, 32,
+     "|fma|f16|round_factors", plan::GemmMethod::Amx},
+    {"avx512", KGEN_NEEDS_AVX512, "x86-64-v4", "", 16, 32, "|fma|f16"},
+    {"avx2", KGEN_NEEDS_AVX2, "x86-64-v3", "", 8, 16, "|fma|f16"},
+    {"baseline", KGEN_NEEDS_X86_64, "x86-64", "", 4, 16, ""},
+    {"neon", KGEN_NEEDS_NEON, "generic", "+neon", 4, 32, "|fma|f16", plan::GemmMethod::Fma,
+     CpuArchitecture::AArch64}};
+
+constexpr const char *facts = R"(
+  subgroup = {0}, largest_group = {0}, registers = {1}, local_bytes = 131072, access_bytes = 16,
+  lane_bytes = 4, cache_line = 64, features = lockstep{2})";
 
 std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm form) {
-  cpu::vectorize(module, set.lanes);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
   translated->setPICLevel(llvm::PICLevel::BigPIC);
@@ -42,7 +49,10 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
     function.addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(4 * set.lanes)));
     function.addFnAttr("probe-stack", "inline-asm");
   }
-  auto machine = createTargetMachine(set.triple, set.processor, set.features);
+  bool isX86 = set.architecture == CpuArchitecture::X86_64;
+  auto machine =
+      createTargetMachine(isX86 ? "x86_64-unknown-linux-gnu" : "aarch64-unknown-linux-gnu",
+                          set.processor, set.extensions);
   optimize(*translated, machine.get(),
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
            "loop-mssa(loop-rotate,licm),loop(indvars),adce,simplifycfg)");
@@ -51,33 +61,34 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
              : emitFile(*translated, *machine, llvm::CodeGenFileType::ObjectFile);
 }
 
-Backend backendOf(const InstructionSet &set) {
-  plan::Machine machine;
-  machine.kind = plan::Machine::Kind::Simd;
-  machine.subgroup = machine.largestGroup = set.lanes;
-  machine.localBytes = int64_t{128} * 1024;
-  machine.registers = set.registers;
-  machine.hasFma = machine.hasHalf = set.isModern;
-  if (StringRef(set.features).contains("+amx-bf16")) {
-    machine.tile.rows = machine.tile.tokens = set.lanes;
-    machine.tile.most = 3; // With as many of weights and two of tokens, that is all eight.
-  }
-  return {set.variant, machine,
-          [set](ModuleOp module, CodeForm form) { return generateObject(module, set, form); }};
+Backend backendFor(const InstructionSet &set) {
+  return {.target = Target::Cpu,
+          .variant = set.variant,
+          .requirement = set.requirement,
+          .architecture = set.architecture,
+          // FMAs take three vectors of outputs in one pass, and tiles then measured no faster.
+          .leastOutputs = set.method == plan::GemmMethod::Amx ? 3 * set.lanes + 1 : 0,
+          .facts = fmt::format(facts, set.lanes, set.registers, set.features),
+          .policy = {.reductions = {.mostAccumulators = 4 * set.lanes},
+                     // Each needless candidate costs more than on a GPU.
+                     .topk = {.blocksPerPick = 4},
+                     // Memory is read sooner than one of many vectors is picked.
+                     .keeping = {.mostSpread = 0},
+                     .distribution = {.alwaysBroadcasts = true}},
+          .scheduler = std::make_shared<CpuScheduler>(set.method),
+          .createPlanPass = createInsertPrefetches,
+          .createLowering = createLaneToCpu,
+          .generate = [&set](ModuleOp module, CodeForm form) {
+            return generateObject(module, set, form);
+          }};
 }
 
 } // namespace
 
-std::vector<Backend> cpuBackends(int64_t contractedOutputs, CpuArchitecture architecture) {
-  if (architecture == CpuArchitecture::AArch64)
-    return {backendOf(neon)};
+std::vector<Backend> cpuBackends() {
   std::vector<Backend> backends;
-  // FMAs take this many outputs in one pass, and tiles then measured no faster.
-  if (contractedOutputs > 3 * amx.lanes)
-    backends.push_back(backendOf(amx));
-  for (const InstructionSet &set : {avx512, avx2, baseline})
-    backends.push_back(backendOf(set));
+  llvm::transform(sets, std::back_inserter(backends), backendFor);
   return backends;
 }
 
-} // namespace kgen
+} // namespace kgen::codegen

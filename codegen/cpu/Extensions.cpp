@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace kgen::cpu {
+namespace kgen::codegen::cpu {
 
 Value roundPairs(LaneBuilder &b, Value low, Value high) {
   Value rounded = callIntrinsic(b, "llvm.x86.avx512bf16.cvtne2ps2bf16.512",
@@ -42,8 +42,8 @@ Values lowerTileOp(LaneBuilder &b, Operation *any, const Values &operands) {
     arguments.push_back(rowBytes);
     arguments.append(operands);
   }
-  return llvm::to_vector<4>(
-      callIntrinsic(b, "llvm.x86." + name + ".internal", any->getResultTypes(), arguments));
+  SmallVector<Type> tiles(any->getNumResults(), b.getType<LLVM::LLVMX86AMXType>());
+  return llvm::to_vector<4>(callIntrinsic(b, "llvm.x86." + name + ".internal", tiles, arguments));
 }
 
-} // namespace kgen::cpu
+} // namespace kgen::codegen::cpu

@@ -3,7 +3,7 @@
 
 #include "codegen/cpu/Lanes.h"
 
-namespace kgen::cpu {
+namespace kgen::codegen::cpu {
 
 /// Each lane's two floats as bf16, side by side in a word.
 Value roundPairs(LaneBuilder &b, Value low, Value high);
@@ -11,4 +11,4 @@ Value roundPairs(LaneBuilder &b, Value low, Value high);
 /// One of the `lane.tile_*` ops. `operands` stand for its own.
 Values lowerTileOp(LaneBuilder &b, mlir::Operation *op, const Values &operands);
 
-} // namespace kgen::cpu
+} // namespace kgen::codegen::cpu

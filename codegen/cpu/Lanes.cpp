@@ -5,7 +5,7 @@
 
 using namespace mlir;
 
-namespace kgen::cpu {
+namespace kgen::codegen::cpu {
 
 Value LaneBuilder::spread(Value value) {
   if (isVarying(value))
@@ -245,4 +245,4 @@ void LaneBuilder::store(const Address &address, const Values &values, Value mask
   }
 }
 
-} // namespace kgen::cpu
+} // namespace kgen::codegen::cpu

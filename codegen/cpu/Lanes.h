@@ -3,7 +3,7 @@
 
 #include "dialects/lane/IR/Lane.h"
 
-namespace kgen::cpu {
+namespace kgen::codegen::cpu {
 
 using mlir::Value;
 using Values = llvm::SmallVector<Value, 4>;
@@ -64,4 +64,4 @@ private:
   llvm::DenseMap<Value, Value> copiesInMemory;
 };
 
-} // namespace kgen::cpu
+} // namespace kgen::codegen::cpu

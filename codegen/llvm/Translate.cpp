@@ -1,19 +1,6 @@
 #include "codegen/llvm/Translate.h"
 
-#include "compiler/support/Error.h"
-
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
-#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
-#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -24,12 +11,14 @@
 
 using namespace mlir;
 
-namespace kgen {
+namespace kgen::codegen {
 
-void loadLlvmDialects(MLIRContext &context) {
-  context.loadDialect<LLVM::LLVMDialect, cf::ControlFlowDialect, vector::VectorDialect>();
-  registerBuiltinDialectTranslation(context);
-  registerLLVMDialectTranslation(context);
+Value offsetPointer(ImplicitLocOpBuilder &b, Value pointer, Value count, int64_t scale) {
+  if (matchPattern(count, m_Zero()))
+    return pointer;
+  if (count.getType().isInteger(32))
+    count = b.createOrFold<arith::ExtUIOp>(b.getI64Type(), count);
+  return LLVM::GEPOp::create(b, pointer.getType(), b.getIntegerType(8 * scale), pointer, count);
 }
 
 ValueRange callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name, TypeRange results,
@@ -39,32 +28,19 @@ ValueRange callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name, TypeRange r
       ->getResults();
 }
 
-std::unique_ptr<llvm::Module> translateToLlvm(ModuleOp module, llvm::LLVMContext &context) {
-  MLIRContext *mlir = module.getContext();
-  std::string problems;
-  ScopedDiagnosticHandler collect(mlir, [&](Diagnostic &d) { problems += d.str(); });
-  bool isSound = succeeded(verify(module));
-  expect(isSound, "a target's lowering is malformed: " + problems);
-  // Locations would become debug information.
-  module.walk([&](Operation *op) { op->setLoc(UnknownLoc::get(mlir)); });
+int64_t entryNumber(ModuleOp module, StringRef entry, StringRef attribute) {
+  auto number = module.lookupSymbol(entry)->getAttrOfType<IntegerAttr>(attribute);
+  return number ? number.getInt() : 0;
+}
 
-  LLVMTypeConverter types(mlir);
-  RewritePatternSet patterns(mlir);
-  populateSCFToControlFlowConversionPatterns(patterns);
-  arith::populateArithToLLVMConversionPatterns(types, patterns);
-  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
-  ub::populateUBToLLVMConversionPatterns(types, patterns);
-  populateMathToLLVMConversionPatterns(types, patterns);
-  populateVectorToLLVMConversionPatterns(types, patterns);
-  populateFuncToLLVMConversionPatterns(types, patterns);
-  LLVMConversionTarget target(*mlir);
-  target.addLegalOp<ModuleOp>();
-  ConversionConfig config;
-  config.foldingMode = DialectConversionFoldingMode::Never;
-  std::unique_ptr<llvm::Module> translated;
-  if (succeeded(applyFullConversion(module, target, std::move(patterns), config)))
-    translated = translateModuleToLLVMIR(module, context, "kgen");
-  expect(translated != nullptr, "cannot translate to LLVM: " + problems);
+std::unique_ptr<llvm::Module> translateToLlvm(ModuleOp module, llvm::LLVMContext &context) {
+  registerBuiltinDialectTranslation(*module.getContext());
+  registerLLVMDialectTranslation(*module.getContext());
+  // Locations would become debug information.
+  module.walk([&](Operation *op) { op->setLoc(UnknownLoc::get(module.getContext())); });
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, context, "kgen");
+  if (!translated)
+    llvm::reportFatalInternalError("cannot translate to LLVM");
   return translated;
 }
 
@@ -77,7 +53,7 @@ std::unique_ptr<llvm::TargetMachine> createTargetMachine(StringRef triple, Strin
   std::string problem;
   const llvm::Target *target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), problem);
   if (!target)
-    bug(problem);
+    llvm::reportFatalInternalError(StringRef(problem));
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
@@ -100,7 +76,7 @@ void optimize(llvm::Module &module, llvm::TargetMachine *machine, StringRef pass
   builder.crossRegisterProxies(loops, functions, calls, modules);
   llvm::ModulePassManager pipeline;
   if (llvm::Error error = builder.parsePassPipeline(pipeline, passes))
-    bug(llvm::toString(std::move(error)));
+    llvm::reportFatalInternalError(std::move(error));
   pipeline.run(module, modules);
 }
 
@@ -109,8 +85,8 @@ std::string emitFile(llvm::Module &module, llvm::TargetMachine &machine,
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
-  expect(!machine.addPassesToEmitFile(passes, stream, nullptr, type),
-         "LLVM cannot emit this target");
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+    llvm::reportFatalInternalError("LLVM cannot emit this target");
   passes.run(module);
   return bytes.str().str();
 }
@@ -121,4 +97,4 @@ std::string textOf(const llvm::Module &module) {
   return text;
 }
 
-} // namespace kgen
+} // namespace kgen::codegen

@@ -6,14 +6,19 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
-namespace kgen {
+namespace kgen::codegen {
 
-void loadLlvmDialects(mlir::MLIRContext &context);
+/// `pointer` moved on by `count` times `scale` bytes.
+mlir::Value offsetPointer(mlir::ImplicitLocOpBuilder &b, mlir::Value pointer, mlir::Value count,
+                          int64_t scale);
 
 mlir::ValueRange callIntrinsic(mlir::ImplicitLocOpBuilder &b, const llvm::Twine &name,
                                mlir::TypeRange results, mlir::ValueRange operands);
 
-/// The module must hold no lane op any more.
+/// An integer attribute of an entry, or 0.
+int64_t entryNumber(mlir::ModuleOp module, llvm::StringRef entry, llvm::StringRef attribute);
+
+/// The module must be all in the LLVM dialect.
 std::unique_ptr<llvm::Module> translateToLlvm(mlir::ModuleOp module, llvm::LLVMContext &context);
 
 /// It never fuses a multiply with an add: the plan has decided that.
@@ -27,4 +32,4 @@ std::string emitFile(llvm::Module &module, llvm::TargetMachine &machine,
                      llvm::CodeGenFileType type);
 std::string textOf(const llvm::Module &module);
 
-} // namespace kgen
+} // namespace kgen::codegen

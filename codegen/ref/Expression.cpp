@@ -1,10 +1,8 @@
 #include "codegen/ref/Expression.h"
 
-#include "compiler/support/Error.h"
-
 using namespace mlir;
 
-namespace kgen::ref {
+namespace kgen::codegen::ref {
 namespace {
 
 Expression spellFloat(const APFloat &number) {
@@ -155,7 +153,8 @@ Expression spell(Operation *op, ArrayRef<Expression> operands) {
                 : spellInteger(cast<IntegerAttr>(constant.getValue()).getValue());
   }
   StringRef pattern = patternOf(op);
-  expect(!pattern.empty(), "no C++ for " + op->getName().getStringRef().str());
+  if (pattern.empty())
+    llvm::reportFatalInternalError("no C++ for " + op->getName().getStringRef());
   Expression result{"", !pattern.contains('(')};
   for (size_t at = 0; at < pattern.size(); ++at) {
     if (pattern[at] != '$')
@@ -177,4 +176,4 @@ std::string Names::claim(StringRef wanted) {
   return name;
 }
 
-} // namespace kgen::ref
+} // namespace kgen::codegen::ref

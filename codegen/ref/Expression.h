@@ -3,7 +3,7 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace kgen::ref {
+namespace kgen::codegen::ref {
 
 struct Expression {
   std::string text;
@@ -31,4 +31,4 @@ private:
   llvm::StringMap<int> nextSuffix;
 };
 
-} // namespace kgen::ref
+} // namespace kgen::codegen::ref

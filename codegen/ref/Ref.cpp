@@ -5,7 +5,7 @@
 
 using namespace mlir;
 
-namespace kgen {
+namespace kgen::codegen {
 namespace ref {
 namespace {
 
@@ -259,10 +259,20 @@ std::string printModule(ModuleOp module) {
 } // namespace ref
 
 std::vector<Backend> refBackends() {
-  plan::Machine machine;
-  machine.localBytes = int64_t{128} * 1024;
-  machine.hasFma = false;
-  return {{"ref", machine, [](ModuleOp module, CodeForm) { return ref::printModule(module); }}};
+  return {{.target = Target::Ref,
+           .variant = "ref",
+           .facts = "local_bytes = 131072, features = libm|calls|lockstep",
+           .policy = {.optimizes = false,
+                      .topk = {.longestList = 0},
+                      // It would rather be slow than ask for a large workspace.
+                      .keeping = {.mostReplicated = 1,
+                                  .mostSpread = 0,
+                                  .registersEach = 1,
+                                  .mostNamed = 1024,
+                                  .worthWorkspace = 5000},
+                      .sweeps = {.mostRows = 1}},
+           .scheduler = std::make_shared<Scheduler>(),
+           .generate = [](ModuleOp module, CodeForm) { return ref::printModule(module); }}};
 }
 
-} // namespace kgen
+} // namespace kgen::codegen

@@ -13,7 +13,7 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-namespace kgen {
+namespace kgen::codegen {
 namespace {
 
 bool isReciprocal(Value *value) { return match(value, m_FDiv(m_FPOne(), m_Value())); }
@@ -172,4 +172,4 @@ private:
 
 void shieldFromRewrites(Function &entry) { Shield(entry).run(); }
 
-} // namespace kgen
+} // namespace kgen::codegen

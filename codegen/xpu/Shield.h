@@ -5,8 +5,8 @@ namespace llvm {
 class Function;
 }
 
-namespace kgen {
+namespace kgen::codegen {
 
 void shieldFromRewrites(llvm::Function &entry);
 
-} // namespace kgen
+} // namespace kgen::codegen

@@ -1,9 +1,9 @@
-// SPIR-V for Intel GPUs, through OpenCL's built-in functions.
-#include "codegen/Backend.h"
-#include "codegen/llvm/GpuLowering.h"
+// SPIR-V for Intel GPUs.
+#include "codegen/Passes.h"
+#include "codegen/gpu/GpuScheduler.h"
 #include "codegen/llvm/Translate.h"
 #include "codegen/xpu/Shield.h"
-#include "compiler/support/Error.h"
+#include "dialects/lane/IR/Lane.h"
 
 #include "llvm/IR/Constants.h"
 
@@ -11,215 +11,19 @@
 
 using namespace mlir;
 
-namespace kgen {
+namespace kgen::codegen {
 namespace {
 
-constexpr int64_t subgroup = 16;
+constexpr int64_t largestGroup = 256;
 
-plan::Machine intelGpu(bool hasMatrixUnits) {
-  const std::vector<int64_t> eachRow{0, 1, 2, 3, 4, 5, 6, 7};
-  const std::vector<int64_t> none(8, 0);
-  return {.kind = plan::Machine::Kind::Gpu,
-          .subgroup = subgroup,
-          .largestGroup = 256,
-          .localBytes = int64_t{24} * 1024,
-          .registers = 64,
-          .computeUnits = 20,
-          .mostArguments = 255, // SPIR-V's limit for a function.
-          // DPAS 8x16x16: a lane holds one term of every row of weights, and all of one token.
-          .tile = {.rows = 8,
-                   .tokens = subgroup,
-                   .depthPerLane = 16,
-                   .run = 16,
-                   .plainRun = 16,
-                   .most = hasMatrixUnits ? 6 : 3,
-                   .mostBesideWork = hasMatrixUnits ? 3 : 1,
-                   .weightRow = {1, 1, 0, eachRow},
-                   .weightDepth = {1, subgroup, 1, none},
-                   .sumRow = {1, 1, 0, eachRow},
-                   .sumToken = {1, subgroup, 1, none}},
-          .globalSpace = 1,
-          .localSpace = 3,
-          .hasApproximations = true,
-          .hasHalf = true,
-          .hoistsLoads = true};
-}
-
-class XpuLowering : public GpuLowering {
-public:
-  XpuLowering(ModuleOp module, bool hasMatrixUnits)
-      : GpuLowering(module), hasMatrixUnits(hasMatrixUnits) {}
-
-private:
-  /// `parameters` is their part of the mangled name.
-  Value call(StringRef name, StringRef parameters, Type result, ValueRange operands) {
-    std::string symbol = fmt::format("_Z{}{}{}", name.size(), name.str(), parameters.str());
-    LLVM::LLVMFuncOp &callee = builtins[symbol];
-    if (!callee) {
-      auto atTop = OpBuilder::atBlockBegin(module.getBody());
-      auto type = LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
-                                              llvm::to_vector(operands.getTypes()));
-      callee = LLVM::LLVMFuncOp::create(atTop, b.getLoc(), symbol, type);
-      callee.setCConv(LLVM::CConv::SPIR_FUNC);
-      callee.setConvergent(true);
-    }
-    auto op = LLVM::CallOp::create(b, callee, operands);
-    op.setCConv(LLVM::CConv::SPIR_FUNC);
-    return op.getResult();
-  }
-
-  Value f32(float number) { return arith::ConstantOp::create(b, b.getF32FloatAttr(number)); }
-
-  /// Floats travel as bits, or IGC would recognise a sum over a team and add in its own order.
-  Value exchange(StringRef name, Value value, Value lane) {
-    Type word = b.getI32Type();
-    Value bits = call(name, "ij", word, {b.createOrFold<arith::BitcastOp>(word, value), lane});
-    return b.createOrFold<arith::BitcastOp>(value.getType(), bits);
-  }
-
-  Value thread() {
-    Value first =
-        arith::MulIOp::create(b, call("get_sub_group_id", "v", b.getI32Type(), {}), i32(subgroup));
-    return arith::AddIOp::create(b, first, call("get_sub_group_local_id", "v", b.getI32Type(), {}));
-  }
-
-  Value shuffle(lane::ShuffleOp op) {
-    bool isUniform = matchPattern(op.getSource(), m_Constant());
-    return exchange(isUniform ? "sub_group_broadcast" : "sub_group_shuffle", op.getValue(),
-                    op.getSource());
-  }
-
-  /// OpenCL promises nothing of its native_ functions, so these are the ones with an error bound.
-  Value approximate(lane::ApproximateOp op) {
-    Value x = op.getValue();
-    switch (op.getFunction()) {
-    case lane::Approximation::Exp2:
-      return math::Exp2Op::create(b, x);
-    case lane::Approximation::Rsqrt:
-      return call("rsqrt", "f", x.getType(), x);
-    case lane::Approximation::Sqrt:
-      return math::SqrtOp::create(b, x);
-    case lane::Approximation::Saturate:
-      return arith::MinNumFOp::create(b, arith::MaxNumFOp::create(b, x, f32(0)), f32(1));
-    default:
-      return arith::DivFOp::create(b, f32(1), x);
-    }
-  }
-
-  /// The device's division may be 2.5 ulps out. One correction makes an exact quotient exact.
-  Value divide(arith::DivFOp op) {
-    Value rough = arith::DivFOp::create(b, op.getLhs(), op.getRhs());
-    Value excess =
-        math::FmaOp::create(b, arith::NegFOp::create(b, rough), op.getRhs(), op.getLhs());
-    Value fine = arith::AddFOp::create(b, rough, arith::DivFOp::create(b, excess, op.getRhs()));
-    Value improves =
-        arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess),
-                              math::AbsFOp::create(b, op.getLhs()));
-    return arith::SelectOp::create(b, improves, fine, rough);
-  }
-
-  /// The device's root may be 3 ulps out. One correction makes the root of a square exact.
-  Value root(Value x) {
-    Value rough = math::SqrtOp::create(b, x);
-    Value excess = math::FmaOp::create(b, arith::NegFOp::create(b, rough), rough, x);
-    Value slope = arith::DivFOp::create(b, f32(1), arith::AddFOp::create(b, rough, rough));
-    Value improves =
-        arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, math::AbsFOp::create(b, excess), x);
-    return arith::SelectOp::create(b, improves, math::FmaOp::create(b, excess, slope, rough),
-                                   rough);
-  }
-
-  Value halfOf(Value word, bool isHigh) {
-    Value bits = isHigh ? Value(arith::AndIOp::create(b, word, i32(-65536)))
-                        : arith::ShLIOp::create(b, word, i32(16));
-    return arith::BitcastOp::create(b, b.getF32Type(), bits);
-  }
-
-  /// The tile as SPV_INTEL_subgroup_matrix_multiply_accumulate defines it: row m of the weights
-  /// has its term k in element m of lane k. Written out in full, it would take drivers minutes to
-  /// compile, so a loop takes one word of terms at a time.
-  Values emulateMatrix(lane::MatrixOp op) {
-    size_t rows = op.getSums().size();
-    Values state(op.getSums());
-    llvm::append_range(state, op.getTerms());
-    auto round = [&](OpBuilder &inner, Location, Value first, ValueRange carried) {
-      OpBuilder::InsertionGuard restore(b);
-      b.setInsertionPointToEnd(inner.getInsertionBlock());
-      Values next(carried);
-      for (bool isSecond : {false, true}) {
-        Value lane = isSecond ? arith::AddIOp::create(b, first, i32(1)) : first;
-        Value term = halfOf(carried[rows], isSecond);
-        for (size_t m = 0; m < rows; m += 2) {
-          Value pair = exchange("sub_group_broadcast", op.getWeights()[m / 2], lane);
-          next[m] = math::FmaOp::create(b, halfOf(pair, false), term, next[m]);
-          next[m + 1] = math::FmaOp::create(b, halfOf(pair, true), term, next[m + 1]);
-        }
-      }
-      std::rotate(next.begin() + rows, next.begin() + rows + 1, next.end());
-      scf::YieldOp::create(b, next);
-    };
-    // The grid has one axis, so this is the subgroup's size. A driver that knew it would unroll.
-    Value one = arith::TruncIOp::create(b, b.getI32Type(),
-                                        call("get_num_groups", "j", b.getI64Type(), i32(1)));
-    auto loop = scf::ForOp::create(b, i32(0), arith::MulIOp::create(b, one, i32(subgroup)), i32(2),
-                                   state, round);
-    return {loop.result_begin(), loop.result_begin() + static_cast<int64_t>(rows)};
-  }
-
-  Values matrix(lane::MatrixOp op) {
-    if (!hasMatrixUnits)
-      return emulateMatrix(op);
-    Value weights =
-        LLVM::BitcastOp::create(b, VectorType::get(8, b.getI16Type()), toVector(op.getWeights()));
-    Value sums = toVector(op.getSums());
-    return toScalars(call("intel_sub_group_bf16_bf16_matrix_mad_k16", "Dv8_sDv8_iDv8_f",
-                          sums.getType(), {weights, toVector(op.getTerms()), sums}));
-  }
-
-  Value lowerValue(Operation *any) {
-    Type word = b.getI32Type();
-    return TypeSwitch<Operation *, Value>(any)
-        .Case([&](lane::ThreadOp) { return thread(); })
-        .Case([&](lane::GroupOp) {
-          return arith::TruncIOp::create(b, word,
-                                         call("get_group_id", "j", b.getI64Type(), i32(0)));
-        })
-        .Case([&](lane::ShuffleOp op) { return shuffle(op); })
-        .Case([&](lane::ButterflyOp op) {
-          return exchange("sub_group_shuffle_xor", op.getValue(), i32(op.getDistance()));
-        })
-        .Case([&](lane::ExtremeOp op) {
-          return call(op.getLargest() ? "sub_group_reduce_max" : "sub_group_reduce_min", "i", word,
-                      op.getValue());
-        })
-        .Case([&](lane::AnyOp op) {
-          Value most = call("sub_group_reduce_max", "i", word,
-                            {arith::ExtUIOp::create(b, word, op.getValue())});
-          return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, most, i32(0));
-        })
-        .Case([&](lane::ApproximateOp op) { return approximate(op); })
-        .Case([&](arith::DivFOp op) { return divide(op); })
-        .Case([&](math::SqrtOp op) { return root(op.getOperand()); })
-        .Default([](Operation *) { return nullptr; });
-  }
-
-  std::optional<Values> lowerPrimitive(Operation *op) override {
-    if (auto tile = dyn_cast<lane::MatrixOp>(op))
-      return matrix(tile);
-    if (auto barrier = dyn_cast<lane::BarrierOp>(op)) {
-      constexpr int64_t localAndGlobalFence = 3;
-      call(barrier.getWholeGroup() ? "barrier" : "sub_group_barrier", "j", nullptr,
-           i32(localAndGlobalFence));
-      return Values();
-    }
-    if (Value value = lowerValue(op))
-      return Values{value};
-    return std::nullopt;
-  }
-
-  bool hasMatrixUnits;
-  llvm::StringMap<LLVM::LLVMFuncOp> builtins;
-};
+// The matrix is DPAS 8x16x16: a lane holds one term of every row of weights, and all of one token.
+constexpr const char *facts = R"(
+  subgroup = 16, largest_group = {}, compute_units = 20, registers = 64, local_bytes = 24576,
+  access_bytes = 16, lane_bytes = 16, global_space = 1, local_space = 3,
+  features = fma|approximations|slow_division|f16|number_maximum|count_zeros|predication
+      |aligned_access|speculative_loads{},
+  matrix = #plan.matrix<weights = #plan.packing<bf16, element = [output 8], lane = [column 16]>,
+                        sums = #plan.packing<f32, element = [output 8], lane = [token 16]>>)";
 
 void validate(const std::string &blob) {
   std::vector<uint32_t> words(blob.size() / 4);
@@ -229,11 +33,10 @@ void validate(const std::string &blob) {
   tools.SetMessageConsumer([&](spv_message_level_t, const char *, const spv_position_t &,
                                const char *message) { problems += message; });
   if (!tools.Validate(words))
-    bug("the SPIR-V is invalid: " + problems);
+    llvm::reportFatalInternalError("the SPIR-V is invalid: " + Twine(problems));
 }
 
-std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
-  auto entries = XpuLowering(module, hasMatrixUnits).run();
+std::string generateSpirv(ModuleOp module, CodeForm form) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translateToLlvm(module, context);
   auto numbers = [&](ArrayRef<int64_t> values) {
@@ -248,8 +51,10 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
       continue;
     entry.setCallingConv(llvm::CallingConv::SPIR_KERNEL);
     entry.setConvergent();
-    entry.setMetadata("reqd_work_group_size", numbers({entries[entry.getName()].threads, 1, 1}));
-    entry.setMetadata("intel_reqd_sub_group_size", numbers({subgroup}));
+    entry.setMetadata(
+        "reqd_work_group_size",
+        numbers({entryNumber(module, entry.getName(), lane::threadsAttribute), 1, 1}));
+    entry.setMetadata("intel_reqd_sub_group_size", numbers({plan::targetOf(module).getSubgroup()}));
   }
   auto machine = createTargetMachine("spirv64v1.4-unknown-unknown", "", "");
   // Above this level, strength reduction makes integers of odd widths that the back end gets wrong.
@@ -266,18 +71,28 @@ std::string generateSpirv(ModuleOp module, bool hasMatrixUnits, CodeForm form) {
   return blob;
 }
 
-} // namespace
-
-std::vector<Backend> xpuBackends(bool contracts) {
-  std::vector<Backend> backends;
-  if (contracts)
-    backends.push_back({"dpas", intelGpu(true), [](ModuleOp module, CodeForm form) {
-                          return generateSpirv(module, true, form);
-                        }});
-  backends.push_back({"portable", intelGpu(false), [](ModuleOp module, CodeForm form) {
-                        return generateSpirv(module, false, form);
-                      }});
-  return backends;
+Backend backendFor(const char *variant, std::string_view moreFeatures, int64_t mostTiles) {
+  return {.target = Target::Xpu,
+          .variant = variant,
+          .mostArguments = 255, // SPIR-V's limit for a function.
+          .facts = fmt::format(facts, largestGroup, moreFeatures),
+          .policy = gpuPolicy(largestGroup),
+          .scheduler = std::make_shared<GpuScheduler>(GemmLimits{.vector = 16,
+                                                                 .plainVector = 16,
+                                                                 .mostTiles = mostTiles,
+                                                                 .mostBesideWork = mostTiles / 2}),
+          .createLowering = createLaneToXpu,
+          .generate = generateSpirv};
 }
 
-} // namespace kgen
+} // namespace
+
+std::vector<Backend> xpuBackends() {
+  Backend dpas = backendFor("dpas", "", 6);
+  dpas.requirement = KGEN_NEEDS_DPAS;
+  dpas.leastOutputs = 1;
+  dpas.companion = "portable"; // The runtime first checks that the two agree.
+  return {dpas, backendFor("portable", "|emulated_matrix", 3)};
+}
+
+} // namespace kgen::codegen

@@ -2,37 +2,12 @@
 
 #include "compiler/support/Error.h"
 
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/xxhash.h"
 
 #include <numeric>
 
 namespace kgen {
 namespace {
-
-// The runtime lists these in the dialect's order.
-static_assert(KGEN_F8E4M3 == int(row::Storage::F8E4M3) && KGEN_BOOL == int(row::Storage::Bool));
-static_assert(KGEN_WEIGHT == int(row::Role::Weight) && KGEN_INOUT == int(row::Role::InOut));
-static_assert(KGEN_SHARED == int(row::Extent::Shared) && KGEN_TABLE == int(row::Extent::Table));
-
-constexpr size_t wordBytes = 8;
-
-int32_t requirementOf(const Variant &variant) {
-  llvm::StringRef name = variant.name;
-  int32_t requirement = llvm::StringSwitch<int32_t>(name)
-                            .Cases({"ref", "portable"}, KGEN_NEEDS_NOTHING)
-                            .Case("baseline", KGEN_NEEDS_X86_64)
-                            .Case("avx2", KGEN_NEEDS_AVX2)
-                            .Case("avx512", KGEN_NEEDS_AVX512)
-                            .Case("amx", KGEN_NEEDS_AMX_BF16)
-                            .Case("neon", KGEN_NEEDS_NEON)
-                            .Case("dpas", KGEN_NEEDS_DPAS)
-                            .Default(-1);
-  if (name.consume_front("sm"))
-    name.getAsInteger(10, requirement);
-  expect(requirement >= 0, "the runtime does not know the variant " + variant.name);
-  return requirement;
-}
 
 /// The back end's layout says how the bytes are arranged. This also says whose they are.
 uint64_t layoutOf(const CompiledKernel &compiled, const Variant &variant, const Packing &packing) {
@@ -87,26 +62,29 @@ Descriptor::Descriptor(const CompiledKernel &compiled) {
 /// Lays the argument struct out as a C compiler does. The generated tables assert that it did.
 void Descriptor::describeTensors(const CompiledKernel &compiled) {
   std::vector<kgen_tensor> tensors;
-  size_t offset = wordBytes;
+  tensors.reserve(compiled.tensors.size());
   for (const TensorInfo &tensor : compiled.tensors) {
-    auto type = static_cast<kgen_type>(tensor.storage);
-    size_t alignment = wordBytes, bytes = 2 * wordBytes;
-    if (tensor.extent == row::Extent::Scalar)
-      alignment = bytes = type <= KGEN_F8E4M3 ? sizeof(float) : kgen_type_size(type);
-    else if (tensor.extent == row::Extent::Shared && tensor.role != row::Role::Weight)
-      bytes = wordBytes;
-    offset = llvm::alignTo(offset, alignment);
     int64_t elements =
         std::accumulate(tensor.shape.begin(), tensor.shape.end(), int64_t{1}, std::multiplies());
-    tensors.push_back({tensor.name.c_str(), static_cast<kgen_role>(tensor.role), type,
+    tensors.push_back({tensor.name.c_str(), static_cast<kgen_role>(tensor.role),
+                       static_cast<kgen_type>(tensor.storage),
                        static_cast<kgen_extent>(tensor.extent), int32_t(tensor.shape.size()),
-                       keep(tensor.shape), elements, offset});
-    offset += bytes;
+                       keep(tensor.shape), elements, 0});
   }
+  using Kind = runtime::ArgumentKind;
+  auto place = [&](Kind kind, const kgen_tensor *tensor) {
+    size_t bytes = runtime::fieldBytes(kind, tensor);
+    size_t offset = llvm::alignTo(described.args_size, std::min(bytes, alignof(int64_t)));
+    if (kind == Kind::Value || kind == Kind::Pointer)
+      tensors[tensor - tensors.data()].offset = offset;
+    else if (kind == Kind::Workspace)
+      described.workspace_offset = offset;
+    described.args_size = offset + bytes;
+  };
+  runtime::forEachArgument(tensors.data(), tensors.size(), std::mem_fn(&kgen_tensor::extent),
+                           place);
   described.tensor_count = tensors.size();
   described.tensors = keep(tensors);
-  described.workspace_offset = llvm::alignTo(offset, wordBytes);
-  described.args_size = described.workspace_offset + 2 * wordBytes;
 }
 
 kgen_variant Descriptor::describe(const CompiledKernel &compiled, const Variant &variant) {
@@ -152,7 +130,7 @@ kgen_variant Descriptor::describe(const CompiledKernel &compiled, const Variant 
   kgen_variant result = {};
   result.target = runtimeTargetOf(variant.target);
   result.name = variant.name.c_str();
-  result.requirement = requirementOf(variant);
+  result.requirement = variant.requirement;
   if (variant.target == Target::Xpu || variant.target == Target::Cuda)
     result.code = {nullptr, variant.code.c_str(), variant.code.size()};
   result.entry_count = entries.size();

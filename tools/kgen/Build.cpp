@@ -4,6 +4,7 @@
 #include "compiler/support/Files.h"
 #include "tools/kgen/Commands.h"
 #include "tools/kgen/Folder.h"
+#include "tools/kgen/PassWatch.h"
 #include "tools/kgen/Session.h"
 #include "tools/kgen/Tuning.h"
 #include "tools/kgen/VendorTools.h"
@@ -17,6 +18,7 @@ namespace {
 struct BuildOptions {
   SpecOptions specs;
   ScheduleOptions scheduling;
+  PassWatchOptions watching;
   std::vector<std::string> targets;
   std::string folder;
   std::string prefix;
@@ -44,6 +46,7 @@ void checkUsage(const BuildOptions &options) {
 CompileOptions compileOptions(const Session &session, row::KernelOp kernel,
                               const BuildOptions &options) {
   CompileOptions result = session.compileOptions(kernel, targetsNamed(options.targets));
+  result.instrument = watchPasses(options.watching);
   result.symbol = kernelSymbol(options.prefix, kernel.getKernelName());
   result.cpu = options.cpu == "aarch64" ? CpuArchitecture::AArch64 : CpuArchitecture::X86_64;
   return result;
@@ -220,6 +223,7 @@ void addBuildCommand(Command kgen) {
               "Also embed xpu binaries, such as for bmg (needs ocloc)")
       .commaSeparated();
   options.scheduling.declare(command);
+  options.watching.declare(command);
   command.example("kgen build gate.kgen -t xpu,cpu -D E=128 -o third_party/kernels");
 }
 

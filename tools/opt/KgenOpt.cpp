@@ -1,11 +1,9 @@
 // mlir-opt for kgen's dialects. An input named *.kgen goes through the front end first.
+#include "compiler/Pipeline.h"
 #include "compiler/frontend/Frontend.h"
 #include "compiler/support/Error.h"
 #include "compiler/support/Files.h"
-#include "dialects/lane/IR/Lane.h"
-#include "dialects/plan/IR/Plan.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -41,9 +39,8 @@ std::unique_ptr<llvm::MemoryBuffer> translate(const std::string &path, const Spe
 
 int run(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  registry.insert<kgen::row::RowDialect, kgen::plan::PlanDialect, kgen::lane::LaneDialect,
-                  mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::LLVM::LLVMDialect,
-                  mlir::math::MathDialect, mlir::scf::SCFDialect>();
+  kgen::registerDialects(registry);
+  kgen::registerPasses();
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
   SpecOptions flags;

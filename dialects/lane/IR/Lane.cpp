@@ -1,7 +1,12 @@
 #include "dialects/lane/IR/Lane.h"
 
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 #include "dialects/lane/IR/LaneDialect.cpp.inc"
 #include "dialects/lane/IR/LaneEnums.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/lane/IR/LaneTypes.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialects/lane/IR/LaneOps.cpp.inc"
 
@@ -20,6 +25,7 @@ LogicalResult verifyAccess(Operation *op, TypeRange types) {
 } // namespace
 
 void LaneDialect::initialize() {
+  addTypes<TileType>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/lane/IR/LaneOps.cpp.inc"
@@ -30,6 +36,23 @@ BlockArgument argumentBehind(Value pointer) {
   while (auto advance = pointer.getDefiningOp<AdvanceOp>())
     pointer = advance.getPointer();
   return dyn_cast<BlockArgument>(pointer);
+}
+
+SmallVector<int64_t> assumedAlignments(func::FuncOp entry) {
+  SmallVector<int64_t> alignments(entry.getNumArguments(), 1);
+  auto note = [&](Value pointer, TypeRange types) {
+    BlockArgument argument = argumentBehind(pointer);
+    if (!argument || entry.getArgAttr(argument.getArgNumber(), alignedAttribute))
+      return;
+    unsigned number = argument.getArgNumber();
+    auto element = entry.getArgAttrOfType<TypeAttr>(number, elementAttribute);
+    int64_t bytes = std::ssize(types) * bytesOf(types.front());
+    if (!element || bytes > bytesOf(element.getValue()))
+      alignments[number] = std::max(alignments[number], bytes);
+  };
+  entry.walk([&](LoadOp op) { note(op.getPointer(), op.getValues().getTypes()); });
+  entry.walk([&](StoreOp op) { note(op.getPointer(), op.getValues().getTypes()); });
+  return alignments;
 }
 
 LogicalResult LoadOp::verify() { return verifyAccess(*this, getValues().getTypes()); }

@@ -10,6 +10,8 @@
 
 #include "dialects/lane/IR/LaneDialect.h.inc"
 #include "dialects/lane/IR/LaneEnums.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/lane/IR/LaneTypes.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/lane/IR/LaneOps.h.inc"
 
@@ -17,6 +19,13 @@ namespace kgen::lane {
 
 /// On an entry: the threads of one group. Functions without it are helpers.
 inline constexpr llvm::StringLiteral threadsAttribute = "lane.threads";
+/// On an entry: the launches that it serves, counted through all of its kernel's schedules, or the
+/// place among the kernel's tensors of the weight that it packs.
+inline constexpr llvm::StringLiteral launchesAttribute = "lane.launches";
+inline constexpr llvm::StringLiteral packsAttribute = "lane.packs";
+/// On an entry: it serves the calls that are not aligned enough for the entries since the last
+/// such.
+inline constexpr llvm::StringLiteral fallbackAttribute = "lane.fallback";
 /// On an entry: the registers that a lane may use, if the driver is not to decide.
 inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
 /// On an entry: its loops should load their rows one turn ahead.
@@ -25,12 +34,17 @@ inline constexpr llvm::StringLiteral pipelinedAttribute = "lane.pipelined";
 /// its tensors, or only what this kernel writes.
 inline constexpr llvm::StringLiteral waitsForInputsAttribute = "lane.waits_for_inputs";
 inline constexpr llvm::StringLiteral waitsForResultsAttribute = "lane.waits_for_results";
-/// On a pointer argument: what it points to, and whether the kernel only ever reads it.
+/// On a pointer argument: what it points to, whether the kernel only ever reads it, and whether
+/// every call aligns it for any access.
 inline constexpr llvm::StringLiteral elementAttribute = "lane.element";
 inline constexpr llvm::StringLiteral constantAttribute = "lane.constant";
+inline constexpr llvm::StringLiteral alignedAttribute = "lane.aligned";
 
 /// The argument that a pointer was advanced from, or null for scratch.
 mlir::BlockArgument argumentBehind(mlir::Value pointer);
+
+/// For each argument, the alignment that `entry` assumes beyond what every call gives, or else 1.
+llvm::SmallVector<int64_t> assumedAlignments(mlir::func::FuncOp entry);
 
 inline int64_t bytesOf(mlir::Type type) { return type.getIntOrFloatBitWidth() / 8; }
 

@@ -1,6 +1,7 @@
 #ifndef KGEN_LANE_TD
 #define KGEN_LANE_TD
 
+include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -13,6 +14,7 @@ def Lane_Dialect : Dialect {
     Values are scalars. All lanes of a subgroup take every branch and loop together, and every
     load is in bounds, so only stores have masks. That lets a CPU run a subgroup as one vector.
   }];
+  let useDefaultTypePrinterParser = 1;
 }
 
 def Lane_Approximation : I32EnumAttr<"Approximation", "a function good to a few ulps", [
@@ -62,7 +64,7 @@ def Lane_LoadOp : Lane_Op<"load", (ins Lane_Pointer:$pointer, Lane_Offset:$offse
     Lane_Number:$displacement, Lane_Number:$scale), (outs Variadic<Lane_Element>:$values),
     [MemoryEffects<[MemRead]>]> {
   let summary = "Consecutive values, from `(offset + displacement) * scale` bytes on";
-  let description = [{ On a GPU, the address must be a multiple of their total size. }];
+  let description = [{ On a target with `aligned_access`, the address must be a multiple of their total size. }];
   let hasVerifier = 1;
 }
 
@@ -76,7 +78,7 @@ def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$off
 
 def Lane_PrefetchOp : Lane_Op<"prefetch", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
     Lane_Number:$displacement, Lane_Number:$scale, UnitAttr:$soon), (outs), []> {
-  let summary = "A hint to bring that line into a CPU's second cache, or its first if `soon`";
+  let summary = "A hint to bring that line into the second cache, or its first if `soon`";
 }
 
 def Lane_ShuffleOp : Lane_Op<"shuffle", (ins Lane_Word:$value, I32:$source),
@@ -103,13 +105,18 @@ def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group), (outs), []>
 
 def Lane_MatrixOp : Lane_Op<"matrix", (ins Variadic<I32>:$weights, Variadic<I32>:$terms,
     Variadic<F32>:$sums), (outs Variadic<F32>:$results), [Pure, AttrSizedOperandSegments]> {
-  let summary = "One matrix instruction on pairs of bf16, laid out as the machine's tile says";
+  let summary = "One matrix instruction on pairs of bf16, laid out as the target's `matrix` says";
   let hasVerifier = 1;
 }
 
-// A CPU's tile registers. Each holds a square of words, as wide as the subgroup, and belongs to all
-// its lanes. Copying one is slow, so none of these is pure enough to be merged with another.
-def Lane_Tile : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMX86AMXType>($_self)">, "tile">;
+def Lane_Tile : TypeDef<Lane_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "tile register";
+  let description = [{
+    A square of words, as wide as the subgroup, that belongs to all its lanes. Copying one is slow, so
+    no op on tiles is pure enough to be merged with another.
+  }];
+}
 
 def Lane_TileZeroOp : Lane_Op<"tile_zero", (ins), (outs Lane_Tile:$result), []> {
   let summary = "A tile of zeros";

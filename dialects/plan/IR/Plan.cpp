@@ -1,10 +1,11 @@
 #include "dialects/plan/IR/Plan.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include "dialects/plan/IR/Enums.cpp.inc"
 #include "dialects/plan/IR/PlanDialect.cpp.inc"
-#include "dialects/plan/IR/PlanEnums.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "dialects/plan/IR/PlanAttrs.cpp.inc"
 #define GET_OP_CLASSES
@@ -25,44 +26,88 @@ void PlanDialect::initialize() {
       >();
 }
 
-HomeAttr homeOf(Value value) {
-  auto result = dyn_cast<OpResult>(value);
-  auto homes = result ? result.getOwner()->getAttrOfType<ArrayAttr>(homesAttribute) : nullptr;
-  return homes ? cast<HomeAttr>(homes[result.getResultNumber()]) : nullptr;
+TargetAttr targetOf(Operation *op) {
+  MLIRContext *context = op->getContext();
+  for (; op; op = op->getParentOp())
+    if (auto target = dyn_cast_or_null<TargetAttr>(op->getDiscardableAttr(targetAttribute)))
+      return target;
+  return cast<TargetAttr>(parseAttribute("#plan.target<>", context));
 }
 
-LogicalResult ReduceOp::verify() {
-  if (getAxis() >= row::typeOf(getInput()).getRank() ||
-      row::sizeOf(getResult()) * getLength() != row::sizeOf(getInput()))
-    return emitOpError("must remove one axis of its input");
-  if (getFactor() && getFactor().getType() != getInput().getType())
-    return emitOpError("needs a factor of its input's type");
-  if (getWays() != 0 && (!llvm::isPowerOf2_64(getWays()) || getLength() % getRun() != 0))
-    return emitOpError("needs whole runs and a power of two of ways");
-  return success();
+LayoutAttr layoutOf(Value value) {
+  return dyn_cast_or_null<LayoutAttr>(row::typeOf(value).getEncoding());
 }
 
-LogicalResult ContractionOp::verify() {
-  int64_t depth = row::sizeOf(getOperand());
-  ArrayRef<int64_t> weights = row::shapeOf(getWeights());
-  if (weights.size() != 2 || weights[1] != depth ||
-      llvm::any_of(getRiders(), [&](Value rider) { return row::sizeOf(rider) != depth; }))
-    return emitOpError("needs operands of one depth");
-  if (getPaddedDepth() < depth || depth % getSplit().getBands() != 0)
-    return emitOpError("has a split that does not cover its depth");
-  return success();
+PackingAttr packingOf(Value value) {
+  return dyn_cast_or_null<PackingAttr>(row::typeOf(value).getEncoding());
 }
 
-LogicalResult StageOp::verify() {
-  if (!llvm::isPowerOf2_64(getLanes()) || getParentOp().getThreads() % getLanes() != 0)
-    return emitOpError("needs a power of two of lanes that divides the group");
-  return success();
+Grid gridOf(Operation *op) {
+  if (auto stage = dyn_cast<StageOp>(op))
+    return {stage.getTokens(), stage.getParts(), stage.getOrder()};
+  auto gemm = cast<GemmOp>(op);
+  TargetAttr target = targetOf(op);
+  ContractionOp contraction = gemm.getContraction();
+  SplitAttr split = contraction.getSplitAttr();
+  if (split.getMethod() != GemmMethod::Mma)
+    return {gemm.getTokenTiles() *
+                (split.getMethod() == GemmMethod::Amx ? target.getSubgroup() : 1),
+            split.getSlices(), gemm.getOrder()};
+  int64_t subgroups = gemm.getParentOp().getThreads() / target.getSubgroup() / gemm.getSharing();
+  int64_t tiles = contraction.getPacking().getRadix(Field::Tile);
+  return {gemm.getRounds() * subgroups * gemm.getTokenTiles() * target.getMatrix().getTokens(),
+          split.getSlices() * llvm::divideCeilSigned(tiles, gemm.getOutputTiles()),
+          gemm.getOrder()};
 }
 
-LogicalResult GemmOp::verify() {
-  if (!llvm::hasSingleElement(getRegion().getOps<ContractionOp>()))
-    return emitOpError("must hold one contraction");
-  return success();
+ContractionOp GemmOp::getContraction() { return *getOps<ContractionOp>().begin(); }
+
+SmallVector<BufferShape> GemmOp::getBufferShapes() {
+  Builder b(getContext());
+  TargetAttr target = targetOf(*this);
+  ContractionOp op = getContraction();
+  SplitAttr split = op.getSplitAttr();
+  int64_t tokens = gridOf(*this).tokensPerTile;
+  int64_t terms = split.getBands() * split.getChunk();
+  if (split.getMethod() == GemmMethod::Fma)
+    return {{b.getF32Type(), tokens, terms}};
+  if (split.getMethod() == GemmMethod::Amx)
+    return {{b.getI32Type(), tokens, split.getTerms() * terms / 2},
+            {b.getF32Type(), getOutputTiles() * target.getSubgroup(), target.getSubgroup()}};
+  if (getSharing() == 1)
+    return {};
+  return {{b.getF32Type(), split.getChunks() * getTokenTiles() * target.getMatrix().getTokens(),
+           getOutputTiles() * op.getPacking().getOutputsPerTile() + op.getSideSumCount()}};
+}
+
+int64_t PackOp::getBytes() {
+  row::TensorAttr weight = getWeight();
+  int64_t bytes = 0;
+  for (auto part : getOps<PackedStoreOp>()) {
+    PackingAttr packing = packingOf(part.getValue());
+    int64_t copy = weight.getElementCount() * row::byteWidth(weight.getStorage());
+    bytes = std::max(bytes, part.getOffset() + (packing ? packing.getBytes() : copy));
+  }
+  return bytes;
+}
+
+LayoutAttr SweepOp::getLayout() {
+  for (Operation &op : *getBody())
+    if (isa<row::StoreOp, WriteOp>(op))
+      return layoutOf(op.getOperand(0));
+  return nullptr;
+}
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+void ReduceOp::getEffects(Effects &effects) {
+  if (getInto() || getVia())
+    effects.emplace_back(MemoryEffects::Write::get());
+}
+
+void TopKOp::getEffects(Effects &effects) {
+  if (getInto())
+    effects.emplace_back(MemoryEffects::Write::get());
 }
 
 } // namespace kgen::plan

@@ -1,28 +1,81 @@
-// The plan dialect: fixed arithmetic, stages and launches. Plan.td documents each op.
+// The plan dialect: fixed arithmetic, launches, loops and buffers. The .td files document it.
 #pragma once
 
 #include "dialects/row/IR/Row.h"
 
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/TensorEncoding.h"
+
+#include "dialects/plan/IR/Enums.h.inc"
 #include "dialects/plan/IR/PlanDialect.h.inc"
-#include "dialects/plan/IR/PlanEnums.h.inc"
-#define GET_ATTRDEF_CLASSES
-#include "dialects/plan/IR/PlanAttrs.h.inc"
-#define GET_OP_CLASSES
-#include "dialects/plan/IR/PlanOps.h.inc"
 
 namespace kgen::plan {
 
-/// A HomeAttr for each result. A repeat has a second set, for the values of its next round.
-inline constexpr llvm::StringLiteral homesAttribute = "plan.homes";
+/// One axis of a layout, with the radix of each digit.
+struct Axis {
+  int64_t length = 1;
+  int64_t vector = 1;
+  int64_t lanes = 1;
+  int64_t groups = 1;
+  int64_t registers = 1;
+  int64_t turns = 0; ///< 0 if the tensor is held.
+
+  bool operator==(const Axis &) const = default;
+  /// The positions that one turn covers.
+  int64_t span() const { return vector * lanes * groups * registers; }
+  friend llvm::hash_code hash_value(const Axis &a) {
+    return llvm::hash_combine(a.length, a.vector, a.lanes, a.groups, a.registers, a.turns);
+  }
+};
+
+/// One digit of a packing.
+struct Digit {
+  Field field;
+  Coordinate coordinate;
+  int64_t radix;
+  int64_t stride = 1;
+
+  bool operator==(const Digit &) const = default;
+  friend llvm::hash_code hash_value(const Digit &d) {
+    return llvm::hash_combine(d.field, d.coordinate, d.radix, d.stride);
+  }
+};
+
+} // namespace kgen::plan
+
+#define GET_ATTRDEF_CLASSES
+#include "dialects/plan/IR/PlanAttrs.h.inc"
+
+namespace kgen::plan {
+
+inline constexpr llvm::StringLiteral targetAttribute = "plan.target";
 
 /// Marks a square root, or a division of 1, for which the hardware's approximation will do. It is
 /// true where the result cannot be subnormal.
 inline constexpr llvm::StringLiteral approximateAttribute = "plan.approximate";
 
-/// Marks a store that must wait until every other read of the `inout` tensors is over.
-inline constexpr llvm::StringLiteral lastAttribute = "plan.last";
+/// That of the nearest module. With none, it is one lane with no features.
+TargetAttr targetOf(mlir::Operation *op);
 
-/// Null for a value that is computed where it is used.
-HomeAttr homeOf(mlir::Value value);
+/// Null if the tensor has none.
+LayoutAttr layoutOf(mlir::Value value);
+PackingAttr packingOf(mlir::Value value);
+
+/// A stage's or a GEMM's groups: ceil(tokens / tokensPerTile) * groupsPerTile.
+struct Grid {
+  int64_t tokensPerTile = 1;
+  int64_t groupsPerTile = 1;
+  Order order = Order::Forward;
+};
+Grid gridOf(mlir::Operation *op);
+
+struct BufferShape {
+  mlir::Type element;
+  int64_t rows;
+  int64_t columns;
+};
 
 } // namespace kgen::plan
+
+#define GET_OP_CLASSES
+#include "dialects/plan/IR/PlanOps.h.inc"

@@ -1,152 +1,268 @@
 #ifndef KGEN_PLAN_TD
 #define KGEN_PLAN_TD
 
-include "mlir/IR/AttrTypeBase.td"
-include "mlir/IR/EnumAttr.td"
-include "mlir/IR/OpBase.td"
-include "mlir/Interfaces/SideEffectInterfaces.td"
+include "dialects/plan/IR/Attributes.td"
+include "dialects/row/IR/Row.td"
 
-def Plan_Dialect : Dialect {
-  let name = "plan";
-  let cppNamespace = "::kgen::plan";
-  let summary = "The order of every sum, and where and when each row op runs";
-  let dependentDialects = ["::kgen::row::RowDialect"];
-  let useDefaultAttributePrinterParser = 1;
+def Plan_Positive : ConfinedAttr<I64Attr, [IntPositive]> { let returnType = "int64_t"; }
+def Plan_Natural : ConfinedAttr<I64Attr, [IntNonNegative]> { let returnType = "int64_t"; }
+defvar Plan_Count = DefaultValuedOptionalAttr<Plan_Positive, "1">;
+defvar Plan_Size = DefaultValuedOptionalAttr<Plan_Natural, "0">;
+defvar Plan_Unroll = OptionalAttr<Plan_UnrollAttr>;
+defvar Plan_Walk = DefaultValuedAttr<Plan_Order, "Order::Forward">;
+defvar Plan_Tensors = TypedArrayAttrBase<Row_TensorAttr, "tensors">;
+defvar Plan_Buffer = MemRefRankOf<[F32, I64, I32, I1], [2]>;
+
+// Settings are written as `name value`, in any order, and left out where they have their default.
+class Plan_Settings<list<string> valued, list<string> flags = []> {
+  string format = " oilist(" # !interleave(!foreach(name, valued, "`" # name # "` $" # name) #
+                                           !foreach(name, flags, "`" # name # "` $" # name), " | ") # ")";
+  string typed = format # " attr-dict `:` functional-type(operands, results)";
 }
 
-def Plan_Place : I32EnumAttr<"Place", "where a computed value is kept", [
-    I32EnumAttrCase<"Lanes", 0, "lanes">, I32EnumAttrCase<"Local", 1, "local">,
-    I32EnumAttrCase<"Workspace", 2, "workspace">]> {
-  let cppNamespace = "::kgen::plan";
-}
-
-def Plan_HomeAttr : AttrDef<Plan_Dialect, "Home"> {
-  let mnemonic = "home";
-  let summary = "The layout of a value that is computed once, and not again at each use";
-  let description = [{
-    `lanes N` deals the elements over the registers of N lanes. Each further N lanes of the token's
-    team hold a copy, so `lanes 1` gives every lane everything. Six elements in `lanes 4`:
-
-        lane        0 1 2 3 4 5 6 7
-        register 0  0 1 2 3 0 1 2 3
-        register 1  4 5 . . 4 5 . .
-
-    `local N` is an array of the group's memory, N bytes for each token. `workspace N` starts N
-    bytes into the token's share of the workspace.
-  }];
-  let parameters = (ins EnumParameter<Plan_Place>:$place, "int64_t":$number);
-  let assemblyFormat = "`<` $place $number `>`";
-}
-
-def Plan_SplitAttr : AttrDef<Plan_Dialect, "Split"> {
-  let mnemonic = "split";
-  let summary = "How a contraction's sum is cut";
-  let description = [{
-    The summed axis is seen as `bands` rows. A chunk takes `chunk` consecutive columns of every
-    row, and starts from zero. A slice adds `chunks` chunks in order, and there are `slices`.
-    A lane takes `run` consecutive columns at once. Matrix units take each operand as the sum of one or two bf16 terms.
-  }];
-  let parameters = (ins "int64_t":$bands, "int64_t":$chunk, "int64_t":$chunks, "int64_t":$slices,
-      "int64_t":$run, "int64_t":$operandTerms, "int64_t":$weightTerms);
-  let assemblyFormat = "`<` struct(params) `>`";
-}
-
-def Plan_Value : StaticShapeTensorOf<[F32, I64, I1]>;
-def Plan_Floats : StaticShapeTensorOf<[F32]>;
-def Plan_CombinerAttr : Attr<CPred<"::llvm::isa<::kgen::row::CombinerAttr>($_self)">, "combiner"> {
-  let storageType = "::kgen::row::CombinerAttr";
-  let returnType = "::kgen::row::Combiner";
-  let convertFromStorage = "$_self.getValue()";
-  let constBuilderCall = "::kgen::row::CombinerAttr::get($_builder.getContext(), $0)";
-}
-def Plan_Count : ConfinedAttr<I64Attr, [IntPositive]> { let returnType = "int64_t"; }
-def Plan_Size : ConfinedAttr<I64Attr, [IntNonNegative]> { let returnType = "int64_t"; }
-
-def Plan_ReduceOp : Op<Plan_Dialect, "reduce", [Pure]> {
-  let summary = "A reduction whose order is fixed. With a `factor`, each term is a fused product.";
-  let description = [{
-    With `ways` = 0 the elements are folded in order. Otherwise runs of `run` elements are dealt
-    to `ways` accumulators in turn, and then the upper half of the accumulators is folded into the
-    lower until one is left. Any number of lanes can follow that order.
-  }];
-  let arguments = (ins Plan_Value:$input, Optional<Plan_Floats>:$factor,
-      Plan_CombinerAttr:$combiner, Plan_Size:$axis, Plan_Count:$run, Plan_Size:$ways);
-  let results = (outs Plan_Value:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+class Plan_Op<string mnemonic, list<Trait> traits = []> : Op<Plan_Dialect, mnemonic, traits> {
   let hasVerifier = 1;
-  let extraClassDeclaration = [{
-    int64_t getLength() { return row::shapeOf(getInput())[getAxis()]; }
-    /// Short enough to be written out at each use.
-    bool isShort() { return getWays() == 0 && getLength() <= 32; }
-  }];
 }
 
-def Plan_ContractionOp : Op<Plan_Dialect, "contraction", [Pure]> {
-  let summary = "Partial sums of `weights @ operand`, and of each rider: one row for each slice";
-  let description = [{
-    `weights` depends on one `weight` tensor alone. It is computed when that is packed, and kept
-    `offset` bytes into the packed form. Riders are summed in the same sweep, and follow the
-    products in each row of the result. Any further columns are padding.
-  }];
-  let arguments = (ins Plan_Floats:$weights, Plan_Floats:$operand, Variadic<Plan_Floats>:$riders,
-      StrAttr:$weight_name, Plan_Size:$offset, Plan_SplitAttr:$split);
-  let results = (outs Plan_Floats:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
-  let hasVerifier = 1;
+class Plan_RegionOp<string mnemonic, dag attributes, string settings, list<Trait> traits = []>
+    : Plan_Op<mnemonic, traits # [NoTerminator, SingleBlock, NoRegionArguments]> {
+  let arguments = attributes;
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = settings # " attr-dict-with-keyword $region";
+  let builders = [OpBuilder<(ins), [{ $_state.addRegion()->emplaceBlock(); }]>];
+  let skipDefaultBuilders = 1;
+}
+
+//===- Structure ---------------------------------------------------------------------------===//
+
+def Plan_KernelOp : Plan_RegionOp<"kernel", (ins StrAttr:$kernel_name, Plan_Tensors:$tensors),
+    "$kernel_name $tensors", [IsolatedFromAbove, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "A kernel's schedules, and the packing of its weights";
   let extraClassDeclaration = [{
-    int64_t getOutputs() { return row::shapeOf(getWeights())[0]; }
-    int64_t getBandLength() { return row::sizeOf(getOperand()) / getSplit().getBands(); }
-    int64_t getPaddedDepth() {
-      SplitAttr split = getSplit();
-      return split.getBands() * split.getChunk() * split.getChunks() * split.getSlices();
+    ::llvm::SmallVector<row::TensorAttr> getDeclarations() {
+      return ::llvm::to_vector(getTensors().getAsRange<row::TensorAttr>());
     }
   }];
 }
 
-class Plan_RegionOp<string mnemonic, dag attributes, list<Trait> traits = []>
-    : Op<Plan_Dialect, mnemonic, traits # [IsolatedFromAbove, NoTerminator, SingleBlock]> {
-  let arguments = attributes;
-  let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "attr-dict-with-keyword $region";
-}
-
-def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$knobs, Plan_Count:$max_tokens,
-    DictionaryAttr:$workspace_offsets, Plan_Size:$workspace_bytes, Plan_Count:$token_multiple)> {
-  let summary = "Launches that run in order, and each token's share of the workspace";
-}
-
-def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$chained_tokens,
-    Plan_Size:$registers, UnitAttr:$starts_early),
-    [HasParent<"ScheduleOp">]> {
-  let summary = "Stages that run side by side, each on groups of its own";
+def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$label,
+    DefaultValuedOptionalAttr<Plan_Positive, "INT64_MAX">:$max_tokens,
+    OptionalAttr<DictionaryAttr>:$workspace, Plan_Size:$workspace_bytes, Plan_Count:$token_multiple,
+    OptionalAttr<DenseI64ArrayAttr>:$access_bytes, UnitAttr:$fallback),
+    "$label" # Plan_Settings<["max_tokens", "workspace", "workspace_bytes", "token_multiple",
+                              "access_bytes"], ["fallback"]>.format, [HasParent<"KernelOp">]> {
+  let summary = "One way to run a call: launches, in order";
   let description = [{
-    With `chained_tokens`, one group instead runs every stage in turn on that many tokens, which
-    stay in its cache. `registers` is what a lane may use to keep loads in flight, if not 0.
-    With `starts_early`, its groups are set up while the launch before it drains.
+    Each token has `workspace_bytes` of the workspace, and `workspace` gives the offsets of the tensors
+    there. The tokens are counted up to a multiple of `token_multiple`. `access_bytes` has the widest
+    access to each declared tensor; without it, each takes one element. A `fallback` serves the calls
+    that are not aligned enough for the schedules since the last fallback.
+  }];
+}
+
+def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$fused_tokens,
+    Plan_Size:$registers, DefaultValuedAttr<Plan_Wait, "Wait::Nothing">:$waits_for,
+    UnitAttr:$overlaps, UnitAttr:$defers_stores),
+    Plan_Settings<["threads", "fused_tokens", "registers", "waits_for"],
+                  ["overlaps", "defers_stores"]>.format, [HasParent<"ScheduleOp">]> {
+  let summary = "Stages and GEMMs that run side by side, each on groups of its own";
+  let description = [{
+    With `fused_tokens`, one group instead runs them in turn on that many tokens, which stay in its
+    cache. `registers` is what a lane may use to keep loads in flight, if not 0. A launch that
+    `overlaps` is set up while the one ahead of it drains. One that `defers_stores` holds each store
+    back until the next barrier or the end of its loop's turn, so that later loads can start first.
   }];
 }
 
 def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$parts,
-    Plan_Count:$run), [HasParent<"LaunchOp">]> {
-  let summary = "Row ops run by a team of `lanes` lanes for each token";
+    Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order),
+    Plan_Settings<["lanes", "parts", "vector", "unroll", "order"]>.format,
+    [IsolatedFromAbove, HasParent<"LaunchOp">]> {
+  let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
-    `parts` teams share each token's wide stores. A lane takes `run` consecutive elements at once.
+    `parts` groups share each token's stores. `vector` and `unroll`, which counts a lane's elements,
+    are the most that the passes may give to the layouts and loops inside.
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getTokens() { return getParentOp().getThreads() / getLanes(); }
+  }];
 }
 
 def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count:$output_tiles,
-    Plan_Count:$sharing, Plan_Count:$rounds, Plan_Size:$ahead), [HasParent<"LaunchOp">]> {
-  let summary = "One contraction across tokens, with the stores that share its sweep";
+    Plan_Count:$sharing, Plan_Count:$rounds, OptionalAttr<DenseI64ArrayAttr>:$short_tiles,
+    Plan_Unroll:$unroll, Plan_Unroll:$side_unroll, Plan_Size:$weights_ahead, Plan_Walk:$order,
+    UnitAttr:$prefetches),
+    Plan_Settings<["token_tiles", "output_tiles", "sharing", "rounds", "short_tiles", "unroll",
+                   "side_unroll", "weights_ahead", "order"], ["prefetches"]>.format,
+    [IsolatedFromAbove, HasParent<"LaunchOp">]> {
+  let summary = "One contraction across tokens, with the stores that share its pass over the operand";
   let description = [{
     A group computes one slice. A subgroup accumulates `token_tiles` by `output_tiles` tiles, and
-    `sharing` subgroups divide the chunks of the same tokens among them. The group does
-    that `rounds` times, for new tokens and the same weights. With `ahead`, it fetches its next rows
-    while it multiplies.
+    `sharing` subgroups divide the chunks of the same tokens among them. The group does that `rounds`
+    times, for new tokens and the same weights. `short_tiles` are smaller counts of tokens that get
+    code of their own, for the last tile. `unroll` is for the loop over a chunk's steps, and
+    `side_unroll` for those that add chunks or prefetch. One that `prefetches` fetches its next rows
+    while it multiplies, and its weights `weights_ahead` steps ahead.
   }];
-  let hasVerifier = 1;
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    ContractionOp getContraction() { return *getRegion().getOps<ContractionOp>().begin(); }
+    ContractionOp getContraction();
+    /// What the contraction's `via` must hold: the operands of `fma`, the operands and sums of `amx`,
+    /// or each chunk's sums where subgroups of `mma` share tokens.
+    ::llvm::SmallVector<BufferShape> getBufferShapes();
+  }];
+}
+
+def Plan_PackOp : Plan_RegionOp<"pack", (ins Row_TensorAttr:$weight, Plan_Count:$groups,
+    Plan_Count:$threads, UnitAttr:$defers_stores),
+    "$weight" # Plan_Settings<["groups", "threads"], ["defers_stores"]>.format,
+    [IsolatedFromAbove, HasParent<"KernelOp">]> {
+  let summary = "Writes a weight's packed form. All its lanes take each part's positions in turn.";
+  let hasVerifier = 0;
+  let extraClassDeclaration = [{ int64_t getBytes(); }];
+}
+
+//===- Layouts and memory ------------------------------------------------------------------===//
+
+def Plan_ConvertOp : Plan_Op<"convert", [Pure, SameOperandsAndResultShape,
+    SameOperandsAndResultElementType, Row_CopiesElements]> {
+  let summary = "The same elements in another layout";
+  let description = [{
+    A tensor with no layout is nowhere: each reader computes the elements that it needs. Converting it
+    to a held layout computes it here, once. Converting from that lets any lane read any element, at
+    the price of a shuffle unless it is the lane's own.
+  }];
+  let arguments = (ins Row_Value:$input);
+  let results = (outs Row_Value:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
+}
+
+def Plan_BufferOp : Plan_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "`bytes` of memory. In a stage, it has a row for each token of the group.";
+  let arguments = (ins Plan_Positive:$bytes);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "$bytes `bytes` attr-dict `:` type($result)";
+}
+
+def Plan_WriteOp : Plan_Op<"write", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Puts a tensor in the token's row of a buffer";
+  let arguments = (ins Row_Value:$value, Plan_Buffer:$buffer);
+  let assemblyFormat = "$value `into` $buffer attr-dict `:` type($value) `,` type($buffer)";
+}
+
+def Plan_ReadOp : Plan_Op<"read", [MemoryEffects<[MemRead]>]> {
+  let summary = "The token's row of a buffer. Readers load from it, so it holds until the next write.";
+  let arguments = (ins Plan_Buffer:$buffer);
+  let results = (outs Row_Value:$result);
+  let assemblyFormat = "$buffer attr-dict `:` type($buffer) `to` type($result)";
+}
+
+def Plan_BarrierOp : Plan_Op<"barrier"> {
+  let summary = "Orders the stores before it and the loads after it";
+  let arguments = (ins Plan_Scope:$scope);
+  let assemblyFormat = "$scope attr-dict";
+  let hasVerifier = 0;
+}
+
+def Plan_PrefetchOp : Plan_Op<"prefetch", [ParentOneOf<["SweepOp", "GemmOp"]>]> {
+  let summary = "Fetches as much of the next tile's tensors as a turn covers, in its first `rows` rows";
+  let arguments = (ins Plan_Tensors:$tensors, Plan_Count:$rows);
+  let assemblyFormat = "$tensors" # Plan_Settings<["rows"]>.format # " attr-dict";
+}
+
+def Plan_PackedStoreOp : Plan_Op<"packed_store", [HasParent<"PackOp">]> {
+  let summary = "A part of a packed weight, `offset` bytes in. With no packing it is a plain copy.";
+  let arguments = (ins Row_Value:$value, Plan_Natural:$offset);
+  let assemblyFormat = "$value `at` $offset attr-dict `:` type($value)";
+  let hasVerifier = 0;
+}
+
+def Plan_PackedLoadOp : Plan_Op<"packed_load", [Pure]> {
+  let summary = "What a `plan.packed_store` left at that offset";
+  let arguments = (ins Row_TensorAttr:$weight, Plan_Natural:$offset);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "$weight `at` $offset attr-dict `:` type($result)";
+}
+
+//===- Loops -------------------------------------------------------------------------------===//
+
+def Plan_SweepOp : Plan_RegionOp<"sweep", (ins Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
+    UnitAttr:$last), Plan_Settings<["unroll", "row_unroll"], ["last"]>.format> {
+  let summary = "The loops of a streamed layout, around stores of tensors that have it";
+  let description = [{
+    In each turn, all the `row.store`s read before any writes. A sweep that is `last` updates a tensor
+    in place or reads one, and must wait for every other reader.
+  }];
+  let extraClassDeclaration = [{ LayoutAttr getLayout(); }];
+}
+
+def Plan_ReduceOp : Plan_Op<"reduce", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "A reduction whose order is fixed. With a `factor`, each term is a fused product.";
+  let description = [{
+    With no `accumulators`, one lane folds the elements in order, wherever the result is read.
+    Otherwise runs of `vector` elements go to the accumulators in turn, and then the upper half of
+    those is folded into the lower until one is left. Any number of lanes can follow that order.
+    A chain starts afresh after `restart` steps, to bound its error. One that is `seeded` starts from
+    +0 or an infinity, and one that `compares_bits` orders floats whose sign is clear as integers.
+
+    With accumulators, the input's layout has the results as rows and the terms as columns. Subgroups
+    exchange their sums `via` a buffer, and wait first if it is `reused`. With `broadcast`, all lanes
+    take the first one's result. Results are held, or go `into` a buffer.
+  }];
+  let arguments = (ins Row_Combiner:$combiner, Row_Value:$input, Optional<Row_Floats>:$factor,
+      Optional<Plan_Buffer>:$into, Optional<Plan_Buffer>:$via, Plan_Size:$axis, Plan_Count:$vector,
+      Plan_Size:$accumulators, Plan_Size:$restart, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
+      UnitAttr:$seeded, UnitAttr:$compares_bits, UnitAttr:$broadcast, UnitAttr:$reused);
+  let results = (outs Optional<Row_Value>:$result);
+  let assemblyFormat = "$combiner $input (`*` $factor^)?" # Plan_Settings<["into", "via", "axis",
+      "vector", "accumulators", "restart", "unroll", "row_unroll"],
+      ["seeded", "compares_bits", "broadcast", "reused"]>.typed;
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "row::Combiner":$combiner,
+      "::mlir::Value":$input, "::mlir::Value":$factor), [{
+    build($_builder, $_state, type, combiner, input, factor, ::mlir::Value(), ::mlir::Value(), 0, 1, 0,
+          0, nullptr, nullptr);
+  }]>];
+  let extraClassDeclaration = [{
+    int64_t getLength() { return row::shapeOf(getInput())[getAxis()]; }
+    /// Short enough to be written out at each use.
+    bool isShort() { return getAccumulators() == 0 && getLength() <= 32; }
+  }];
+}
+
+def Plan_TopKOp : Plan_Op<"topk", [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "The ids, or the `values`, of the `k` best elements of each row of its input's layout";
+  let description = [{
+    The threshold of `filter` is the kth best of the maxima of blocks of `block` turns.
+    Results are held, or go `into` a buffer.
+  }];
+  let arguments = (ins Plan_TopKMethod:$method, Row_Numbers:$input, Optional<Plan_Buffer>:$into,
+      Plan_Positive:$k, Plan_Count:$block, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
+      UnitAttr:$values, UnitAttr:$unroll_blocks);
+  let results = (outs Optional<Row_Numbers>:$result);
+  let assemblyFormat = "$method $k `of` $input" # Plan_Settings<["into", "block", "unroll",
+      "row_unroll"], ["values", "unroll_blocks"]>.typed;
+}
+
+def Plan_ContractionOp : Plan_Op<"contraction", [Pure, AttrSizedOperandSegments]> {
+  let summary = "`weights @ operand`, and after those outputs some side sums, and then padding";
+  let description = [{
+    `weights` depends on one `weight` tensor alone. A side sum adds a tensor of the operand's size, or
+    the fused products of two, in the same pass. With a `split`, the weights have a packing and the
+    result has a row of partial sums for each slice. `via` holds the buffers that its method needs.
+  }];
+  let arguments = (ins Row_Floats:$weights, Row_Floats:$operand,
+      VariadicOfVariadic<Row_Floats, "side_sum_sizes">:$side_sums, Variadic<Plan_Buffer>:$via,
+      DenseI32ArrayAttr:$side_sum_sizes, OptionalAttr<Plan_SplitAttr>:$split);
+  let results = (outs Row_Floats:$result);
+  let assemblyFormat = "$weights `,` $operand" #
+      Plan_Settings<["side_sums", "via", "split"]>.typed;
+  let extraClassDeclaration = [{
+    int64_t getOutputs() { return row::shapeOf(getWeights())[0]; }
+    int64_t getSideSumCount() { return getSideSumSizes().size(); }
+    int64_t getBandLength() { return row::sizeOf(getOperand()) / getSplitAttr().getBands(); }
+    PackingAttr getPacking() { return packingOf(getWeights()); }
   }];
 }
 

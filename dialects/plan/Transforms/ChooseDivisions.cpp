@@ -8,6 +8,9 @@ using namespace mlir;
 using kgen::row::Fn;
 
 namespace kgen::plan {
+#define GEN_PASS_DEF_CHOOSEDIVISIONS
+#include "dialects/plan/Transforms/Passes.h.inc"
+
 namespace {
 
 /// How far a float's bits can be foretold from the spec.
@@ -27,14 +30,12 @@ bool isDiscontinuous(Operation *op) {
   auto map = dyn_cast<row::MapOp>(op);
   if (!map)
     return isa<row::RoundOp>(op) || isNarrowStore(op);
-  Fn fn = map.getFn();
-  return (fn >= Fn::Lt && fn <= Fn::Ne) ||
-         llvm::is_contained({Fn::Round, Fn::Floor, Fn::ToInt, Fn::Bits}, fn);
+  return row::factsOf(map.getFn()).isDiscontinuous;
 }
 
 bool isTranscendental(Operation *op) {
   auto map = dyn_cast<row::MapOp>(op);
-  return map && map.getFn() >= Fn::Exp && map.getFn() <= Fn::Cos && map.getFn() != Fn::Sqrt;
+  return map && row::factsOf(map.getFn()).isApproximated;
 }
 
 bool isSum(Operation *op) {
@@ -156,10 +157,10 @@ bool sharesDivisor(row::MapOp op) {
   return row::sizeOf(row::skipViews(op.getInputs()[1])) < row::sizeOf(op);
 }
 
-bool reciprocalServes(row::MapOp op, bool isExact, const Machine &machine) {
+bool reciprocalServes(row::MapOp op, bool isExact, TargetAttr target) {
   auto constant = op.getInputs()[1].getDefiningOp<row::ConstantOp>();
   if (!constant)
-    return !isExact && (machine.hasApproximations || sharesDivisor(op));
+    return !isExact && (target.has(Feature::Approximations) || sharesDivisor(op));
   // A mean of equal values should be that value, and one division costs little.
   double magnitude = std::abs(cast<FloatAttr>(constant.getValue()).getValueAsDouble());
   int exponent = 0;
@@ -168,11 +169,8 @@ bool reciprocalServes(row::MapOp op, bool isExact, const Machine &machine) {
          (isPowerOfTwo || (!isExact && row::sizeOf(op) > 1));
 }
 
-} // namespace
-
-void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
-  if (machine.isReadable())
-    return;
+void chooseDivisions(row::KernelOp kernel) {
+  TargetAttr target = targetOf(kernel);
   ExactOps exact(kernel);
   Magnitudes magnitudes(kernel);
   struct Division {
@@ -182,7 +180,7 @@ void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
   };
   SmallVector<Division> divisions;
   kernel.walk([&](row::MapOp op) {
-    if (op.getFn() == Fn::Sqrt && machine.hasApproximations && !exact.contains(op))
+    if (op.getFn() == Fn::Sqrt && target.has(Feature::Approximations) && !exact.contains(op))
       op->setAttr(approximateAttribute, BoolAttr::get(op.getContext(), true));
     if (op.getFn() == Fn::Div)
       divisions.push_back({op, exact.contains(op),
@@ -190,11 +188,18 @@ void chooseDivisions(row::KernelOp kernel, const Machine &machine) {
   });
   for (auto [op, isExact, isModerate] : divisions) {
     row::GraphBuilder b(op);
-    if (reciprocalServes(op, isExact, machine))
+    if (reciprocalServes(op, isExact, target))
       b.replaceWith(roughQuotient(b, op.getInputs()[0], op.getInputs()[1], isModerate));
-    else if (isExact && machine.isGpu() && sharesDivisor(op)) // A CPU divides in the background.
+    else if (isExact && target.has(Feature::SlowDivision) && sharesDivisor(op))
       b.replaceWith(correctedQuotient(b, op.getInputs()[0], op.getInputs()[1]));
   }
 }
 
+struct ChooseDivisions : impl::ChooseDivisionsBase<ChooseDivisions> {
+  using Base::Base;
+
+  void runOnOperation() override { getOperation().walk(chooseDivisions); }
+};
+
+} // namespace
 } // namespace kgen::plan

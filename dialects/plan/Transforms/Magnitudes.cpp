@@ -71,4 +71,6 @@ std::optional<double> Magnitudes::infer(Operation *op) const {
   return std::nullopt;
 }
 
+bool hasClearSign(Value value) { return row::definingMap(row::skipViews(value), Fn::Abs); }
+
 } // namespace kgen::plan

@@ -21,4 +21,7 @@ private:
   llvm::DenseMap<mlir::Value, std::optional<double>> bounds;
 };
 
+/// Whether each element's sign bit is clear, a NaN's too.
+bool hasClearSign(mlir::Value value);
+
 } // namespace kgen::plan

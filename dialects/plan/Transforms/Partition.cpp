@@ -1,54 +1,84 @@
-#include "dialects/plan/Transforms/Partition.h"
-
+#include "dialects/plan/Transforms/Passes.h"
+#include "dialects/plan/Transforms/Workload.h"
 #include "dialects/row/Transforms/Graph.h"
 #include "dialects/row/Transforms/IntegerRanges.h"
 
 using namespace mlir;
 
 namespace kgen::plan {
+#define GEN_PASS_DEF_PARTITION
+#include "dialects/plan/Transforms/Passes.h.inc"
+
 namespace {
 
 using Stores = SmallVector<std::pair<row::TensorAttr, Value>>;
 
 class Partitioner {
 public:
-  Partitioner(Partition &partition, const Machine &machine)
-      : partition(partition), machine(machine), ranges(partition.kernel) {
-    for (auto store : partition.kernel.getRegion().getOps<row::StoreOp>())
-      pending.emplace_back(store.getTensor(), store.getValue());
-  }
+  Partitioner(row::KernelOp source, PartitionOptions options)
+      : source(source), options(options), b(source.getLoc(), source), ranges(source) {}
 
   void run() {
-    for (auto contraction : partition.kernel.getRegion().getOps<ContractionOp>())
+    auto kernel = KernelOp::create(b);
+    kernel.setKernelName(source.getKernelName());
+    kernel.setTensorsAttr(source.getTensors());
+    b.setInsertionPointToStart(kernel.getBody());
+    schedule = ScheduleOp::create(b);
+    schedule.setLabel("default");
+    for (auto store : source.getOps<row::StoreOp>())
+      pending.emplace_back(store.getTensor(), store.getValue());
+    for (auto contraction : source.getOps<ContractionOp>())
       addContraction(contraction);
     addLastLaunch();
+    if (!offsets.empty())
+      schedule.setWorkspaceAttr(offsets.getDictionary(b.getContext()));
+    source.erase();
   }
 
 private:
-  Piece makePiece(Stores stores) const {
-    Piece piece;
-    piece.stores = std::move(stores);
-    auto cone = row::coneOf(llvm::to_vector(llvm::make_second_range(piece.stores)), [&](Value v) {
-      row::TensorAttr tensor = inMemory.lookup(v);
-      if (tensor)
-        piece.loads[v] = tensor;
-      return tensor != nullptr;
+  /// The ops behind the stores, back to what earlier launches have left in memory.
+  llvm::SetVector<Operation *> opsBehind(const Stores &stores,
+                                         llvm::SetVector<Value> *loaded = nullptr) const {
+    return row::coneOf(llvm::to_vector(llvm::make_second_range(stores)), [&](Value v) {
+      if (loaded && inMemory.contains(v))
+        loaded->insert(v);
+      return inMemory.contains(v);
     });
-    piece.ops = cone.takeVector();
-    llvm::sort(piece.ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
-    for (Operation *op : piece.ops)
-      piece.workload.add(op);
-    for (auto [tensor, value] : piece.stores)
-      piece.workload.addStore(tensor);
-    return piece;
+  }
+
+  /// Adds a stage or a GEMM that performs the stores.
+  template <class Part>
+  Part addPart(LaunchOp launch, const Stores &stores) {
+    b.setInsertionPointToEnd(launch.getBody());
+    auto part = Part::create(b);
+    b.setInsertionPointToStart(part.getBody());
+    llvm::SetVector<Value> loaded;
+    auto ops = opsBehind(stores, &loaded).takeVector();
+    llvm::sort(ops, [](Operation *x, Operation *y) { return x->isBeforeInBlock(y); });
+    IRMapping clones;
+    for (Value value : loaded)
+      clones.map(value,
+                 row::LoadOp::create(b, value.getLoc(), value.getType(), inMemory.at(value)));
+    for (Operation *op : ops)
+      b.clone(*op, clones);
+    for (auto [tensor, value] : stores)
+      row::StoreOp::create(b, value.getLoc(), value.getType(), tensor, clones.lookup(value));
+    return part;
+  }
+
+  LaunchOp newLaunch() {
+    b.setInsertionPointToEnd(schedule.getBody());
+    return LaunchOp::create(b);
   }
 
   row::TensorAttr newWorkspace(Value value) {
-    Builder b(value.getContext());
-    auto name = b.getStringAttr(fmt::format("workspace{}", partition.workspace.size()));
-    return partition.workspace.emplace_back(
-        row::TensorAttr::get(b.getContext(), name, row::Role::Workspace, ranges.storageFor(value),
-                             row::Extent::PerToken, b.getDenseI64ArrayAttr(row::shapeOf(value))));
+    auto name = b.getStringAttr("workspace" + Twine(offsets.getAttrs().size()));
+    row::Storage storage = ranges.storageFor(value);
+    offsets.append(name, b.getI64IntegerAttr(schedule.getWorkspaceBytes()));
+    schedule.setWorkspaceBytes(llvm::alignTo(
+        schedule.getWorkspaceBytes() + row::sizeOf(value) * row::byteWidth(storage), 16));
+    return row::TensorAttr::get(b.getContext(), name, row::Role::Workspace, storage,
+                                row::Extent::PerToken, b.getDenseI64ArrayAttr(row::shapeOf(value)));
   }
 
   /// Instructions for one element if nothing is kept, up to a limit that keeps the walk short.
@@ -67,8 +97,9 @@ private:
 
   /// A GEMM computes its operands element by element. What it cannot, a launch before it does.
   void prepareOperands(ContractionOp contraction) {
-    // Each block of outputs computes the operand again.
-    int64_t affordable = machine.isGpu() && contraction.getOutputs() > 128 ? 8 : 160;
+    bool isRepeated =
+        options.outputsPerPass > 0 && contraction.getOutputs() > options.outputsPerPass;
+    int64_t affordable = isRepeated ? 8 : 160;
     llvm::SetVector<Value> kept;
     for (Value operand : contraction->getOperands().drop_front()) {
       if (inlineCost(operand, affordable) > affordable) {
@@ -85,30 +116,30 @@ private:
     for (Value value : kept)
       stores.emplace_back(newWorkspace(value), value);
     if (!stores.empty())
-      addLaunch(makePiece(stores));
+      addLaunch<StageOp>(stores);
   }
 
   void addContraction(ContractionOp contraction) {
     prepareOperands(contraction);
     Stores stores{{newWorkspace(contraction), contraction}};
-    // An output that the sweep computes anyway is stored there, and read back afterwards.
-    Piece sweep = makePiece(stores);
+    // An output that the GEMM computes anyway is stored there, and read back afterwards.
+    auto computed = opsBehind(stores);
     llvm::erase_if(pending, [&](auto store) {
       auto [tensor, value] = store;
-      bool rides = tensor.getRole() == row::Role::Out && row::kindOf(value).isF32() &&
+      bool joins = tensor.getRole() == row::Role::Out && row::kindOf(value).isF32() &&
                    row::sizeOf(value) == row::sizeOf(contraction.getOperand()) &&
-                   llvm::is_contained(sweep.ops, value.getDefiningOp());
-      if (rides)
+                   computed.contains(value.getDefiningOp());
+      if (joins)
         stores.push_back(store);
-      return rides;
+      return joins;
     });
-    Piece piece = makePiece(stores);
-    piece.contraction = contraction;
-    addLaunch(std::move(piece));
+    addLaunch<GemmOp>(stores);
   }
 
-  void addLaunch(Piece piece) {
-    for (auto [tensor, value] : piece.stores) {
+  template <class Part>
+  void addLaunch(const Stores &stores) {
+    addPart<Part>(newLaunch(), stores);
+    for (auto [tensor, value] : stores) {
       if (tensor.getStorage() == ranges.storageFor(value))
         inMemory[value] = tensor;
       for (Operation *user : value.getUsers())
@@ -116,59 +147,52 @@ private:
             round && round.getStorage() == tensor.getStorage())
           inMemory[round] = tensor;
     }
-    partition.launches.push_back({std::move(piece)});
   }
 
-  /// On a GPU, narrow outputs get groups of their own, off the path of the wide ones.
+  bool isNarrow(row::TensorAttr tensor, Value value) const {
+    Workload work;
+    for (Operation *op : opsBehind({{tensor, value}}))
+      work.add(op);
+    return std::max({work.largest(), work.largestSerial, tensor.getElementCount()}) <=
+           targetOf(source).getNarrowLimit();
+  }
+
   void addLastLaunch() {
-    Piece whole = makePiece(pending);
+    if (pending.empty())
+      return;
+    bool separates = options.separatesNarrow && llvm::none_of(pending, [](auto store) {
+                       return store.first.getRole() == row::Role::InOut;
+                     });
     Stores narrow;
     Stores wide;
-    for (auto store : pending) {
-      Workload alone = makePiece({store}).workload;
-      (std::max(alone.largest(), alone.largestSerial) <= machine.narrowLimit ? narrow : wide)
-          .push_back(store);
-    }
-    if (machine.isGpu() && !whole.workload.updatesInPlace && !narrow.empty() && !wide.empty())
-      partition.launches.push_back({makePiece(narrow), makePiece(wide)});
-    else if (!pending.empty())
-      partition.launches.push_back({std::move(whole)});
+    for (auto [tensor, value] : pending)
+      (separates && isNarrow(tensor, value) ? narrow : wide).emplace_back(tensor, value);
+    LaunchOp launch = newLaunch();
+    for (const Stores &stores : {narrow, wide})
+      if (!stores.empty())
+        addPart<StageOp>(launch, stores);
   }
 
-  Partition &partition;
-  const Machine &machine;
+  row::KernelOp source;
+  PartitionOptions options;
+  ImplicitLocOpBuilder b;
   row::IntegerRanges ranges;
+  ScheduleOp schedule;
+  NamedAttrList offsets;
   Stores pending;
   DenseMap<Value, row::TensorAttr> inMemory;
 };
 
-} // namespace
+struct Partition : impl::PartitionBase<Partition> {
+  using Base::Base;
 
-Partition::Partition(row::KernelOp kernel, const Machine &machine) : kernel(kernel) {
-  Partitioner(*this, machine).run();
-}
-
-PackedLayout::PackedLayout(row::KernelOp kernel, row::TensorAttr weight, const Machine &machine) {
-  SmallVector<Value> read;
-  for (Operation &op : kernel.getRegion().front()) {
-    if (auto store = dyn_cast<row::StoreOp>(op))
-      read.push_back(store.getValue());
-    auto contraction = dyn_cast<ContractionOp>(op);
-    if (!contraction)
-      continue;
-    llvm::append_range(read, op.getOperands().drop_front());
-    if (contraction.getWeightName() == weight.getName()) {
-      contractions.push_back(contraction);
-      copyOffset =
-          std::max(copyOffset, contraction.getOffset() + packedBytes(contraction, machine));
-    }
+  void runOnOperation() override {
+    row::removeRedundancy(getOperation());
+    getOperation().walk([&](row::KernelOp kernel) {
+      Partitioner(kernel, {separatesNarrow, outputsPerPass}).run();
+    });
   }
-  bool isRead = contractions.empty();
-  for (Operation *root :
-       row::coneOf(read, [](Value v) { return v.getDefiningOp<ContractionOp>(); }))
-    root->walk([&](row::LoadOp load) { isRead |= load.getTensor() == weight; });
-  int64_t copyBytes = weight.getElementCount() * row::byteWidth(weight.getStorage());
-  bytes = copyOffset + (isRead ? copyBytes : 0);
-}
+};
 
+} // namespace
 } // namespace kgen::plan

@@ -1,34 +1,21 @@
-// From a normalised row kernel to its plans.
+// From a canonical row kernel to a complete plan. Passes.td documents each.
 #pragma once
 
 #include "dialects/plan/IR/Plan.h"
-#include "dialects/plan/Transforms/Machine.h"
-#include "dialects/plan/Transforms/Partition.h"
-#include "dialects/plan/Transforms/Schedule.h"
+
+#include "mlir/Pass/Pass.h"
 
 namespace kgen::plan {
 
-/// Turns each large `@` with a weight into a `plan.contraction` and a sum over its slices.
-void findContractions(row::KernelOp kernel, const Machine &machine);
+/// Until plan-bufferize: a held layout or a #plan.memory for each result. A repeat has a second
+/// set, for the values of its next round. A unit attribute asks for either.
+inline constexpr llvm::StringLiteral keepAttribute = "plan.keep";
 
-/// Replaces a division by a product with a reciprocal, unless a rounding or comparison could tell.
-void chooseDivisions(row::KernelOp kernel, const Machine &machine);
+/// Until plan-form-sweeps: a store that must wait for every other read of the `inout` tensors.
+inline constexpr llvm::StringLiteral lastAttribute = "plan.last";
 
-/// Decides every fused multiply-add and the order of every reduction. Whatever follows only
-/// chooses where and when an op runs, so a token's bits are the same in every plan.
-void fixArithmetic(row::KernelOp kernel, const Machine &machine);
-
-/// Appends to `module` the launches that compute `partition` under `schedule`.
-ScheduleOp buildPlan(mlir::ModuleOp module, const Partition &partition, const Schedule &schedule,
-                     const Machine &machine);
-
-/// What a stage may use, and has used, of the two memories.
-struct MemoryBudget {
-  int64_t localBytesLeft = 0;
-  int64_t workspaceBytesPerToken = 0;
-};
-
-/// Decides which values of a stage are computed once, and where they are kept.
-void assignHomes(StageOp stage, const Machine &machine, MemoryBudget &budget);
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "dialects/plan/Transforms/Passes.h.inc"
 
 } // namespace kgen::plan

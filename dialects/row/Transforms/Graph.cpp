@@ -66,22 +66,21 @@ llvm::SetVector<Operation *> coneOf(ArrayRef<Value> roots, function_ref<bool(Val
   return cone;
 }
 
-void removeRedundancy(KernelOp kernel) {
-  // Names would keep equal ops apart, so they travel in the locations meanwhile.
-  kernel.walk([](Operation *op) {
-    if (auto name = dyn_cast_or_null<StringAttr>(op->removeAttr(nameAttribute)))
-      op->setLoc(FusedLocWith<StringAttr>::get(op->getContext(), {op->getLoc()}, name));
-  });
-  IRRewriter rewriter(kernel.getContext());
+void removeRedundancy(Operation *root) {
+  IRRewriter rewriter(root->getContext());
   DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, kernel);
-  (void)runRegionDCE(rewriter, kernel->getRegions());
-  kernel.walk([](Operation *op) {
-    if (auto named = dyn_cast<FusedLocWith<StringAttr>>(op->getLoc())) {
-      op->setAttr(nameAttribute, named.getMetadata());
-      op->setLoc(named.getLocations().front());
-    }
-  });
+  eliminateCommonSubExpressions(rewriter, dominance, root);
+  (void)runRegionDCE(rewriter, root->getRegions());
+}
+
+StringAttr nameOf(Operation *op) {
+  auto named = dyn_cast<NameLoc>(op->getLoc());
+  return named ? named.getName() : nullptr;
+}
+
+Location placeOf(Operation *op) {
+  auto named = dyn_cast<NameLoc>(op->getLoc());
+  return named ? named.getChildLoc() : op->getLoc();
 }
 
 Value GraphBuilder::view(Value input, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
@@ -108,8 +107,7 @@ Value GraphBuilder::full(ArrayRef<int64_t> shape, Type kind, double value) {
 
 Value GraphBuilder::map(Fn fn, ValueRange inputs) {
   RankedTensorType type = typeOf(inputs.back());
-  bool compares = fn >= Fn::Lt && fn <= Fn::Ne;
-  return MapOp::create(*this, compares ? type.clone(getI1Type()) : type, fn, inputs);
+  return MapOp::create(*this, type.clone(resultKindOf(fn, type.getElementType())), fn, inputs);
 }
 
 Value GraphBuilder::reduce(Combiner combiner, Value input, int64_t axis) {
@@ -126,8 +124,8 @@ Value GraphBuilder::concat(Value first, Value second, int64_t axis) {
 
 void GraphBuilder::replaceWith(Value value) {
   Operation *named = skipReshapes(value).getDefiningOp();
-  if (Attribute name = old->getAttr(nameAttribute); name && named && !named->hasAttr(nameAttribute))
-    named->setAttr(nameAttribute, name);
+  if (nameOf(old) && named && !nameOf(named))
+    named->setLoc(NameLoc::get(nameOf(old), named->getLoc()));
   old->getResult(0).replaceAllUsesWith(reshape(value, shapeOf(old->getResult(0))));
   old->erase();
 }

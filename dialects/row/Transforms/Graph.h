@@ -37,12 +37,16 @@ llvm::SetVector<mlir::Operation *> coneOf(llvm::ArrayRef<mlir::Value> roots,
                                           llvm::function_ref<bool(mlir::Value)> stop = nullptr);
 
 /// Merges equal ops and erases unused ones.
-void removeRedundancy(KernelOp kernel);
+void removeRedundancy(mlir::Operation *root);
+
+/// The spec's name for a canonical op's result, or null, and its location without that name.
+mlir::StringAttr nameOf(mlir::Operation *op);
+mlir::Location placeOf(mlir::Operation *op);
 
 /// Builds ops in front of the one that they will replace.
 class GraphBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  explicit GraphBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(op->getLoc(), op), old(op) {}
+  explicit GraphBuilder(mlir::Operation *op) : ImplicitLocOpBuilder(placeOf(op), op), old(op) {}
 
   mlir::Value view(mlir::Value input, llvm::ArrayRef<int64_t> shape,
                    llvm::ArrayRef<int64_t> strides, int64_t offset = 0);

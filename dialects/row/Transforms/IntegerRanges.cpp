@@ -1,5 +1,7 @@
 #include "dialects/row/Transforms/IntegerRanges.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 
 namespace kgen::row {
@@ -24,9 +26,9 @@ Range product(Range a, Wide least, Wide most) {
 Range symmetric(Range a) { return spanning({a.least, a.most, -Wide(a.least), -Wide(a.most)}); }
 
 Range rangeOf(Storage storage) {
-  if (storage == Storage::U8)
-    return {0, UINT8_MAX};
   int64_t bits = 8 * byteWidth(storage);
+  if (!factsOf(storage).isSigned)
+    return {0, static_cast<int64_t>(llvm::maxUIntN(bits))};
   return {llvm::minIntN(bits), llvm::maxIntN(bits)};
 }
 
@@ -41,7 +43,7 @@ Range sameWidth(Range a) {
 
 IntegerRanges::IntegerRanges(Operation *root) {
   root->walk([&](Operation *op) {
-    if (op->getNumResults() == 1 && kindOf(op->getResult(0)).isInteger(64))
+    if (op->getNumResults() == 1 && getElementTypeOrSelf(op->getResult(0)).isInteger(64))
       ranges[op->getResult(0)] = infer(op);
   });
 }
@@ -54,6 +56,12 @@ Storage IntegerRanges::storageFor(Value value) const {
   return of(value).fits32Bits() ? Storage::I32 : Storage::I64;
 }
 
+void IntegerRanges::passOn(Value value, Operation *op) const {
+  if (Range range = of(value); range.least != Range().least || range.most != Range().most)
+    op->setAttr(rangeAttribute,
+                DenseI64ArrayAttr::get(op->getContext(), {range.least, range.most}));
+}
+
 Range IntegerRanges::infer(Operation *any) const {
   constexpr Range missing{-1, -1};
   return TypeSwitch<Operation *, Range>(any)
@@ -63,7 +71,10 @@ Range IntegerRanges::infer(Operation *any) const {
       .Case([](LoadOp op) { return rangeOf(op.getTensor().getStorage()); })
       .Case([&](LookupOp op) { return either(rangeOf(op.getTensor().getStorage()), missing); })
       .Case([](RoundOp op) { return rangeOf(op.getStorage()); })
-      .Case([&](ViewOp op) { return of(op.getInput()); })
+      .Case([&](ReduceOp op) {
+        bool sums = op.getCombiner() == Combiner::Sum;
+        return product(of(op.getInput()), 1, sums ? shapeOf(op.getInput())[op.getAxis()] : 1);
+      })
       .Case<GatherOp, TakeOp>([&](auto op) { return either(of(op.getInput()), missing); })
       .Case([&](MapOp op) { return infer(op); })
       .Case([&](ConcatOp op) {
@@ -73,12 +84,9 @@ Range IntegerRanges::infer(Operation *any) const {
         return all;
       })
       .Default([&](Operation *op) {
-        auto combiner = op->getAttrOfType<CombinerAttr>(combinerAttribute);
-        if (!combiner)
-          return Range();
-        Value input = op->getOperand(0);
-        bool sums = combiner.getValue() == Combiner::Sum;
-        return product(of(input), 1, sums ? sizeOf(input) / sizeOf(op->getResult(0)) : 1);
+        if (auto stated = op->getAttrOfType<DenseI64ArrayAttr>(rangeAttribute))
+          return Range{stated[0], stated[1]};
+        return op->hasTrait<CopiesElements>() ? of(op->getOperand(0)) : Range();
       });
 }
 

@@ -13,8 +13,8 @@ struct Range {
   bool fits32Bits() const { return llvm::isInt<32>(least) && llvm::isInt<32>(most); }
 };
 
-/// The attribute by which a later level's reduction states its `Combiner`.
-inline constexpr llvm::StringLiteral combinerAttribute = "combiner";
+/// The least and the most of an op's result, where a later level has made the op.
+inline constexpr llvm::StringLiteral rangeAttribute = "row.range";
 
 class IntegerRanges {
 public:
@@ -24,6 +24,9 @@ public:
 
   /// The smallest storage that holds every element of `value` exactly as it is computed.
   Storage storageFor(mlir::Value value) const;
+
+  /// Lets `op` stand for `value` in later analyses.
+  void passOn(mlir::Value value, mlir::Operation *op) const;
 
 private:
   Range infer(mlir::Operation *op) const;

@@ -6,9 +6,9 @@ using arith::CmpIPredicate;
 
 namespace kgen::lane {
 
-Builder::Builder(func::FuncOp function, const plan::Machine &machine)
+Builder::Builder(func::FuncOp function, plan::TargetAttr target, bool defersStores)
     : ImplicitLocOpBuilder(UnknownLoc::get(function.getContext()), function.getContext()),
-      machine(machine), function(function) {
+      target(target), function(function), defersStores(defersStores) {
   setInsertionPointToEnd(&function.front());
   scopes.push_back({&function.front(), {}, {}});
   thread = ThreadOp::create(*this, getI32Type());
@@ -84,7 +84,7 @@ Value Builder::min(Operand a, Operand b) {
 }
 
 Value Builder::fma(Value a, Operand b, Operand c) {
-  if (!machine.hasFma)
+  if (!has(Feature::Fma))
     return add(mul(a, b), c);
   return math::FmaOp::create(*this, a, constant(a.getType(), b), constant(a.getType(), c));
 }
@@ -105,7 +105,7 @@ Value Builder::resizeUnsigned(Value x, unsigned bits) {
 
 Value Builder::helper(StringRef name, ValueRange arguments,
                       function_ref<Value(Builder &, ValueRange)> body) {
-  if (!machine.isReadable())
+  if (!has(Feature::Calls))
     return body(*this, arguments);
   auto callee = function->getParentOfType<ModuleOp>().lookupSymbol<func::FuncOp>(name);
   if (!callee) {
@@ -113,7 +113,7 @@ Value Builder::helper(StringRef name, ValueRange arguments,
     callee =
         func::FuncOp::create(before, getLoc(), name, getFunctionType(arguments.getTypes(), {}));
     Block *entry = callee.addEntryBlock();
-    Builder inner(callee, machine);
+    Builder inner(callee, target, false);
     Value result = body(inner, entry->getArguments());
     func::ReturnOp::create(inner, result);
     inner.thread.getDefiningOp()->erase();
@@ -122,12 +122,12 @@ Value Builder::helper(StringRef name, ValueRange arguments,
   return func::CallOp::create(*this, callee, arguments).getResult(0);
 }
 
-Value Builder::scratch(Type element, int64_t count, StringRef name) {
+Value Builder::scratch(Type element, int64_t count, StringAttr name) {
   InsertionGuard guard(*this);
   setInsertionPointAfterValue(thread);
-  return ScratchOp::create(*this, NameLoc::get(getStringAttr(name)),
-                           LLVM::LLVMPointerType::get(getContext(), machine.localSpace), element,
-                           count);
+  return ScratchOp::create(*this, name ? NameLoc::get(name) : getLoc(),
+                           LLVM::LLVMPointerType::get(getContext(), target.getLocalSpace()),
+                           element, count);
 }
 
 } // namespace kgen::lane

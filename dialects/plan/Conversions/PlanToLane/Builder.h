@@ -4,8 +4,7 @@
 
 #include "dialects/lane/IR/Lane.h"
 #include "dialects/plan/Conversions/PlanToLane/Index.h"
-#include "dialects/plan/Transforms/Machine.h"
-#include "dialects/row/IR/Row.h"
+#include "dialects/plan/IR/Plan.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -15,6 +14,7 @@
 namespace kgen::lane {
 
 using mlir::Value;
+using plan::Feature;
 using Values = llvm::SmallVector<Value, 8>;
 
 /// A value, or a literal that takes the type of the other operand.
@@ -29,12 +29,6 @@ struct Operand {
   int64_t integer = 0;
 };
 
-/// How much of a loop to write out: all of it up to `whole` rounds, else `partial` at a time.
-struct Unroll {
-  int64_t whole = 1;
-  int64_t partial = 1;
-};
-
 /// An index brought into range, and whether it was in range already (null: always).
 struct Clamped {
   Index index;
@@ -43,10 +37,13 @@ struct Clamped {
 
 class Builder : public mlir::ImplicitLocOpBuilder {
 public:
-  Builder(mlir::func::FuncOp function, const plan::Machine &machine);
+  Builder(mlir::func::FuncOp function, plan::TargetAttr target, bool defersStores);
 
-  const plan::Machine &machine;
+  const plan::TargetAttr target;
   mlir::func::FuncOp function;
+
+  bool has(Feature feature) const { return target.has(feature); }
+  int64_t subgroup() const { return target.getSubgroup(); }
 
   Value constant(mlir::Type type, Operand literal);
   Value f32(double number) { return constant(getF32Type(), number); }
@@ -98,7 +95,7 @@ public:
     return createOrFold<Op>(x, y);
   }
 
-  /// Inlines `body`, or for a reader calls a helper of that name.
+  /// Inlines `body`, or where calls are free, calls a helper of that name.
   Value helper(llvm::StringRef name, mlir::ValueRange arguments,
                llvm::function_ref<Value(Builder &, mlir::ValueRange)> body);
 
@@ -115,8 +112,9 @@ public:
   Value isZero(const Index &index) { return clamp(index, 1).isValid; }
 
   using LoopBody = llvm::function_ref<Values(const Index &, Values)>;
-  Values loop(int64_t count, Unroll unroll, Values carried, LoopBody body);
-  void loop(int64_t count, Unroll unroll, llvm::function_ref<void(const Index &)> body);
+  /// With a null `unroll`, nothing is written out.
+  Values loop(int64_t count, plan::UnrollAttr unroll, Values carried, LoopBody body);
+  void loop(int64_t count, plan::UnrollAttr unroll, llvm::function_ref<void(const Index &)> body);
   void loopBetween(Value first, Value end, llvm::function_ref<void(Value)> body);
   /// Runs `body` until the last value that it returns, which is not carried, is false.
   Values doWhile(const Values &carried, llvm::function_ref<Values(Values)> body);
@@ -131,20 +129,21 @@ public:
     Index index;
     bool operator==(const Key &) const = default;
   };
-  /// What `compute` gives for `key`. It runs in the scope at depth `floor`, or in that of the
-  /// index.
-  Values remember(const Key &key, size_t floor, llvm::function_ref<Values()> compute);
-  bool remembers(const Key &key, size_t floor) const;
+  /// What `compute` gives for `key`. It runs in the scope at depth `scope`, or in that of the
+  /// index if that is deeper.
+  Values remember(const Key &key, size_t scope, llvm::function_ref<Values()> compute);
+  bool remembers(const Key &key, size_t scope) const;
   /// Steps out of the inner scopes for a while, to just before the op that opens them.
   void inScope(size_t level, llvm::function_ref<void()> body);
   size_t depth() const { return scopes.size() - 1; }
   size_t depthOf(Value value) const;
 
-  /// On a GPU, holds a store back so that the loads after it can start first.
-  void postpone(StoreOp store);
+  /// Holds a store back until the next flush, if the launch defers its stores.
+  void defer(StoreOp store);
   void flushStores();
+  void barrier(plan::Scope scope);
 
-  Value scratch(mlir::Type element, int64_t count, llvm::StringRef name);
+  Value scratch(mlir::Type element, int64_t count, mlir::StringAttr name);
 
   /// The word and the place in it that a float was widened from, so that narrowing it is free.
   struct Origin {
@@ -153,10 +152,10 @@ public:
     int64_t slot;
   };
   llvm::DenseMap<Value, Origin> origins;
-  int64_t versions = 0; ///< Of arrays, handed out so far.
+  int64_t versions = 0; ///< Of memory views, handed out so far.
 
 private:
-  size_t levelOf(const Key &key, size_t floor) const;
+  size_t levelOf(const Key &key, size_t scope) const;
   struct KeyHash {
     size_t operator()(const Key &k) const {
       return llvm::hash_combine(k.owner, k.subject, k.detail, k.index.hash());
@@ -165,7 +164,7 @@ private:
   struct Scope {
     mlir::Block *block;
     std::unordered_map<Key, Values, KeyHash> known;
-    llvm::SmallVector<StoreOp> postponed;
+    llvm::SmallVector<StoreOp> deferred;
   };
 
   std::pair<Value, Value> resolve(Operand a, Operand b);
@@ -185,6 +184,7 @@ private:
 
   static constexpr unsigned threadBits = 10;
 
+  bool defersStores;
   std::deque<Scope> scopes;
   std::deque<Atom> atoms;
   llvm::DenseMap<std::pair<Value, int64_t>, const Atom *> atomOfValue;

@@ -20,27 +20,28 @@ void Builder::fill(Block &block, function_ref<Values()> body) {
     Terminator::create(*this, results);
 }
 
-Values Builder::loop(int64_t count, Unroll unroll, Values carried, LoopBody body) {
+Values Builder::loop(int64_t count, plan::UnrollAttr unroll, Values carried, LoopBody body) {
   int64_t done = 0;
-  int64_t rounds = count / unroll.partial;
-  if (count > unroll.whole && rounds > 1) {
+  int64_t by = unroll ? unroll.getBy() : 1;
+  int64_t rounds = count / by;
+  if (rounds > 1 && (!unroll || count > unroll.getWhole())) {
     auto op = scf::ForOp::create(*this, i32(0), i32(rounds), i32(1), carried);
     fill<scf::YieldOp>(*op.getBody(), [&] {
       Values values(op.getRegionIterArgs().begin(), op.getRegionIterArgs().end());
-      Index first = indexOf(op.getInductionVar(), rounds - 1) * unroll.partial;
-      for (int64_t copy = 0; copy < unroll.partial; ++copy)
+      Index first = indexOf(op.getInductionVar(), rounds - 1) * by;
+      for (int64_t copy = 0; copy < by; ++copy)
         values = body(first + copy, values);
       return values;
     });
     carried.assign(op.result_begin(), op.result_end());
-    done = rounds * unroll.partial;
+    done = rounds * by;
   }
   for (; done < count; ++done)
     carried = body(done, carried);
   return carried;
 }
 
-void Builder::loop(int64_t count, Unroll unroll, function_ref<void(const Index &)> body) {
+void Builder::loop(int64_t count, plan::UnrollAttr unroll, function_ref<void(const Index &)> body) {
   loop(count, unroll, {}, [&](const Index &round, const Values &) {
     body(round);
     return Values();
@@ -94,16 +95,16 @@ size_t Builder::depthOf(Value value) const {
   return level;
 }
 
-size_t Builder::levelOf(const Key &key, size_t floor) const {
-  return std::min(std::max(floor, key.index.depth()), depth());
+size_t Builder::levelOf(const Key &key, size_t scope) const {
+  return std::min(std::max(scope, key.index.depth()), depth());
 }
 
-bool Builder::remembers(const Key &key, size_t floor) const {
-  return scopes[levelOf(key, floor)].known.contains(key);
+bool Builder::remembers(const Key &key, size_t scope) const {
+  return scopes[levelOf(key, scope)].known.contains(key);
 }
 
-Values Builder::remember(const Key &key, size_t floor, function_ref<Values()> compute) {
-  size_t level = levelOf(key, floor);
+Values Builder::remember(const Key &key, size_t scope, function_ref<Values()> compute) {
+  size_t level = levelOf(key, scope);
   if (auto found = scopes[level].known.find(key); found != scopes[level].known.end())
     return found->second;
   Values values;
@@ -124,14 +125,20 @@ void Builder::inScope(size_t level, function_ref<void()> body) {
     scopes.push_back(std::move(scope));
 }
 
-void Builder::postpone(StoreOp store) {
-  if (machine.isGpu())
-    scopes.back().postponed.push_back(store);
+void Builder::defer(StoreOp store) {
+  if (defersStores)
+    scopes.back().deferred.push_back(store);
 }
 
 void Builder::flushStores() {
-  for (StoreOp store : std::exchange(scopes.back().postponed, {}))
+  for (StoreOp store : std::exchange(scopes.back().deferred, {}))
     store->moveBefore(getInsertionBlock(), getInsertionPoint());
+}
+
+void Builder::barrier(plan::Scope scope) {
+  flushStores();
+  if (scope != plan::Scope::Lane)
+    BarrierOp::create(*this, scope == plan::Scope::Group);
 }
 
 } // namespace kgen::lane

@@ -1,6 +1,5 @@
 #include "dialects/plan/Conversions/PlanToLane/Elementwise.h"
 
-#include "compiler/support/Error.h"
 #include "dialects/plan/Conversions/PlanToLane/Math.h"
 #include "dialects/plan/IR/Plan.h"
 
@@ -124,7 +123,7 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
     // Each target makes a NaN of its own.
     return b.resizeUnsigned(b.select(b.isNan(x), 0x7fc00000, b.bitsOf(x)), 64);
   }
-  bug("an unknown elementwise function");
+  llvm_unreachable("an unknown elementwise function");
 }
 
 } // namespace kgen::lane

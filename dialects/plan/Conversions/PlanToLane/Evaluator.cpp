@@ -1,7 +1,7 @@
 #include "dialects/plan/Conversions/PlanToLane/Evaluator.h"
 
-#include "compiler/support/Error.h"
 #include "dialects/plan/Conversions/PlanToLane/Elementwise.h"
+#include "dialects/plan/Conversions/PlanToLane/Exchange.h"
 #include "dialects/plan/Conversions/PlanToLane/Reduce.h"
 #include "dialects/plan/Conversions/PlanToLane/Rounding.h"
 #include "dialects/row/Transforms/Graph.h"
@@ -16,7 +16,7 @@ constexpr int deepestRecursion = 200;
 
 Evaluator::Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges,
                      Value token)
-    : b(b), arguments(arguments), ranges(ranges), token(token), floor(b.depth()),
+    : b(b), arguments(arguments), ranges(ranges), token(token), scope(b.depth()),
       identity(token.getAsOpaquePointer()) {}
 
 Type Evaluator::typeOf(Value value) const {
@@ -30,35 +30,31 @@ Value Evaluator::convert(Value element, Value to) {
   return element.getType() == type ? element : b.resize(element, type.getIntOrFloatBitWidth());
 }
 
-Array Evaluator::arrayOf(row::TensorAttr tensor) {
-  auto found = arrays.find(tensor);
-  if (found != arrays.end())
+MemoryView Evaluator::viewOf(row::TensorAttr tensor) {
+  auto found = views.find(tensor);
+  if (found != views.end())
     return found->second;
-  b.inScope(floor, [&] { arrays[tensor] = arguments.arrayOf(tensor, token); });
-  return arrays.at(tensor);
+  b.inScope(scope, [&] { views[tensor] = arguments.viewOf(tensor, token); });
+  return views.at(tensor);
 }
 
-Builder::Key Evaluator::keyOf(Value value, const Index &index) const {
-  // What went to memory is read from there, and not held in registers across a barrier.
-  int64_t isSettled = homes.count(value);
-  return {identity, value.getAsOpaquePointer(), isSettled, index};
-}
-
-size_t Evaluator::floorOf(Value value) const {
-  return floors.lookup_or(value.getParentBlock(), floor);
+size_t Evaluator::scopeOf(Value value) const {
+  return scopes.lookup_or(value.getParentBlock(), scope);
 }
 
 Value Evaluator::at(Value value, const Index &index) {
-  return b.remember(keyOf(value, index), floorOf(value), [&]() -> Values {
-    if (auto home = homes.find(value); home != homes.end())
-      return {convert(read(home->second, row::sizeOf(value), index), value)};
+  if (auto conversion = value.getDefiningOp<plan::ConvertOp>(); conversion && !kept.contains(value))
+    return at(conversion.getInput(), index);
+  return b.remember(keyOf(value, index), scopeOf(value), [&]() -> Values {
+    if (auto found = kept.find(value); found != kept.end())
+      return {convert(read(found->second, row::sizeOf(value), index), value)};
     Operation *op = value.getDefiningOp();
     llvm::SaveAndRestore deeper(nesting, nesting + 1);
     if (nesting > deepestRecursion)
       computeChainsInto(op, index);
     Value result = convert(compute(op, index), value);
-    auto name = op->getAttrOfType<StringAttr>(row::nameAttribute);
-    if (name && b.machine.isReadable() && isa<OpResult>(result) && !isa<NameLoc>(result.getLoc()))
+    if (StringAttr name = row::nameOf(op);
+        name && isa<OpResult>(result) && !isa<NameLoc>(result.getLoc()))
       result.setLoc(NameLoc::get(name));
     return {result};
   })[0];
@@ -66,8 +62,8 @@ Value Evaluator::at(Value value, const Index &index) {
 
 void Evaluator::computeChainsInto(Operation *last, const Index &index) {
   auto isPending = [&](Value value) {
-    return !homes.contains(value) && row::isPointwise(value.getDefiningOp()) &&
-           !b.remembers(keyOf(value, index), floorOf(value));
+    return !kept.contains(value) && row::isPointwise(value.getDefiningOp()) &&
+           !b.remembers(keyOf(value, index), scopeOf(value));
   };
   SmallVector<Operation *> path;
   if (row::isPointwise(last))
@@ -81,7 +77,7 @@ void Evaluator::computeChainsInto(Operation *last, const Index &index) {
   }
 }
 
-Values Evaluator::run(Value value, const Index &first, int64_t count) {
+Values Evaluator::vectorAt(Value value, const Index &first, int64_t count) {
   Values elements;
   for (int64_t i = 0; i < count; ++i)
     elements.push_back(at(value, first + i));
@@ -92,19 +88,19 @@ Index Evaluator::ownIndex(int64_t size, int64_t lanes, int64_t reg) {
   return b.clamp(b.threadField(1, lanes) + reg * lanes, size).index;
 }
 
-Value Evaluator::read(const Home &home, int64_t size, const Index &index) {
-  if (home.lanes == 0)
-    return home.memory.read(b, index);
-  int64_t last = std::ssize(home.registers) - 1;
-  if (index == ownIndex(size, home.lanes, last))
-    return home.registers[last];
-  auto [reg, lane] = b.divide(index, home.lanes);
+Value Evaluator::read(const Kept &held, int64_t size, const Index &index) {
+  if (held.lanes == 0)
+    return held.memory.read(b, index);
+  int64_t last = std::ssize(held.registers) - 1;
+  if (index == ownIndex(size, held.lanes, last))
+    return held.registers[last];
+  auto [reg, lane] = b.divide(index, held.lanes);
   auto fetch = [&](int64_t number) {
-    if (lane == b.threadField(1, home.lanes))
-      return home.registers[number];
-    Index copy = b.threadField(home.lanes, b.machine.subgroup / home.lanes);
+    if (lane == b.threadField(1, held.lanes))
+      return held.registers[number];
+    Index copy = b.threadField(held.lanes, b.subgroup() / held.lanes);
     // Where the whole subgroup has one token, the first copy will do.
-    return shuffle(b, home.registers[number], sharesSubgroup ? copy * home.lanes + lane : lane);
+    return shuffle(b, held.registers[number], sharesSubgroup ? copy * held.lanes + lane : lane);
   };
   Value result = fetch(reg.least());
   for (int64_t number = reg.least() + 1; number <= std::min(reg.most(), last); ++number)
@@ -120,7 +116,8 @@ Value Evaluator::compute(Operation *any, const Index &index) {
       .Case([&](plan::ReduceOp op) { return reduceInOrder(*this, op, index); })
       .Case<row::ConstantOp, row::LoadOp, row::LookupOp, row::MapOp, row::RoundOp, row::ViewOp,
             row::ConcatOp, row::GatherOp, row::TakeOp>([&](auto op) { return element(op, index); })
-      .Default([](Operation *) -> Value { bug("a collective value was read before it was kept"); });
+      .Default(
+          [](Operation *) -> Value { llvm_unreachable("checkComplete refuses any other op"); });
 }
 
 Value Evaluator::element(row::ConstantOp op, const Index &) {
@@ -132,7 +129,7 @@ Value Evaluator::element(row::ConstantOp op, const Index &) {
 Value Evaluator::element(row::LoadOp op, const Index &index) {
   row::TensorAttr tensor = op.getTensor();
   if (tensor.getExtent() != row::Extent::Scalar)
-    return arrayOf(tensor).read(b, index);
+    return viewOf(tensor).read(b, index);
   Value value = arguments.valueOf(tensor);
   return tensor.getStorage() == row::Storage::Bool ? b.ne(value, 0) : value;
 }
@@ -144,18 +141,18 @@ Value Evaluator::missing(Value value) {
 Value Evaluator::element(row::LookupOp op, const Index &index) {
   auto [which, column] = b.divide(index, op.getTensor().getElementCount());
   Value height = arguments.extentOf(op.getTensor());
-  Values found = b.remember({identity, op, 1, which}, floorOf(op), [&] {
+  Values found = b.remember({identity, op, 1, which}, scopeOf(op), [&] {
     Value id = b.resize(at(op.getIds(), which), 64);
     Value isValid = b.bitAnd(b.ge(id, 0), b.lt(id, height));
-    return Values{isValid, arguments.arrayOf(op.getTensor(), b.select(isValid, id, 0)).pointer};
+    return Values{isValid, arguments.viewOf(op.getTensor(), b.select(isValid, id, 0)).pointer};
   });
   // Row 0 stands in for a missing one, unless there is none at all.
   Value element = b.valueIf(
       b.gt(height, 0),
       [&] {
-        Array row = arguments.arrayOf(op.getTensor(), b.i64(0));
+        MemoryView row = arguments.viewOf(op.getTensor(), b.i64(0));
         row.pointer = found[1];
-        row.floor = b.depth();
+        row.scope = b.depth();
         return convert(row.read(b, column), op);
       },
       missing(op));
@@ -185,7 +182,7 @@ Value Evaluator::element(row::RoundOp op, const Index &index) {
   int64_t slot = index.least() % count;
   Index first = index + -slot;
   Value word = b.remember({identity, op, count, first}, b.depth(), [&] {
-    return Values{pack(b, storage, run(op.getInput(), first, count))};
+    return Values{pack(b, storage, vectorAt(op.getInput(), first, count))};
   })[0];
   return unpack(b, storage, word, slot);
 }
@@ -231,7 +228,7 @@ Clamped Evaluator::check(Value ids, const Index &index, int64_t length) {
   if (ranges.of(ids).isWithin(0, length - 1) && !matchPattern(id, m_Constant()))
     return {b.indexOf(id, length - 1), nullptr};
   Values checked =
-      b.remember({identity, ids.getAsOpaquePointer(), -length, index}, floorOf(ids), [&] {
+      b.remember({identity, ids.getAsOpaquePointer(), -length, index}, scopeOf(ids), [&] {
         Value isValid = b.bitAnd(b.ge(id, 0), b.le(id, length - 1));
         return Values{b.resize(b.select(isValid, id, 0), 32), isValid};
       });

@@ -1,16 +1,16 @@
 // Computes any element of a row value for one token, by pulling the elements that it needs.
 #pragma once
 
-#include "dialects/plan/Conversions/PlanToLane/Memory.h"
+#include "dialects/plan/Conversions/PlanToLane/Arguments.h"
 #include "dialects/row/Transforms/IntegerRanges.h"
 
 namespace kgen::lane {
 
 /// A value that has been computed: in the registers of `lanes` lanes, or else in memory.
-struct Home {
+struct Kept {
   int64_t lanes = 0;
   Values registers;
-  Array memory;
+  MemoryView memory;
 };
 
 class Evaluator {
@@ -20,17 +20,18 @@ public:
   /// The element at a row-major position, which must be in range in every lane.
   Value at(Value value, const Index &index);
   /// `count` elements from `first` on.
-  Values run(Value value, const Index &first, int64_t count);
+  Values vectorAt(Value value, const Index &first, int64_t count);
 
   /// f32, i1, or the shorter of i32 and i64 that holds the value's range.
   mlir::Type typeOf(Value value) const;
-  Array arrayOf(row::TensorAttr tensor);
+  MemoryView viewOf(row::TensorAttr tensor);
 
-  void settle(Value value, Home home) { homes[value] = std::move(home); }
+  void keep(Value value, Kept where) { kept[value] = std::move(where); }
+  const Values &registersOf(Value held) const { return kept.at(held).registers; }
   /// Values of a repeat's body belong to the scope that is now open.
-  void enter(mlir::Block *body) { floors[body] = b.depth(); }
+  void enter(mlir::Block *body) { scopes[body] = b.depth(); }
 
-  /// The position of a lane's register in a value that is dealt over `lanes` lanes.
+  /// The position of a lane's register in a value that is spread over `lanes` lanes.
   Index ownIndex(int64_t size, int64_t lanes, int64_t reg);
 
   Builder &b;
@@ -38,12 +39,14 @@ public:
   bool sharesSubgroup = false;
 
 private:
-  Builder::Key keyOf(Value value, const Index &index) const;
-  size_t floorOf(Value value) const;
+  Builder::Key keyOf(Value value, const Index &index) const {
+    return {identity, value.getAsOpaquePointer(), 0, index};
+  }
+  size_t scopeOf(Value value) const;
   /// Computes the pointwise ops that lead to `last` from their start, so that none recurses.
   void computeChainsInto(mlir::Operation *last, const Index &index);
   Value compute(mlir::Operation *op, const Index &index);
-  Value read(const Home &home, int64_t size, const Index &index);
+  Value read(const Kept &held, int64_t size, const Index &index);
   Value convert(Value element, Value to);
   Value missing(Value value);
   /// Brings a run-time index below `length`, and says whether it was.
@@ -62,12 +65,12 @@ private:
   const Arguments &arguments;
   const row::IntegerRanges &ranges;
   Value token;
-  size_t floor;
+  size_t scope;
   int nesting = 0;
   const void *identity; ///< Unlike `this`, never shared with an evaluator that came before.
-  llvm::DenseMap<row::TensorAttr, Array> arrays;
-  llvm::DenseMap<Value, Home> homes;
-  llvm::DenseMap<mlir::Block *, size_t> floors;
+  llvm::DenseMap<row::TensorAttr, MemoryView> views;
+  llvm::DenseMap<Value, Kept> kept;
+  llvm::DenseMap<mlir::Block *, size_t> scopes;
 };
 
 } // namespace kgen::lane

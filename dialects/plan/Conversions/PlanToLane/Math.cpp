@@ -32,7 +32,7 @@ std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, bool over
     shifted = b.min(magic + 127, shifted);
   Value n = b.sub(shifted, magic);
   Value power = b.fromBits(b.shl(b.bitsOf(shifted), 23));
-  if (b.machine.hasFma) // The constant's rounding costs an ulp for every 30 in n.
+  if (b.has(Feature::Fma)) // The constant's rounding costs an ulp for every 30 in n.
     return {power, b.fma(n, -sign * ln2, x)};
   constexpr double ln2High = 0.693359375;
   return {power, b.fma(n, sign * (ln2High - ln2), b.fma(n, -sign * ln2High, x))};
@@ -40,7 +40,7 @@ std::pair<Value, Value> splitPowerOfTwo(Builder &b, Value x, int sign, bool over
 
 /// exp(x) as a product of two factors, so that a caller can fuse it with an addition.
 std::pair<Value, Value> expFactors(Builder &b, Value x) {
-  if (!b.machine.hasApproximations) {
+  if (!b.has(Feature::Approximations)) {
     // Normal results have 255 values of n, and floats only 254 powers. So the last takes r up to
     // ln(2), and the polynomial is fitted that far.
     auto [power, r] = splitPowerOfTwo(b, x, 1, false);
@@ -86,7 +86,7 @@ Value quarterTurnsOf(Builder &b, Value x) {
 } // namespace
 
 Value exp(Builder &b, Value x) {
-  if (b.machine.isReadable())
+  if (b.has(Feature::Libm))
     return math::ExpOp::create(b, x);
   auto [scale, factor] = expFactors(b, x);
   return b.mul(scale, factor);
@@ -94,9 +94,9 @@ Value exp(Builder &b, Value x) {
 
 Value sigmoid(Builder &outer, Value argument) {
   return outer.helper("sigmoid", argument, [](Builder &b, ValueRange x) {
-    if (b.machine.isReadable())
+    if (b.has(Feature::Libm))
       return b.div(1.0, b.add(1.0, exp(b, b.neg(x[0]))));
-    if (!b.machine.hasApproximations) {
+    if (!b.has(Feature::Approximations)) {
       // exp(r) is (a + r) / (a - r) for a = r coth(r / 2), and that division is free here.
       auto [power, r] = splitPowerOfTwo(b, x[0], -1, true);
       Value a = polynomial(b, b.mul(r, r), {-1 / 360.0, 1 / 6.0, 2});
@@ -112,7 +112,7 @@ Value logSigmoid(Builder &outer, Value argument) {
   return outer.helper("logsigmoid", argument, [](Builder &b, ValueRange x) {
     Value e = exp(b, b.neg(b.abs(x[0])));
     Value least = b.min(0.0, x[0]);
-    if (b.machine.isReadable())
+    if (b.has(Feature::Libm))
       return b.sub(least, Value(math::Log1pOp::create(b, e)));
     // log(1 + e) is 2 atanh(s), and s is at most 1/3.
     Value s = b.mul(e, coarseReciprocal(b, b.add(e, 2.0)));
@@ -123,20 +123,21 @@ Value logSigmoid(Builder &outer, Value argument) {
 }
 
 Value reciprocal(Builder &b, Value x) {
-  return b.machine.hasApproximations ? approximate(b, Approximation::Reciprocal, x) : b.div(1.0, x);
+  return b.has(Feature::Approximations) ? approximate(b, Approximation::Reciprocal, x)
+                                        : b.div(1.0, x);
 }
 
 Value coarseReciprocal(Builder &b, Value x) {
-  return b.machine.hasApproximations ? approximate(b, Approximation::CoarseReciprocal, x)
-                                     : b.div(1.0, x);
+  return b.has(Feature::Approximations) ? approximate(b, Approximation::CoarseReciprocal, x)
+                                        : b.div(1.0, x);
 }
 
 Value divide(Builder &b, Value x, Value y) {
   APFloat known(0.0F);
-  if (!b.machine.isGpu() || !matchPattern(y, m_ConstantFloat(&known)) ||
+  if (!b.has(Feature::SlowDivision) || !matchPattern(y, m_ConstantFloat(&known)) ||
       std::abs(ilogb(known) / 2) > 30)
     return b.div(x, y);
-  // A GPU's division has a branch, which no load can cross. One correction does as well.
+  // One correction does as well.
   double inverse = 1.0 / known.convertToFloat();
   Value rough = b.mul(x, inverse);
   Value excess = b.fma(b.neg(rough), y, x);
@@ -144,17 +145,17 @@ Value divide(Builder &b, Value x, Value y) {
 }
 
 Value rsqrt(Builder &b, Value x) {
-  return b.machine.hasApproximations ? approximate(b, Approximation::Rsqrt, x)
-                                     : b.div(1.0, Value(math::SqrtOp::create(b, x)));
+  return b.has(Feature::Approximations) ? approximate(b, Approximation::Rsqrt, x)
+                                        : b.div(1.0, Value(math::SqrtOp::create(b, x)));
 }
 
 Value erf(Builder &b, Value x) {
   Value result = math::ErfOp::create(b, x);
-  return b.machine.isReadable() ? result : b.select(b.isNan(x), x, result);
+  return b.has(Feature::Libm) ? result : b.select(b.isNan(x), x, result);
 }
 
 Value sine(Builder &b, Value x, int quarterTurns) {
-  if (b.machine.isReadable())
+  if (b.has(Feature::Libm))
     return quarterTurns ? Value(math::CosOp::create(b, x)) : math::SinOp::create(b, x);
   Value turns = quarterTurnsOf(b, x);
   Value nearest = b.resize(b.shr(b.add(turns, int64_t{1} << 61), 62), 32);
@@ -177,14 +178,14 @@ Value sine(Builder &b, Value x, int quarterTurns) {
 }
 
 Value roundToEven(Builder &b, Value x) {
-  if (b.machine.hasFma || b.machine.isReadable())
+  if (b.has(Feature::Fma) || b.has(Feature::Libm))
     return math::RoundEvenOp::create(b, x);
   Value whole = b.sub(b.add(b.abs(x), 0x1p23), 0x1p23);
   return b.select(b.lt(b.abs(x), 0x1p23), copySign(b, whole, x), x);
 }
 
 Value floor(Builder &b, Value x) {
-  if (b.machine.hasFma || b.machine.isReadable())
+  if (b.has(Feature::Fma) || b.has(Feature::Libm))
     return math::FloorOp::create(b, x);
   Value nearest = roundToEven(b, x);
   return b.select(b.gt(nearest, x), b.sub(nearest, 1.0), nearest);
@@ -203,10 +204,10 @@ Value extreme(Builder &outer, bool largest, Value x, Value y) {
     return largest ? outer.bitOr(x, y) : outer.bitAnd(x, y);
   if (!x.getType().isF32())
     return largest ? outer.max(x, y) : outer.min(x, y);
-  if (outer.machine.hasNanMaximum)
+  if (outer.has(Feature::NanMaximum))
     return largest ? outer.binary<arith::MaximumFOp>(x, y) : outer.binary<arith::MinimumFOp>(x, y);
   if (APFloat bound(0.0F);
-      matchPattern(y, m_ConstantFloat(&bound)) && !bound.isNaN() && !outer.machine.isReadable())
+      matchPattern(y, m_ConstantFloat(&bound)) && !bound.isNaN() && !outer.has(Feature::Calls))
     return largest ? outer.max(y, x) : outer.min(y, x);
   return outer.helper(largest ? "maximum" : "minimum", {x, y}, [&](Builder &b, ValueRange v) {
     return b.select(b.isNan(v[0]), v[0], largest ? b.max(v[0], v[1]) : b.min(v[0], v[1]));
@@ -214,11 +215,11 @@ Value extreme(Builder &outer, bool largest, Value x, Value y) {
 }
 
 Value largerNumber(Builder &b, Value x, Value number) {
-  return b.machine.isGpu() ? b.binary<arith::MaxNumFOp>(x, number) : b.max(x, number);
+  return b.has(Feature::NumberMaximum) ? b.binary<arith::MaxNumFOp>(x, number) : b.max(x, number);
 }
 
 Value lowestBit(Builder &b, Value word) {
-  if (b.machine.isGpu())
+  if (b.has(Feature::CountZeros))
     return math::CountTrailingZerosOp::create(b, word);
   // Few vector units count bits, but all convert a power of two to a float.
   Value power = b.toFloat(b.bitAnd(word, b.neg(word)));

@@ -1,4 +1,4 @@
-// The language's float functions, stable over the whole range, from what every machine has.
+// The language's float functions, stable over the whole range, from what every target has.
 #pragma once
 
 #include "dialects/plan/Conversions/PlanToLane/Builder.h"

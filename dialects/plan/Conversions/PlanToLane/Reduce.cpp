@@ -1,7 +1,11 @@
 #include "dialects/plan/Conversions/PlanToLane/Reduce.h"
 
+#include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
+#include "dialects/plan/Conversions/PlanToLane/Exchange.h"
 #include "dialects/plan/Conversions/PlanToLane/Math.h"
 #include "dialects/row/Transforms/Graph.h"
+
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using kgen::row::Combiner;
@@ -12,13 +16,13 @@ namespace {
 class Reducer {
 public:
   Reducer(Evaluator &e, plan::ReduceOp op)
-      : e(e), b(e.b), op(op), shape(row::shapeOf(op.getInput()), op.getAxis()), type(e.typeOf(op)) {
-  }
+      : e(e), b(e.b), op(op), shape(row::shapeOf(op.getInput()), op.getAxis()),
+        type(op.getInto() ? getElementTypeOrSelf(op.getInto()) : e.typeOf(op.getResult())) {}
 
   Value identity() const {
     bool largest = op.getCombiner() == Combiner::Max;
     if (op.getCombiner() == Combiner::Sum)
-      return b.constant(type, b.machine.isReadable() ? 0.0 : -0.0); // Adding -0 folds away.
+      return b.constant(type, op.getSeeded() ? 0.0 : -0.0); // Adding -0 folds away.
     if (type.isF32())
       return b.f32(largest ? -INFINITY : INFINITY);
     unsigned bits = type.getIntOrFloatBitWidth();
@@ -28,9 +32,7 @@ public:
   }
 
   Value combine(Value x, Value y) const {
-    // Magnitudes order as their bits do, with NaN on top. The identity is below them all.
-    if (op.getCombiner() == Combiner::Max && type.isF32() && !b.machine.hasNanMaximum &&
-        !b.machine.isReadable() && row::definingMap(row::skipViews(op.getInput()), row::Fn::Abs))
+    if (op.getComparesBits()) // The identity is below them all.
       return b.fromBits(b.max(b.bitsOf(x), b.bitsOf(y)));
     return op.getCombiner() == Combiner::Sum ? b.add(x, y)
                                              : extreme(b, op.getCombiner() == Combiner::Max, x, y);
@@ -52,22 +54,18 @@ public:
     return sum ? combine(sum, x) : x;
   }
 
-  /// Folds `count` steps into `width` accumulators. A float sum starts afresh every so often, as
-  /// the error of one long chain would grow with its length.
-  Values fold(const Index &first, int64_t count, int64_t width, Unroll unroll,
-              Builder::LoopBody step) const {
-    constexpr int64_t longestChain = 128;
+  /// Folds `count` steps into `width` accumulators.
+  Values fold(const Index &first, int64_t count, int64_t width, Builder::LoopBody step) const {
     Values sums(width, identity());
     int64_t block = 1;
-    while (op.getCombiner() == Combiner::Sum && type.isF32() && count > block * longestChain)
-      block *= longestChain;
+    while (op.getRestart() > 0 && count > block * op.getRestart())
+      block *= op.getRestart();
     if (block == 1)
-      return b.loop(count, unroll, sums, [&](const Index &i, Values values) {
+      return b.loop(count, op.getUnrollAttr(), sums, [&](const Index &i, Values values) {
         return step(first + i, std::move(values));
       });
     auto addBlock = [&](const Index &number, int64_t length, Values values) {
-      for (auto [sum, part] :
-           llvm::zip(values, fold(first + number * block, length, width, unroll, step)))
+      for (auto [sum, part] : llvm::zip(values, fold(first + number * block, length, width, step)))
         sum = combine(sum, part);
       return values;
     };
@@ -79,48 +77,49 @@ public:
 
   Value inOrder(const Index &result) const {
     Index first = firstTermOf(result);
-    if (op.isShort() && !b.machine.isReadable()) {
+    if (!op.getSeeded() && op.getUnroll() && op.getUnrollAttr().getWhole() >= shape.length) {
       Value sum;
       for (int64_t term = 0; term < shape.length; ++term)
         sum = addTerm(sum, first, term);
       return sum;
     }
-    Unroll unroll{1, b.machine.isReadable() ? 1 : 4};
-    return fold(0, shape.length, 1, unroll, [&](const Index &term, Values sum) {
+    return fold(0, shape.length, 1, [&](const Index &term, Values sum) {
       return Values{addTerm(sum[0], first, term)};
     })[0];
   }
 
-  /// One result, by `lanes` lanes that each stand for ways / lanes accumulators.
-  Value acrossLanes(Team &team, int64_t lanes, const Index &result) const {
+  /// One result, by the lanes of a row. Each holds some of the accumulators.
+  Value acrossLanes(const Index &result, const MemoryView &exchange, bool isReused) const {
+    plan::Axis terms = plan::layoutOf(op.getInput()).getColumns();
     Index first = firstTermOf(result);
-    int64_t ways = op.getWays();
-    int64_t runs = shape.length / op.getRun();
-    auto step = [&](const Index &number, Values sums) {
-      for (int64_t way = 0; way < ways; way += lanes) {
-        Index wanted = number * ways + way + b.threadField(1, lanes);
-        if (wanted.least() >= runs)
+    int64_t vectors = terms.length / terms.vector;
+    auto step = [&](const Index &turn, Values sums) {
+      for (int64_t reg = 0; reg < terms.registers; ++reg) {
+        Index wanted = (turn * terms.registers + reg) * terms.lanes + b.threadField(1, terms.lanes);
+        if (wanted.least() >= vectors)
           break;
-        Clamped run = b.clamp(wanted, runs);
-        Value sum = sums[way / lanes];
-        for (int64_t i = 0; i < op.getRun(); ++i)
-          sum = addTerm(sum, first, run.index * op.getRun() + i);
-        sums[way / lanes] = b.select(run.isValid, sum, sums[way / lanes]);
+        Clamped vector = b.clamp(wanted, vectors);
+        Value sum = sums[reg];
+        for (int64_t i = 0; i < terms.vector; ++i)
+          sum = addTerm(sum, first, vector.index * terms.vector + i);
+        sums[reg] = b.select(vector.isValid, sum, sums[reg]);
       }
       return sums;
     };
-    Values sums =
-        fold(0, runs / ways, ways / lanes, team.unrollFor(ways / lanes * op.getRun()), step);
-    if (runs % ways != 0)
-      sums = step(runs / ways, sums);
+    int64_t fullTurns = terms.length / terms.span();
+    Values sums = fold(0, fullTurns, terms.registers, step);
+    if (fullTurns < terms.turns)
+      sums = step(fullTurns, sums);
 
     auto join = [&](Value x, Value y) { return combine(x, y); };
-    Value total = team.foldSubgroups(foldHalves(sums, join), lanes, join);
-    // Lanes can disagree on the sign of a zero, or on which NaN they keep.
-    bool mayDiffer = op.getCombiner() != Combiner::Sum && type.isF32() && !b.machine.hasNanMaximum;
-    int64_t within = std::min(lanes, b.machine.subgroup);
-    if (within > 1 && (mayDiffer || !b.machine.isGpu()))
-      total = shuffle(b, total, b.threadField(within, b.machine.subgroup / within) * within);
+    Value total = foldHalves(sums, join);
+    int64_t within = std::min(terms.lanes, b.subgroup());
+    if (terms.lanes > within && isReused) // Others may still be reading the last exchange.
+      b.barrier(plan::Scope::Group);
+    total = terms.lanes > within ? foldSubgroups(b, total, terms.lanes, exchange, join)
+                                 : foldLanes(b, total, within, join);
+    if (op.getBroadcast())
+      total = shuffle(b, total, b.threadField(within, b.subgroup() / within) * within);
     return total;
   }
 
@@ -138,20 +137,20 @@ Value reduceInOrder(Evaluator &e, plan::ReduceOp op, const Index &result) {
   return Reducer(e, op).inOrder(result);
 }
 
-void reduceAcrossLanes(Evaluator &e, Team &team, plan::ReduceOp op, ResultSink sink) {
+void reduceAcrossLanes(Evaluator &e, plan::ReduceOp op, const MemoryView &exchange,
+                       ResultSink sink) {
   Builder &b = e.b;
-  int64_t results = row::sizeOf(op);
-  // With a result for each subgroup, none has to wait for another.
-  int64_t lanes = std::min(op.getWays(), team.lanes);
-  if (results * b.machine.subgroup >= team.lanes)
-    lanes = std::min(lanes, b.machine.subgroup);
+  plan::LayoutAttr layout = plan::layoutOf(op.getInput());
   Reducer reducer(e, op);
-  Deal deal{results, b.threadField(lanes, team.lanes / lanes), team.lanes / lanes};
-  deal.forEach(b, team.unrollFor(llvm::divideCeilSigned(op.getLength(), lanes)),
-               [&](const Clamped &result) {
-                 sink(result.index, {reducer.acrossLanes(team, lanes, result.index)},
-                      b.both(result.isValid, b.isZero(b.threadField(1, lanes))));
-               });
+  CyclicLoop rows = rowsOf(b, layout);
+  rows.run(b, 0, rows.count(), op.getRowUnrollAttr(), {},
+           [&](const Index &turn, const Clamped &row, const Values &) {
+             Value total =
+                 reducer.acrossLanes(row.index, exchange, op.getReused() || turn.most() > 0);
+             sink(row.index, {total},
+                  b.both(row.isValid, b.isZero(b.threadField(1, layout.getColumns().lanes))));
+             return Values();
+           });
 }
 
 } // namespace kgen::lane

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dialects/plan/Conversions/PlanToLane/Evaluator.h"
-#include "dialects/plan/Conversions/PlanToLane/Team.h"
 
 namespace kgen::lane {
 
@@ -12,7 +11,8 @@ using ResultSink = llvm::function_ref<void(const Index &first, const Values &val
 /// One result, folded by one lane.
 Value reduceInOrder(Evaluator &e, plan::ReduceOp op, const Index &result);
 
-/// Every result, folded by the team.
-void reduceAcrossLanes(Evaluator &e, Team &team, plan::ReduceOp op, ResultSink sink);
+/// Every result, folded by the team. `exchange` stands for the op's `via`.
+void reduceAcrossLanes(Evaluator &e, plan::ReduceOp op, const MemoryView &exchange,
+                       ResultSink sink);
 
 } // namespace kgen::lane

@@ -66,7 +66,7 @@ Value roundToBf16(Builder &b, Value x) {
 Value widenFloat(Builder &b, Storage storage, Value code) {
   if (storage == Storage::BF16)
     return b.fromBits(b.shl(code, 16));
-  if (storage == Storage::F8E4M3 || !b.machine.hasHalf)
+  if (storage == Storage::F8E4M3 || !b.has(Feature::F16))
     return widen(b, storage == Storage::F16 ? half : e4m3, code);
   Value narrowed = arith::BitcastOp::create(b, b.getF16Type(), b.resize(code, 16));
   return arith::ExtFOp::create(b, b.getF32Type(), narrowed);
@@ -75,7 +75,7 @@ Value widenFloat(Builder &b, Storage storage, Value code) {
 Value narrowFloat(Builder &b, Storage storage, Value x) {
   if (storage == Storage::BF16)
     return b.shr(roundToBf16(b, x), 16);
-  if (storage == Storage::F8E4M3 || !b.machine.hasHalf)
+  if (storage == Storage::F8E4M3 || !b.has(Feature::F16))
     return narrow(b, storage == Storage::F16 ? half : e4m3, x);
   Value narrowed = arith::TruncFOp::create(b, b.getF16Type(), x);
   return b.resizeUnsigned(arith::BitcastOp::create(b, b.getI16Type(), narrowed), 32);
@@ -105,7 +105,7 @@ Value commonOrigin(Builder &b, Storage storage, ArrayRef<Value> values) {
 
 Value packPair(Builder &b, Storage storage, Value low, Value high) {
   bool isF8 = storage == Storage::F8E4M3;
-  if (low.getType().isF32() && (isF8 ? b.machine.hasF8Rounding : b.machine.hasPairRounding)) {
+  if (low.getType().isF32() && (isF8 ? b.has(Feature::RoundF8) : b.has(Feature::RoundPairs))) {
     Type format = isF8 ? Type(b.getType<Float8E4M3FNType>())
                        : (storage == Storage::F16 ? b.getF16Type() : b.getBF16Type());
     return RoundPairOp::create(b, b.getI32Type(), low, high ? high : low, format);
@@ -148,7 +148,7 @@ Value pack(Builder &b, Storage storage, ArrayRef<Value> values) {
 }
 
 Value packFactors(Builder &b, Value low, Value high) {
-  if (b.machine.isGpu() || commonOrigin(b, Storage::BF16, {low, high}))
+  if (!b.has(Feature::RoundFactors) || commonOrigin(b, Storage::BF16, {low, high}))
     return pack(b, Storage::BF16, {low, high});
   return RoundPairOp::create(b, b.getI32Type(), low, high, b.getBF16Type());
 }

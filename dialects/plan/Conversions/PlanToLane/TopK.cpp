@@ -3,11 +3,11 @@
 // threshold: the kth best of the maxima of some blocks, which the kth best element cannot be below.
 #include "dialects/plan/Conversions/PlanToLane/TopK.h"
 
+#include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
+#include "dialects/plan/Conversions/PlanToLane/Exchange.h"
 #include "dialects/plan/Conversions/PlanToLane/Math.h"
-#include "dialects/plan/Transforms/Workload.h"
 
 using namespace mlir;
-using llvm::divideCeilSigned;
 
 namespace kgen::lane {
 namespace {
@@ -57,14 +57,14 @@ struct PickList {
 /// The selection within one row.
 class Selector {
 public:
-  Selector(Evaluator &e, const Team &team, Operation *op, int64_t run, int64_t lanes, Index start)
-      : e(e), b(e.b), team(team), input(op->getOperand(0)), start(std::move(start)),
-        k(row::shapeOf(op->getResult(0)).back()), run(run), lanes(lanes),
-        deal{row::shapeOf(input).back() / run, b.threadField(1, lanes), lanes},
-        ownElements(deal.rounds() * run), listLength(std::min(k, ownElements)) {}
+  Selector(Evaluator &e, plan::TopKOp op, plan::Axis columns, const Index &row)
+      : e(e), b(e.b), op(op), input(op.getInput()), start(row * columns.length), k(op.getK()),
+        vector(columns.vector), lanes(columns.lanes),
+        turns{columns.length / vector, b.threadField(1, lanes), lanes},
+        ownElements(turns.count() * vector), listLength(std::min(k, ownElements)) {}
 
   Values bestIds() {
-    PickList list = ownElements <= 8 || ownElements <= k ? sortAll() : sortCandidates();
+    PickList list = op.getMethod() == plan::TopKMethod::Sort ? sortAll() : sortCandidates();
     if (lanes == 1)
       return list.ids;
     Values picks;
@@ -79,7 +79,7 @@ public:
 
   Values bestValues() {
     Values keys =
-        scan(0, deal.rounds(), PickList::empty(b, k, false).keys,
+        scan(0, turns.count(), PickList::empty(b, k, false).keys,
              [&](const Element &x, const Values &list) { return inserted(list, keyOf(x)); });
     for (int64_t distance = lanes / 2; distance > 0; distance /= 2) {
       // Of two sorted lists, the better of each opposite pair are the best k.
@@ -94,7 +94,7 @@ public:
   }
 
   /// The plain way: each pick searches the row for the best element after the last one.
-  void searchRepeatedly(bool wantsIds, function_ref<void(const Index &, Value)> emit) {
+  void searchRepeatedly(function_ref<void(const Index &, Value)> emit) {
     Type type = row::kindOf(input).isF32() ? b.getI32Type() : e.typeOf(input);
     unsigned bits = type.getIntOrFloatBitWidth();
     auto precedes = [&](const Values &x, const Values &y) {
@@ -106,7 +106,7 @@ public:
     b.loop(k, {}, {b.constant(type, llvm::maxIntN(bits)), b.i32(-1)},
            [&](const Index &pick, Values last) {
              Values best{b.constant(type, llvm::minIntN(bits)), b.i32(noId)};
-             best = scan(0, deal.rounds(), best, [&](const Element &x, const Values &soFar) {
+             best = scan(0, turns.count(), best, [&](const Element &x, const Values &soFar) {
                Values next{x.value.getType().isF32() ? orderKey(b, x.value) : x.value,
                            b.valueOf(x.id)};
                return takeIf(
@@ -117,7 +117,7 @@ public:
                Values other{butterfly(b, best[0], distance), butterfly(b, best[1], distance)};
                best = takeIf(precedes(other, best), other, best);
              }
-             emit(pick, wantsIds ? best[1] : valueOfKey(b, best[0]));
+             emit(pick, op.getValues() ? valueOfKey(b, best[0]) : best[1]);
              return best;
            });
   }
@@ -126,27 +126,19 @@ private:
   struct Element {
     Value value;
     Index id;
-
     Value isValid;
   };
 
-  Unroll unroll() const {
-    Unroll usual = team.unrollFor(run);
-    if (deal.rounds() > usual.whole && !b.machine.isReadable())
-      usual.whole = 2;
-    return usual;
-  }
-
-  Values scan(const Index &firstRound, int64_t rounds, Values carried,
+  Values scan(const Index &firstTurn, int64_t count, Values carried,
               function_ref<Values(const Element &, Values)> visit) {
-    return deal.run(b, firstRound, rounds, unroll(), std::move(carried),
-                    [&](const Index &, const Clamped &item, Values values) {
-                      for (int64_t i = 0; i < run; ++i) {
-                        Index id = item.index * run + i;
-                        values = visit({e.at(input, start + id), id, item.isValid}, values);
-                      }
-                      return values;
-                    });
+    return turns.run(b, firstTurn, count, op.getUnrollAttr(), std::move(carried),
+                     [&](const Index &, const Clamped &item, Values values) {
+                       for (int64_t i = 0; i < vector; ++i) {
+                         Index id = item.index * vector + i;
+                         values = visit({e.at(input, start + id), id, item.isValid}, values);
+                       }
+                       return values;
+                     });
   }
 
   Value keyOf(const Element &x) { return b.select(x.isValid, orderKey(b, x.value), noKey); }
@@ -159,8 +151,8 @@ private:
 
   PickList sortAll() {
     PickList list;
-    for (int64_t round = 0; round < deal.rounds(); ++round)
-      scan(round, 1, {}, [&](const Element &x, const Values &) {
+    for (int64_t turn = 0; turn < turns.count(); ++turn)
+      scan(turn, 1, {}, [&](const Element &x, const Values &) {
         list.insert(b, keyOf(x), b.select(x.isValid, b.valueOf(x.id), noId), listLength);
         return Values();
       });
@@ -169,24 +161,20 @@ private:
 
   /// NaN, which lets everything through, if there are too few blocks.
   Value threshold() {
-    // More blocks make a closer bound, and a CPU pays more for each needless candidate.
-    auto wanted = static_cast<int64_t>(llvm::PowerOf2Ceil(2 * k + 2)) * (b.machine.isGpu() ? 1 : 2);
-    int64_t length = std::max<int64_t>(deal.rounds() / divideCeilSigned(wanted, lanes), 1);
-    auto addBlock = [&](const Index &block, int64_t rounds, Values keys) {
-      Value most =
-          scan(block * length, rounds, {b.f32(-INFINITY)}, [&](const Element &x, Values m) {
-            return Values{b.select(x.isValid, largerNumber(b, x.value, m[0]), m[0])};
-          })[0];
+    int64_t length = op.getBlock();
+    auto addBlock = [&](const Index &block, int64_t count, Values keys) {
+      Value most = scan(block * length, count, {b.f32(-INFINITY)}, [&](const Element &x, Values m) {
+        return Values{b.select(x.isValid, largerNumber(b, x.value, m[0]), m[0])};
+      })[0];
       return inserted(std::move(keys), orderKey(b, most));
     };
-    int64_t blocks = deal.fullRounds() / length;
-    bool isUnrolled = deal.rounds() <= team.unrollFor(run).whole;
-    PickList list = PickList::empty(b, isUnrolled ? 0 : k, false);
-    list.keys =
-        b.loop(blocks, {isUnrolled ? blocks : 1}, list.keys, [&](const Index &block, Values keys) {
-          return addBlock(block, length, std::move(keys));
-        });
-    if (int64_t rest = deal.rounds() - blocks * length)
+    int64_t blocks = turns.fullTurns() / length;
+    PickList list = PickList::empty(b, op.getUnrollBlocks() ? 0 : k, false);
+    auto unroll = b.getAttr<plan::UnrollAttr>(op.getUnrollBlocks() ? turns.count() : 1, 1);
+    list.keys = b.loop(blocks, unroll, list.keys, [&](const Index &block, Values keys) {
+      return addBlock(block, length, std::move(keys));
+    });
+    if (int64_t rest = turns.count() - blocks * length)
       list.keys = addBlock(blocks, rest, list.keys);
 
     // Lanes that tie all advance, which only lowers the bound.
@@ -201,19 +189,19 @@ private:
   /// One bit for each of this lane's elements.
   Values markCandidates(Value bound) {
     Values words;
-    for (int64_t round = 0; round < deal.rounds(); round += 32 / run) {
+    for (int64_t turn = 0; turn < turns.count(); turn += 32 / vector) {
       auto mark = [&](const Index &number, const Clamped &item, const Values &word) {
         Value bits = b.i32(0);
-        for (int64_t i = 0; i < run; ++i) {
-          Value isBelow = b.lt(e.at(input, start + item.index * run + i), bound);
-          bits = b.machine.isGpu() ? b.select(isBelow, bits, b.bitOr(bits, 1 << i))
-                                   : b.bitOr(bits, b.select(isBelow, b.i32(0), 1 << i));
+        for (int64_t i = 0; i < vector; ++i) {
+          Value isBelow = b.lt(e.at(input, start + item.index * vector + i), bound);
+          bits = b.has(Feature::Predication) ? b.select(isBelow, bits, b.bitOr(bits, 1 << i))
+                                             : b.bitOr(bits, b.select(isBelow, b.i32(0), 1 << i));
         }
-        bits = b.shl(b.select(item.isValid, bits, 0), b.valueOf((number + -round) * run));
+        bits = b.shl(b.select(item.isValid, bits, 0), b.valueOf((number + -turn) * vector));
         return Values{b.bitOr(word[0], bits)};
       };
-      int64_t rounds = std::min(32 / run, deal.rounds() - round);
-      words.push_back(deal.run(b, round, rounds, unroll(), {b.i32(0)}, mark)[0]);
+      int64_t count = std::min(32 / vector, turns.count() - turn);
+      words.push_back(turns.run(b, turn, count, op.getUnrollAttr(), {b.i32(0)}, mark)[0]);
     }
     return words;
   }
@@ -244,8 +232,8 @@ private:
       restore(values);
       values.truncate(words);
       Value place = takeFirstBit(values);
-      auto [round, i] = b.divide(b.indexOf(b.min(place, ownElements - 1), ownElements - 1), run);
-      Index id = deal.item(b, round).index * run + i;
+      auto [turn, i] = b.divide(b.indexOf(b.min(place, ownElements - 1), ownElements - 1), vector);
+      Index id = turns.item(b, turn).index * vector + i;
       Value key = b.select(b.eq(place, noId), noKey, orderKey(b, e.at(input, start + id)));
       list.insert(b, key, b.valueOf(id), listLength);
       Value left = b.i32(0);
@@ -261,39 +249,31 @@ private:
 
   Evaluator &e;
   Builder &b;
-  const Team &team;
+  plan::TopKOp op;
   Value input;
   Index start;
   int64_t k;
-  int64_t run;
+  int64_t vector;
   int64_t lanes;
-  Deal deal;
+  CyclicLoop turns;
   int64_t ownElements;
   int64_t listLength;
 };
 
 } // namespace
 
-void selectBest(Evaluator &e, Team &team, Operation *op, int64_t run, ResultSink sink) {
+void selectBest(Evaluator &e, plan::TopKOp op, ResultSink sink) {
   Builder &b = e.b;
-  int64_t total = row::sizeOf(op->getOperand(0));
-  int64_t length = row::shapeOf(op->getOperand(0)).back();
-  int64_t k = row::shapeOf(op->getResult(0)).back();
-  int64_t available = std::min(team.lanes, b.machine.subgroup);
-  run = plan::fitRun(run, length, total, available);
-  int64_t lanes = std::min(available, static_cast<int64_t>(llvm::PowerOf2Ceil(length / run)));
-  bool wantsIds = isa<row::TopKOp>(op);
-
-  Deal rows{total / length, b.threadField(lanes, team.lanes / lanes), team.lanes / lanes};
-  rows.forEach(b, team.unrollFor(divideCeilSigned(length, lanes)), [&](const Clamped &row) {
-    Selector selector(e, team, op, run, lanes, row.index * length);
-    Value mask = b.both(row.isValid, b.isZero(b.threadField(1, lanes)));
-    if (plan::usesPickLists(op, b.machine))
-      sink(row.index * k, wantsIds ? selector.bestIds() : selector.bestValues(), mask);
+  plan::LayoutAttr layout = plan::layoutOf(op.getInput());
+  rowsOf(b, layout).forEach(b, op.getRowUnrollAttr(), [&](const Clamped &row) {
+    Selector selector(e, op, layout.getColumns(), row.index);
+    Index first = row.index * op.getK();
+    Value mask = b.both(row.isValid, b.isZero(b.threadField(1, layout.getColumns().lanes)));
+    if (op.getMethod() == plan::TopKMethod::Search)
+      selector.searchRepeatedly(
+          [&](const Index &pick, Value value) { sink(first + pick, {value}, mask); });
     else
-      selector.searchRepeatedly(wantsIds, [&](const Index &pick, Value value) {
-        sink(row.index * k + pick, {value}, mask);
-      });
+      sink(first, op.getValues() ? selector.bestValues() : selector.bestIds(), mask);
   });
 }
 

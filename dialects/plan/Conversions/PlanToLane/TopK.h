@@ -4,7 +4,6 @@
 
 namespace kgen::lane {
 
-/// Lowers a `row.topk` or a `row.best`. A lane takes `run` consecutive elements at once.
-void selectBest(Evaluator &e, Team &team, mlir::Operation *op, int64_t run, ResultSink sink);
+void selectBest(Evaluator &e, plan::TopKOp op, ResultSink sink);
 
 } // namespace kgen::lane

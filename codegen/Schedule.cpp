@@ -1,0 +1,64 @@
+#include "codegen/Backend.h"
+#include "codegen/Passes.h"
+
+using namespace mlir;
+
+namespace kgen::codegen {
+#define GEN_PASS_DEF_SCHEDULE
+#include "codegen/Passes.h.inc"
+
+namespace {
+
+llvm::Expected<std::vector<Settings>> parseChoices(StringRef text, const Scheduler &scheduler,
+                                                   plan::TargetAttr target) {
+  std::vector<Settings> all;
+  for (StringRef choice : llvm::split(text, ';')) {
+    auto [named, tokens] = choice.split('@');
+    llvm::Expected<Settings> settings = scheduler.parse(named, target);
+    if (!settings)
+      return settings.takeError();
+    if (!tokens.empty() && tokens.getAsInteger(10, settings->maxTokens))
+      return llvm::createStringError("'" + tokens + "' is not a token count");
+    all.push_back(*settings);
+  }
+  return all;
+}
+
+LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
+  const Backend *backend = backendOf(kernel);
+  if (!backend)
+    return failure();
+  if (!llvm::hasSingleElement(kernel.getOps<plan::ScheduleOp>()))
+    return kernel.emitOpError("must have one schedule to start from");
+  const Scheduler &scheduler = *backend->scheduler;
+  plan::ScheduleOp draft = *kernel.getOps<plan::ScheduleOp>().begin();
+  auto chosen = choices.empty() ? scheduler.defaults(draft)
+                                : parseChoices(choices, scheduler, plan::targetOf(kernel));
+  if (!chosen)
+    return kernel.emitError(llvm::toString(chosen.takeError()));
+
+  OpBuilder b(draft);
+  for (const Settings &settings : *chosen) {
+    auto copy = cast<plan::ScheduleOp>(b.clone(*draft));
+    copy.setLabel(scheduler.print(settings, draft));
+    copy.setMaxTokens(settings.maxTokens);
+    scheduler.apply(settings, copy);
+  }
+  draft.erase();
+  for (auto pack : kernel.getOps<plan::PackOp>())
+    scheduler.sizePack(pack);
+  return success();
+}
+
+struct Schedule : impl::ScheduleBase<Schedule> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    auto visit = [&](plan::KernelOp kernel) { return WalkResult(schedule(kernel, choices)); };
+    if (getOperation().walk(visit).wasInterrupted())
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace kgen::codegen

@@ -1,0 +1,63 @@
+// A target's choices for a kernel's launches. All but the split change speed and never bits.
+#pragma once
+
+#include "dialects/plan/IR/Plan.h"
+
+namespace kgen::codegen {
+
+/// What `--schedule` and a tuning file name. Each target takes some of these.
+struct Settings {
+  int64_t lanes = 1;       ///< For each token of a narrow stage.
+  int64_t wideLanes = 128; ///< For each token of a wide stage.
+  int64_t coarsen = 1;     ///< Turns of a lane before a wide store is shared among more groups.
+  int64_t group = 128;     ///< Threads in a group, if no stage needs more.
+  int64_t tokens = 1;      ///< Token tiles for each subgroup of a GEMM.
+  int64_t outputs = 1;     ///< Output tiles for each subgroup of a GEMM.
+  int64_t tokenSubgroups =
+      0;                 ///< Of a GEMM's group, each with other tokens; 0 to divide the chunks.
+  int64_t rounds = 1;    ///< Sets of tokens that a group of a GEMM takes in turn.
+  int64_t prefetch = 0;  ///< 1 if a GEMM fetches its next rows while it multiplies.
+  int64_t registers = 0; ///< For a lane of a GEMM; 0 leaves it to the driver.
+  int64_t stageRegisters = 0; ///< The same for a stage.
+  int64_t vector = 8;         ///< The most consecutive elements that a lane of a wide store takes.
+  int64_t overlap = 1;        ///< 1 if the first launch may start while the work before it drains.
+  int64_t fuseTokens = 0;     ///< That a group takes through every stage; 0 for separate launches.
+
+  int64_t maxTokens = INT64_MAX;
+};
+
+/// One setting that a target takes, with its legal values in rising order.
+struct Knob {
+  int64_t Settings::*field;
+  std::vector<int64_t> choices;
+  bool matters; ///< To the kernel in question.
+};
+
+/// A *draft* is the schedule that plan-partition leaves. This base keeps it as it is: one lane.
+class Scheduler {
+public:
+  virtual ~Scheduler() = default;
+
+  /// Nulls if the target has no GEMM.
+  virtual std::pair<plan::SplitAttr, plan::PackingAttr> chooseSplit(plan::ContractionOp) const {
+    return {};
+  }
+  /// In order of rising maxTokens.
+  virtual std::vector<Settings> defaults(plan::ScheduleOp) const { return {Settings()}; }
+  /// Makes a copy of the draft follow the settings.
+  virtual void apply(const Settings &, plan::ScheduleOp) const {}
+  virtual void sizePack(plan::PackOp) const {}
+
+  /// Reads "lanes=8,group=64".
+  llvm::Expected<Settings> parse(llvm::StringRef text, plan::TargetAttr target) const;
+  /// Names only what matters to the draft.
+  std::string print(const Settings &settings, plan::ScheduleOp draft) const;
+  /// The defaults and their neighbours, by name.
+  std::vector<std::string> candidates(plan::ScheduleOp draft) const;
+
+protected:
+  /// With a null draft, all of them matter.
+  virtual std::vector<Knob> knobs(plan::TargetAttr, plan::ScheduleOp) const { return {}; }
+};
+
+} // namespace kgen::codegen

@@ -1,0 +1,174 @@
+#include "codegen/cpu/CpuScheduler.h"
+
+#include "codegen/Sizing.h"
+#include "dialects/plan/Transforms/Layouts.h"
+
+using namespace mlir;
+using kgen::plan::Coordinate;
+using kgen::plan::Field;
+using kgen::plan::GemmMethod;
+using llvm::divideCeilSigned;
+
+namespace kgen::codegen {
+namespace {
+
+/// Vectors or tiles of outputs that one token accumulates. With as many tiles of weights and two of
+/// tokens, that is all of AMX's eight.
+constexpr int64_t mostAccumulators = 3;
+
+bool hasGemm(plan::ScheduleOp schedule) {
+  return schedule.walk([](plan::GemmOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// A vector holds some outputs for `depth` consecutive terms, so that few lanes idle.
+plan::PackingAttr fmaPacking(plan::ContractionOp op, plan::SplitAttr split, int64_t width) {
+  int64_t outputs = width;
+  while (outputs > 1 &&
+         8 * (divideCeilSigned(op.getOutputs(), outputs) * outputs - op.getOutputs()) >
+             op.getOutputs())
+    outputs /= 2;
+  int64_t depth = width / outputs;
+  int64_t total = divideCeilSigned(op.getOutputs(), outputs);
+  int64_t tiles = divideCeilSigned(total, mostAccumulators);
+  int64_t vectors = divideCeilSigned(total, tiles);
+  int64_t vector = split.getVector();
+  return packingOf(
+      Float32Type::get(op.getContext()),
+      {{Field::Lane, Coordinate::Column, depth, vector},
+       {Field::Lane, Coordinate::Output, outputs},
+       {Field::Instruction, Coordinate::Output, vectors, outputs},
+       {Field::Step, Coordinate::Column, outputs, depth * vector},
+       {Field::Step, Coordinate::Column, vector},
+       {Field::Step, Coordinate::Column, split.getChunk() / (vector * width), vector * width},
+       {Field::Step, Coordinate::Band, split.getBands()},
+       {Field::Tile, Coordinate::Output, tiles, vectors * outputs},
+       {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
+}
+
+plan::PackingAttr amxPacking(plan::ContractionOp op, plan::SplitAttr split, int64_t width) {
+  int64_t terms = bf16Terms(op.getWeights());
+  int64_t outputs = width / terms;
+  return packingOf(
+      BFloat16Type::get(op.getContext()),
+      {{Field::Element, Coordinate::Column, 2},
+       {Field::Lane, Coordinate::Output, outputs},
+       {Field::Lane, Coordinate::Term, terms},
+       {Field::Instruction, Coordinate::Column, width, 2},
+       {Field::Step, Coordinate::Column, split.getChunk() / (2 * width), 2 * width},
+       {Field::Step, Coordinate::Band, split.getBands()},
+       {Field::Tile, Coordinate::Output, divideCeilSigned(op.getOutputs(), outputs), outputs},
+       {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
+}
+
+void applyToFma(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target) {
+  int64_t tokens = std::min(settings.tokens, target.getRegisters() / 4);
+  gemm.setTokenTiles(tokens);
+  // A short last tile takes one token or half of them, or its time would jump with T.
+  SmallVector<int64_t> counts;
+  for (int64_t count = 1; count < tokens; count = std::max(2 * count, tokens / 2))
+    counts.push_back(count);
+  if (!counts.empty())
+    gemm.setShortTiles(ArrayRef(counts));
+  gemm.setPrefetches(settings.prefetch > 0 &&
+                     gemm.getContraction().getPacking().getRadix(Field::Tile) == 1);
+  gemm.setUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 1, 2));
+  gemm.setSideUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 4, 1));
+  // The padding keeps the tokens' rows out of one set of the cache.
+  addBuffers(gemm, [&](size_t, int64_t columns) { return columns + target.getCacheLine() / 4; });
+}
+
+void applyToAmx(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target) {
+  plan::SplitAttr split = gemm.getContraction().getSplitAttr();
+  int64_t width = target.getSubgroup();
+  int64_t mostTokens =
+      target.getLocalBytes() / (2 * split.getTerms() * split.getBands() * split.getChunk());
+  if (settings.fuseTokens > 0)
+    mostTokens = std::min(mostTokens, settings.fuseTokens);
+  int64_t tokenTiles = settings.tokens;
+  while (tokenTiles > 1 && tokenTiles * width > mostTokens)
+    tokenTiles /= 2;
+  int64_t tiles = gemm.getContraction().getPacking().getRadix(Field::Tile);
+  gemm.setTokenTiles(tokenTiles);
+  gemm.setOutputTiles(divideCeilSigned(tiles, divideCeilSigned(tiles, mostAccumulators)));
+  gemm.setPrefetches(settings.prefetch > 0);
+  gemm.setWeightsAhead(settings.prefetch > 0 && tokenTiles == 1 ? 2 : 0);
+  addBuffers(gemm, [&](size_t number, int64_t columns) {
+    return number == 0 ? (columns / width | 1) * width : columns;
+  });
+}
+
+void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
+  plan::Workload work(stage);
+  // Selection is serial, and short rows leave lanes idle: those take a token in each lane.
+  bool acrossTokens = !isWide(work, target) && (work.selects || work.largest() < 32) &&
+                      settings.fuseTokens % target.getSubgroup() == 0;
+  int64_t vector =
+      plan::naturalVector(stage->getParentOfType<plan::KernelOp>().getDeclarations(), target);
+  stage.setLanes(acrossTokens ? 1 : target.getSubgroup());
+  // Each lane then makes the widest load from its own row.
+  stage.setVector(acrossTokens ? vector * target.getAccessBytes() / target.getLaneBytes() : vector);
+  // A CPU finds the loads of later turns by itself.
+  stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), 16, 1));
+}
+
+void fuseLaunches(plan::ScheduleOp schedule, int64_t tokens) {
+  auto first = cast<plan::LaunchOp>(schedule.getBody()->front());
+  first.setFusedTokens(tokens);
+  while (auto next = cast_or_null<plan::LaunchOp>(first->getNextNode())) {
+    first.getBody()->getOperations().splice(first.getBody()->end(),
+                                            next.getBody()->getOperations());
+    next.erase();
+  }
+}
+
+} // namespace
+
+std::pair<plan::SplitAttr, plan::PackingAttr>
+CpuScheduler::chooseSplit(plan::ContractionOp op) const {
+  int64_t width = plan::targetOf(op).getSubgroup();
+  // A lane loads both bf16 of a word.
+  bool takesPairs = method == GemmMethod::Amx || bf16Terms(op.getOperand()) == 1;
+  plan::SplitAttr split =
+      splitSum(op, {.method = method, .vector = takesPairs ? 2 : 1, .step = 2 * width});
+  return {split, (method == GemmMethod::Amx ? amxPacking : fmaPacking)(op, split, width)};
+}
+
+std::vector<Knob> CpuScheduler::knobs(plan::TargetAttr, plan::ScheduleOp draft) const {
+  bool gemm = !draft || hasGemm(draft);
+  return {{&Settings::tokens, {1, 2, 4, 8}, gemm},
+          {&Settings::prefetch, {0, 1}, gemm},
+          {&Settings::fuseTokens, {0, 16, 32, 64}, gemm}};
+}
+
+std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
+  if (!hasGemm(draft))
+    return {Settings()};
+  if (method == GemmMethod::Amx)
+    return {{.tokens = 1, .prefetch = 1, .maxTokens = 16}, {.tokens = 4, .prefetch = 1}};
+  return {{.tokens = 4, .maxTokens = 20},
+          {.tokens = 8, .prefetch = 1, .maxTokens = 511},
+          {.tokens = 8, .prefetch = 1, .fuseTokens = 32}};
+}
+
+void CpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
+  plan::TargetAttr target = plan::targetOf(schedule);
+  if (settings.fuseTokens > 0)
+    fuseLaunches(schedule, settings.fuseTokens);
+  for (auto launch : schedule.getOps<plan::LaunchOp>()) {
+    launch.setThreads(target.getSubgroup());
+    for (auto stage : launch.getOps<plan::StageOp>())
+      applyToStage(settings, stage, target);
+    for (auto gemm : launch.getOps<plan::GemmOp>()) {
+      (method == GemmMethod::Amx ? applyToAmx : applyToFma)(settings, gemm, target);
+      // Every token passes one slice of the weights while that is in the cache.
+      if (gemm.getContraction().getSplitAttr().getSlices() > 1)
+        gemm.setOrder(plan::Order::Across);
+    }
+  }
+}
+
+void CpuScheduler::sizePack(plan::PackOp pack) const {
+  pack.setThreads(plan::targetOf(pack).getSubgroup());
+}
+
+} // namespace kgen::codegen

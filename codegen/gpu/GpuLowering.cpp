@@ -1,0 +1,112 @@
+#include "codegen/gpu/GpuLowering.h"
+
+#include "codegen/llvm/Translate.h"
+
+using namespace mlir;
+
+namespace kgen::codegen {
+namespace {
+
+void annotateArguments(func::FuncOp entry) {
+  Builder b(entry);
+  for (BlockArgument argument : entry.getArguments()) {
+    unsigned number = argument.getArgNumber();
+    // A launch that starts early must not read ahead what the one before it still writes.
+    bool waitsForInputs = entry->hasAttr(lane::waitsForInputsAttribute);
+    bool isConstant = !waitsForInputs && entry.getArgAttr(number, lane::constantAttribute);
+    bool waits = waitsForInputs || entry->hasAttr(lane::waitsForResultsAttribute);
+    NamedAttrList facts;
+    if (isa<LLVM::LLVMPointerType>(argument.getType()) && (isConstant || !waits))
+      facts.append(LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+    if (isConstant)
+      facts.append(LLVM::LLVMDialect::getReadonlyAttrName(), b.getUnitAttr());
+    entry.setArgAttrs(number, facts.getDictionary(b.getContext()));
+  }
+}
+
+} // namespace
+
+void GpuLowering::run() {
+  for (auto entry : llvm::to_vector(module.getOps<func::FuncOp>())) {
+    beginEntry(entry);
+    SmallVector<Operation *> ops;
+    entry.getBody().walk([&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops) {
+      b.setInsertionPoint(op);
+      if (std::optional<Values> results = lower(op)) {
+        op->replaceAllUsesWith(*results);
+        op->erase();
+      }
+    }
+
+    annotateArguments(entry);
+  }
+}
+
+Value GpuLowering::i32(int64_t number) { return arith::ConstantIntOp::create(b, number, 32); }
+
+Value GpuLowering::toVector(ValueRange values) {
+  if (values.size() == 1)
+    return values.front();
+  Value vector =
+      LLVM::UndefOp::create(b, VectorType::get(std::ssize(values), values.front().getType()));
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    vector = LLVM::InsertElementOp::create(b, vector, values[i], i32(i));
+  return vector;
+}
+
+GpuLowering::Values GpuLowering::toScalars(Value vector) {
+  auto type = dyn_cast<VectorType>(vector.getType());
+  if (!type)
+    return {vector};
+  Values scalars;
+  for (int64_t i = 0; i < type.getNumElements(); ++i)
+    scalars.push_back(LLVM::ExtractElementOp::create(b, vector, i32(i)));
+  return scalars;
+}
+
+std::optional<GpuLowering::Values> GpuLowering::lower(Operation *any) {
+  return TypeSwitch<Operation *, std::optional<Values>>(any)
+      .Case<lane::ScratchOp, lane::LoadOp, lane::StoreOp>([&](auto op) { return lower(op); })
+      .Case([&](lane::AdvanceOp op) {
+        return Values{offsetPointer(b, op.getPointer(), op.getCount(), op.getScale())};
+      })
+      .Default([&](Operation *op) { return lowerPrimitive(op); });
+}
+
+GpuLowering::Values GpuLowering::lower(lane::ScratchOp op) {
+  auto atTop = OpBuilder::atBlockBegin(module.getBody());
+  auto global = LLVM::GlobalOp::create(
+      atTop, b.getLoc(), LLVM::LLVMArrayType::get(op.getElement(), op.getCount()), false,
+      LLVM::Linkage::Internal, fmt::format("scratch{}", scratchArrays++), Attribute(), 16,
+      cast<LLVM::LLVMPointerType>(op.getType()).getAddressSpace());
+  return {LLVM::AddressOfOp::create(b, global)};
+}
+
+template <class Access>
+Value GpuLowering::addressOf(Access op) {
+  Value moved = offsetPointer(b, op.getPointer(), op.getOffset(), op.getScale());
+  return offsetPointer(b, moved, arith::ConstantIntOp::create(b, op.getDisplacement(), 64),
+                       op.getScale());
+}
+
+GpuLowering::Values GpuLowering::lower(lane::LoadOp op) {
+  Type element = op.getResult(0).getType();
+  int64_t count = op.getNumResults();
+  Type type = count == 1 ? element : VectorType::get(count, element);
+  return toScalars(LLVM::LoadOp::create(b, type, addressOf(op), count * lane::bytesOf(element)));
+}
+
+GpuLowering::Values GpuLowering::lower(lane::StoreOp op) {
+  if (!matchPattern(op.getMask(), m_One())) {
+    if (!lastGuard || op->getPrevNode() != lastGuard || lastGuard.getCondition() != op.getMask())
+      lastGuard = scf::IfOp::create(b, op.getMask());
+    b.setInsertionPoint(lastGuard.thenYield());
+  }
+  ValueRange values = op.getValues();
+  LLVM::StoreOp::create(b, toVector(values), addressOf(op),
+                        values.size() * lane::bytesOf(values.front().getType()));
+  return {};
+}
+
+} // namespace kgen::codegen

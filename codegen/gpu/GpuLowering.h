@@ -1,0 +1,46 @@
+// Replaces the lane ops of a module for a GPU. Memory is the same on all; a target adds the rest.
+#pragma once
+
+#include "dialects/lane/IR/Lane.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace kgen::codegen {
+
+class GpuLowering {
+public:
+  virtual ~GpuLowering() = default;
+
+  void run();
+
+protected:
+  using Values = llvm::SmallVector<mlir::Value, 8>;
+
+  explicit GpuLowering(mlir::ModuleOp module)
+      : module(module), b(module.getLoc(), module.getContext()) {}
+
+  /// What replaces the results of `op`, or nothing to keep it.
+  virtual std::optional<Values> lowerPrimitive(mlir::Operation *op) = 0;
+  virtual void beginEntry(mlir::func::FuncOp) {}
+
+  mlir::Value i32(int64_t number);
+  mlir::Value toVector(mlir::ValueRange values);
+  Values toScalars(mlir::Value vector);
+
+  mlir::ModuleOp module;
+  mlir::ImplicitLocOpBuilder b;
+
+private:
+  std::optional<Values> lower(mlir::Operation *op);
+  Values lower(lane::ScratchOp op);
+  Values lower(lane::LoadOp op);
+  Values lower(lane::StoreOp op);
+  template <class Access>
+  mlir::Value addressOf(Access op);
+
+  int scratchArrays = 0;
+  /// Stores that follow each other under one mask share a branch.
+  mlir::scf::IfOp lastGuard;
+};
+
+} // namespace kgen::codegen

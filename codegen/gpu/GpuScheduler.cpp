@@ -1,0 +1,161 @@
+// What a GPU's settings do to a plan. GpuDefaults.cpp chooses them.
+#include "codegen/gpu/GpuScheduler.h"
+
+#include "codegen/Sizing.h"
+#include "dialects/plan/Transforms/Layouts.h"
+
+using namespace mlir;
+using kgen::plan::Coordinate;
+using kgen::plan::Field;
+using llvm::divideCeilSigned;
+
+namespace kgen::codegen {
+namespace {
+
+/// One instruction's weights as the target states them, and then enough of those to cover the rest.
+plan::PackingAttr packingFor(plan::ContractionOp op, plan::SplitAttr split,
+                             plan::MatrixAttr matrix) {
+  int64_t terms = bf16Terms(op.getWeights());
+  int64_t perLane = matrix.getTermsPerLane();
+  SmallVector<plan::Digit> digits;
+  for (plan::Digit digit : matrix.getWeights().getDigits()) {
+    if (digit.coordinate == Coordinate::Column && digit.stride >= perLane)
+      digit.stride *= split.getVector() / perLane;
+    bool isTop =
+        digit.coordinate == Coordinate::Output && digit.stride * digit.radix == matrix.getRows();
+    digit.radix /= isTop ? terms : 1;
+    digits.append({digit, {digit.field, Coordinate::Term, isTop ? terms : 1}});
+  }
+  int64_t step = matrix.getLanesPerToken() * split.getVector();
+  int64_t outputs = matrix.getRows() / terms;
+  digits.append(
+      {{Field::Instruction, Coordinate::Column, split.getVector() / perLane, perLane},
+       {Field::Band, Coordinate::Band, split.getBands()},
+       {Field::Step, Coordinate::Column,
+        split.getChunk() * split.getChunks() * split.getSlices() / step, step},
+       {Field::Tile, Coordinate::Output, divideCeilSigned(op.getOutputs(), outputs), outputs}});
+  return packingOf(matrix.getWeights().getType(), digits);
+}
+
+/// As many steps are written out as have room for their loads.
+plan::UnrollAttr unrollOf(plan::GemmOp gemm, plan::TargetAttr target) {
+  plan::SplitAttr split = gemm.getContraction().getSplitAttr();
+  int64_t weightsPerTerm = gemm.getOutputTiles() *
+                           target.getMatrix().getWeights().getRadix(Field::Element) /
+                           target.getMatrix().getTermsPerLane();
+  int64_t words =
+      split.getBands() * split.getVector() * (weightsPerTerm + gemm.getTokenTiles()) / 2;
+  int64_t written = std::max<int64_t>((target.getRegisters() - 48) * 2 / words, 1);
+  return plan::UnrollAttr::get(gemm.getContext(), written, std::min<int64_t>(written, 4));
+}
+
+void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target) {
+  plan::ContractionOp op = gemm.getContraction();
+  int64_t tiles = op.getPacking().getRadix(Field::Tile);
+  int64_t outputs = divideCeilSigned(tiles, divideCeilSigned(tiles, settings.outputs));
+  int64_t sharing = settings.tokenSubgroups ? 1 : op.getSplitAttr().getChunks();
+  // Subgroups that share tokens exchange all their sums through local memory.
+  int64_t sums = outputs * op.getPacking().getOutputsPerTile() + op.getSideSumCount() + 1;
+  int64_t tokens = settings.tokens;
+  while (tokens > 1 &&
+         4 * tokens * sums * sharing * target.getMatrix().getTokens() > target.getLocalBytes())
+    tokens /= 2;
+
+  gemm.getParentOp().setThreads(target.getSubgroup() * std::max(settings.tokenSubgroups, sharing));
+  gemm.getParentOp().setRegisters(settings.registers);
+  gemm.setTokenTiles(tokens);
+  gemm.setOutputTiles(outputs);
+  gemm.setSharing(sharing);
+  gemm.setRounds(settings.rounds);
+  gemm.setPrefetches(settings.prefetch > 0);
+  gemm.setUnrollAttr(unrollOf(gemm, target));
+  gemm.setSideUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 4, 1));
+  // An odd pitch spreads the tokens over the banks.
+  addBuffers(gemm, [](size_t, int64_t columns) { return columns | 1; });
+}
+
+void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
+  plan::Workload work(stage);
+  bool wide = isWide(work, target);
+  int64_t vector =
+      plan::naturalVector(stage->getParentOfType<plan::KernelOp>().getDeclarations(), target);
+  // After a loop that sums, the same vectors are still in the lanes' registers.
+  bool onlyStoresAreWide = wide && work.largestCollective <= target.getNarrowLimit();
+  if (onlyStoresAreWide)
+    vector = std::min(vector, settings.vector);
+  // Each group that shares a token's stores repeats the narrow work before them.
+  if (onlyStoresAreWide && !work.updatesInPlace)
+    stage.setParts(
+        divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes * settings.coarsen));
+
+  // A wide stage comes last in its launch, and so decides.
+  stage.getParentOp().setThreads(wide ? settings.wideLanes : settings.group);
+  stage.getParentOp().setRegisters(settings.stageRegisters);
+  stage.setLanes(wide ? settings.wideLanes : settings.lanes);
+  stage.setVector(vector);
+  // Each lane needs several loads in flight.
+  stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), target.getRegisters() / 2, 4));
+}
+
+void overlapLaunches(plan::ScheduleOp schedule, bool firstOverlaps) {
+  for (auto launch : schedule.getOps<plan::LaunchOp>()) {
+    launch.setOverlaps(firstOverlaps || launch->getPrevNode());
+    // A wait makes earlier work visible to its own launch alone. So after a first launch that
+    // started early, the inputs are not settled for the later ones either.
+    bool inputsAreSettled = launch->getPrevNode() && !firstOverlaps;
+    // The wait also lets the next launch start.
+    if (launch.getOverlaps() || launch->getNextNode())
+      launch.setWaitsFor(inputsAreSettled ? plan::Wait::Results : plan::Wait::Inputs);
+  }
+}
+
+} // namespace
+
+Policy gpuPolicy(int64_t largestGroup) {
+  return {.reductions = {.mostAccumulators = largestGroup},
+          .partition = {.separatesNarrow = true, .outputsPerPass = 128}};
+}
+
+std::pair<plan::SplitAttr, plan::PackingAttr>
+GpuScheduler::chooseSplit(plan::ContractionOp op) const {
+  plan::TargetAttr target = plan::targetOf(op);
+  plan::MatrixAttr matrix = target.getMatrix();
+  int64_t vector = hasPlainOperand(op) ? limits.plainVector : limits.vector;
+  // Many outputs need slices to fill the device.
+  int64_t slices =
+      op.getOutputs() > 32 ? target.getComputeUnits() * matrix.getRows() / op.getOutputs() : 1;
+  plan::SplitAttr split = splitSum(op, {.method = plan::GemmMethod::Mma,
+                                        .vector = vector,
+                                        .step = matrix.getLanesPerToken() * vector,
+                                        .mostChunks = 8,
+                                        .leastSlices = slices});
+  return {split, packingFor(op, split, matrix)};
+}
+
+void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
+  plan::TargetAttr target = plan::targetOf(schedule);
+  for (auto [number, launch] : llvm::enumerate(schedule.getOps<plan::LaunchOp>())) {
+    launch.setDefersStores(true);
+    // Every other launch goes backwards, and so starts on the rows that the last one left in cache.
+    plan::Order order = number % 2 == 1 ? plan::Order::Backward : plan::Order::Forward;
+    for (auto gemm : launch.getOps<plan::GemmOp>()) {
+      applyToGemm(settings, gemm, target);
+      gemm.setOrder(order);
+    }
+    for (auto stage : launch.getOps<plan::StageOp>()) {
+      applyToStage(settings, stage, target);
+      stage.setOrder(order);
+    }
+  }
+  if (target.has(plan::Feature::OverlappedLaunches))
+    overlapLaunches(schedule, settings.overlap > 0);
+}
+
+void GpuScheduler::sizePack(plan::PackOp pack) const {
+  pack.setGroups(
+      std::min<int64_t>(divideCeilSigned(pack.getWeight().getElementCount(), 1024), 1024));
+  pack.setThreads(128);
+  pack.setDefersStores(true);
+}
+
+} // namespace kgen::codegen

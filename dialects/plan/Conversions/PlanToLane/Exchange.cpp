@@ -1,0 +1,77 @@
+#include "dialects/plan/Conversions/PlanToLane/Exchange.h"
+
+#include "dialects/plan/Conversions/PlanToLane/Math.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+namespace {
+
+/// Applies to any scalar an exchange that moves 32 bits.
+Value inWords(Builder &b, Value value, function_ref<Value(Value)> exchange) {
+  if (matchPattern(value, m_Constant()))
+    return value;
+  if (value.getType().isInteger(1))
+    return b.ne(exchange(b.resizeUnsigned(value, 32)), 0);
+  if (!value.getType().isInteger(64))
+    return exchange(value);
+  Value low = b.resizeUnsigned(exchange(b.resize(value, 32)), 64);
+  Value high = b.resizeUnsigned(exchange(b.resize(b.shr(value, 32), 32)), 64);
+  return b.bitOr(low, b.shl(high, 32));
+}
+
+} // namespace
+
+Value shuffle(Builder &b, Value value, const Index &source) {
+  return inWords(b, value, [&](Value word) -> Value {
+    return ShuffleOp::create(b, word.getType(), word, b.valueOf(source));
+  });
+}
+
+Value butterfly(Builder &b, Value value, int64_t distance) {
+  return inWords(b, value, [&](Value word) -> Value {
+    return ButterflyOp::create(b, word.getType(), word, distance);
+  });
+}
+
+Value foldLanes(Builder &b, Value value, int64_t lanes, Combine combine) {
+  for (int64_t distance = lanes / 2; distance > 0; distance /= 2)
+    value = combine(value, butterfly(b, value, distance));
+  return value;
+}
+
+Value extremeOfLanes(Builder &b, Value value, int64_t lanes, bool largest) {
+  if (lanes > 1 && lanes == b.subgroup())
+    return ExtremeOp::create(b, value.getType(), value, largest);
+  return foldLanes(b, value, lanes, [&](Value x, Value y) { return extreme(b, largest, x, y); });
+}
+
+Value foldSubgroups(Builder &b, Value value, int64_t lanes, const MemoryView &exchange,
+                    Combine combine) {
+  int64_t width = b.subgroup();
+  int64_t threads = exchange.size;
+  bool isBoolean = value.getType().isInteger(1);
+  Value word = isBoolean ? b.resizeUnsigned(value, 32) : value;
+  int64_t bytes = bytesOf(word.getType());
+  StoreOp::create(b, exchange.pointer, b.valueOf(b.threadField(1, threads)), b.boolean(true), word,
+                  0, bytes);
+  b.barrier(plan::Scope::Group);
+
+  Value first = b.valueOf(b.threadField(1, width) + b.threadField(lanes, threads / lanes) * lanes);
+  Values parts;
+  for (int64_t offset = 0; offset < lanes; offset += width) {
+    Value part =
+        LoadOp::create(b, word.getType(), exchange.pointer, first, offset, bytes).getResult(0);
+    parts.push_back(isBoolean ? b.ne(part, 0) : part);
+  }
+  return foldLanes(b, foldHalves(parts, combine), width, combine);
+}
+
+Value foldHalves(Values values, Combine combine) {
+  for (size_t half = values.size() / 2; half > 0; half /= 2)
+    for (size_t i = 0; i < half; ++i)
+      values[i] = combine(values[i], values[i + half]);
+  return values.front();
+}
+
+} // namespace kgen::lane

@@ -1,0 +1,91 @@
+// Gives each group its stage or GEMM, and its tokens.
+#include "dialects/plan/Conversions/PlanToLane/Launch.h"
+
+#include "dialects/plan/Conversions/PlanToLane/Gemm.h"
+#include "dialects/plan/Conversions/PlanToLane/Stage.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+namespace {
+
+class LaunchLowering {
+public:
+  LaunchLowering(Builder &b, plan::LaunchOp launch)
+      : b(b), arguments(b, launch.getParentOp()), launch(launch) {}
+
+  void run() {
+    Value group = GroupOp::create(b, b.getI32Type());
+    if (launch.getFusedTokens() > 0)
+      runInTurn(group);
+    else
+      runSideBySide(&launch.getBody()->front(), group);
+  }
+
+private:
+  Value tilesOf(Value tokens, int64_t tokensPerTile) {
+    return b.resize(b.binary<arith::DivUIOp>(b.add(tokens, tokensPerTile - 1), tokensPerTile), 32);
+  }
+
+  void lower(Operation *op, const GroupPlace &place) {
+    if (auto stage = dyn_cast<plan::StageOp>(op))
+      return lowerStage(b, arguments, stage, place);
+    auto gemm = cast<plan::GemmOp>(op);
+    switch (gemm.getContraction().getSplitAttr().getMethod()) {
+    case plan::GemmMethod::Fma:
+      return lowerFmaGemm(b, arguments, gemm, place);
+    case plan::GemmMethod::Mma:
+      return lowerMmaGemm(b, arguments, gemm, place);
+    case plan::GemmMethod::Amx:
+      return lowerAmxGemm(b, arguments, gemm, place);
+    }
+  }
+
+  GroupPlace placeOf(Value group, Value tiles, plan::Grid grid) {
+    int64_t parts = grid.groupsPerTile;
+    if (grid.order == plan::Order::Across)
+      return {b.binary<arith::RemUIOp>(group, tiles),
+              b.indexOf(b.binary<arith::DivUIOp>(group, tiles), parts - 1)};
+    Value tile = b.binary<arith::DivUIOp>(group, parts);
+    if (grid.order == plan::Order::Backward)
+      tile = b.sub(b.sub(tiles, 1), tile);
+    return {tile, b.indexOf(b.binary<arith::RemUIOp>(group, parts), parts - 1)};
+  }
+
+  void runSideBySide(Operation *op, Value group) {
+    plan::Grid grid = plan::gridOf(op);
+    Value tiles = tilesOf(arguments.tokens(), grid.tokensPerTile);
+    Value groups = b.mul(tiles, grid.groupsPerTile);
+    b.branch(
+        op->getNextNode() ? b.lt(group, groups) : nullptr,
+        [&] {
+          bool clamps =
+              b.has(Feature::SpeculativeLoads) && (op->getPrevNode() || op->getNextNode());
+          Value own = clamps ? b.min(b.max(group, 0), b.sub(groups, 1)) : group;
+          lower(op, placeOf(own, tiles, grid));
+        },
+        [&] { runSideBySide(op->getNextNode(), b.sub(group, groups)); });
+  }
+
+  void runInTurn(Value group) {
+    Value first = b.mul(b.resize(group, 64), launch.getFusedTokens());
+    Value end = b.min(b.add(first, launch.getFusedTokens()), arguments.tokens());
+    for (Operation &op : *launch.getBody()) {
+      plan::Grid grid = plan::gridOf(&op);
+      b.loop(grid.groupsPerTile, {}, [&](const Index &part) {
+        b.loopBetween(tilesOf(first, grid.tokensPerTile), tilesOf(end, grid.tokensPerTile),
+                      [&](Value tile) { lower(&op, {tile, part}); });
+      });
+    }
+  }
+
+  Builder &b;
+  Arguments arguments;
+  plan::LaunchOp launch;
+};
+
+} // namespace
+
+void lowerLaunch(Builder &b, plan::LaunchOp op) { LaunchLowering(b, op).run(); }
+
+} // namespace kgen::lane

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dialects/plan/Conversions/PlanToLane/Builder.h"
+
+namespace kgen::lane {
+
+/// Fills the function of `b`, which declareLaunch has made.
+void lowerLaunch(Builder &b, plan::LaunchOp op);
+
+} // namespace kgen::lane

@@ -1,0 +1,64 @@
+#include "dialects/plan/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace kgen::plan {
+#define GEN_PASS_DEF_INSERTBARRIERS
+#include "dialects/plan/Transforms/Passes.h.inc"
+
+namespace {
+
+bool writesBuffer(Operation *root) {
+  return root
+      ->walk([](Operation *op) {
+        auto reduce = dyn_cast<ReduceOp>(op);
+        bool writes = reduce ? reduce.getInto() != nullptr
+                             : isa<WriteOp>(op) || (isa<TopKOp>(op) && op->getNumResults() == 0);
+        return writes ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// A barrier comes as late as it can: before a read, and around a loop that overwrites what it
+/// reads.
+void insertBarriers(Block &block, Scope scope) {
+  bool isPending = false;
+  bool hasUpdated = false;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    auto sweep = dyn_cast<SweepOp>(op);
+    bool startsUpdates = sweep && sweep.getLast() && !std::exchange(hasUpdated, true);
+    if (startsUpdates || (isPending && isa<ReadOp, row::RepeatOp>(op)) ||
+        (isa<row::YieldOp>(op) && writesBuffer(op.getParentOp()))) {
+      OpBuilder b(&op);
+      BarrierOp::create(b, op.getLoc(), scope);
+      isPending = false;
+    }
+    if (auto repeat = dyn_cast<row::RepeatOp>(op))
+      insertBarriers(*repeat.getBody(), scope);
+    else
+      isPending |= writesBuffer(&op);
+  }
+}
+
+struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([](StageOp stage) {
+      TargetAttr target = targetOf(stage);
+      if (target.has(Feature::Lockstep))
+        return;
+      insertBarriers(*stage.getBody(), stage.getLanes() > target.getSubgroup() ? Scope::Group
+                                       : stage.getLanes() > 1                  ? Scope::Subgroup
+                                                                               : Scope::Lane);
+      DenseSet<Value> used;
+      stage.walk([&](ReduceOp op) {
+        if (op.getVia())
+          op.setReused(!used.insert(op.getVia()).second || isa<row::RepeatOp>(op->getParentOp()));
+      });
+    });
+  }
+};
+
+} // namespace
+} // namespace kgen::plan

@@ -1,0 +1,22 @@
+include "mlir/Pass/PassBase.td"
+
+def Canonicalize : Pass<"row-canonicalize", "::mlir::ModuleOp"> {
+  let summary = "Gives the spellings of one formula one form";
+  let description = [{
+    The spec's names move into locations, equal ops merge, and operands and ops take an order that
+    depends only on what they compute. A sum of the best elements becomes one of `row.best`, which
+    tracks no ids.
+  }];
+}
+
+def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
+  let summary = "Expresses isin, argmax and cumsum as maps and reductions";
+}
+
+def SeparateStores : Pass<"row-separate-stores", "::mlir::ModuleOp"> {
+  let summary = "Makes each reader of a stored value read a row.round instead";
+}
+
+def ExpandMatmuls : Pass<"row-expand-matmuls", "::mlir::ModuleOp"> {
+  let summary = "Expresses each row.matmul as a product and a sum";
+}
