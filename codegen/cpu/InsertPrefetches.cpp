@@ -30,7 +30,7 @@ void prefetchIn(plan::SweepOp sweep, Block::iterator place, int64_t rows) {
   // The sweep must be long, and cover most of a tensor's row.
   ArrayAttr tensors =
       tensorsOf<row::LoadOp>(sweep->getParentOfType<plan::StageOp>(), [&](int64_t elements) {
-        return size >= 128 && elements >= size && elements <= size + 32;
+        return size >= 128 && elements >= size && 4 * elements <= 5 * size;
       });
   OpBuilder b(sweep.getBody(), place);
   if (!tensors.empty())

@@ -4,6 +4,20 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+namespace {
+
+template <class Attr>
+mlir::ParseResult parseBare(mlir::OpAsmParser &parser, Attr &attribute) {
+  return parser.parseCustomAttributeWithFallback(attribute, mlir::Type());
+}
+
+template <class Attr>
+void printBare(mlir::OpAsmPrinter &printer, mlir::Operation *, Attr attribute) {
+  printer.printStrippedAttrOrType(attribute);
+}
+
+} // namespace
+
 #include "dialects/plan/IR/Enums.cpp.inc"
 #include "dialects/plan/IR/PlanDialect.cpp.inc"
 #define GET_ATTRDEF_CLASSES

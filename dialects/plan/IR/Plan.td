@@ -15,8 +15,10 @@ defvar Plan_Buffer = MemRefRankOf<[F32, I64, I32, I1], [2]>;
 
 // Settings are written as `name value`, in any order, and left out where they have their default.
 class Plan_Settings<list<string> valued, list<string> flags = []> {
-  string format = " oilist(" # !interleave(!foreach(name, valued, "`" # name # "` $" # name) #
-                                           !foreach(name, flags, "`" # name # "` $" # name), " | ") # ")";
+  // An oilist would print these without their mnemonics, and then not parse them.
+  defvar bare = ["unroll", "row_unroll", "side_unroll", "split", "access_bytes", "short_tiles"];
+  string format = " oilist(" # !interleave(!foreach(name, valued # flags, "`" # name # "` " #
+      !if(!empty(!filter(each, bare, !eq(each, name))), "$" # name, "custom<Bare>($" # name # ")")), " | ") # ")";
   string typed = format # " attr-dict `:` functional-type(operands, results)";
 }
 

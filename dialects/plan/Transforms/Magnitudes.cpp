@@ -1,11 +1,53 @@
 #include "dialects/plan/Transforms/Magnitudes.h"
 
+#include "dialects/plan/IR/Plan.h"
 #include "dialects/row/Transforms/Graph.h"
 
 using namespace mlir;
 using kgen::row::Fn;
 
 namespace kgen::plan {
+namespace {
+
+/// How far back a rule looks, so that a long spec stays quick to compile.
+constexpr int mostSteps = 6;
+
+/// Where each element of `shape` goes in a reduction of `length` terms that are `inner` apart.
+/// Empty if strides cannot say. An axis of length 1 gets 0.
+row::Shape stridesAfterSum(ArrayRef<int64_t> shape, int64_t length, int64_t inner) {
+  row::Shape strides = row::denseStrides(shape);
+  for (auto [stride, size] : llvm::zip(strides, shape)) {
+    if (size > 1 && stride % (length * inner) == 0)
+      stride /= length;
+    else if (size == 1 || (stride % inner == 0 && length * inner % (stride * size) == 0))
+      stride = 0;
+    else if (inner % (stride * size) != 0)
+      return {};
+  }
+  return strides;
+}
+
+bool hasClearSign(Value value, int stepsLeft) {
+  Operation *op = row::skipViews(value).getDefiningOp();
+  if (!op || stepsLeft == 0)
+    return false;
+  if (auto constant = dyn_cast<row::ConstantOp>(op))
+    return !cast<FloatAttr>(constant.getValue()).getValue().isNegative();
+  auto allHave = [&](ValueRange inputs) {
+    return llvm::all_of(inputs, [&](Value input) { return hasClearSign(input, stepsLeft - 1); });
+  };
+  // Any arithmetic may make a NaN of either sign, so only what copies an operand will do.
+  if (auto map = dyn_cast<row::MapOp>(op))
+    return map.getFn() == Fn::Abs ||
+           (llvm::is_contained({Fn::Maximum, Fn::Minimum, Fn::Where}, map.getFn()) &&
+            allHave(map.getInputs().take_back(2)));
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return reduce.getCombiner() != row::Combiner::Sum && allHave(reduce.getInput());
+  return isa<row::GatherOp, row::TakeOp>(op) ? allHave(op->getOperand(0))
+                                             : isa<row::ConcatOp>(op) && allHave(op->getOperands());
+}
+
+} // namespace
 
 void Magnitudes::visit(Block &block) {
   for (Operation &op : block) {
@@ -34,20 +76,32 @@ void Magnitudes::visit(row::RepeatOp repeat) {
     });
 }
 
-/// Whether each element of `whole` is a sum that includes the same element of `part`, or more.
-bool Magnitudes::isShareOfSum(Value part, Value whole) const {
-  auto view = whole.getDefiningOp<row::ViewOp>();
-  if (!view || view.getOffset() != 0)
+/// Whether each element of `part` is at most the element of `whole` that `strides` lead to.
+bool Magnitudes::isAtMost(Value part, Value whole, ArrayRef<int64_t> strides, int stepsLeft) const {
+  ArrayRef<int64_t> shape = row::shapeOf(part);
+  bool isInOrder = strides == ArrayRef(stridesAfterSum(shape, 1, 1));
+  whole = row::skipReshapes(whole);
+  if (whole == row::skipReshapes(part))
+    return isInOrder;
+  if (stepsLeft == 0 || !boundOf(whole))
     return false;
-  Value total = row::skipReshapes(view.getInput());
-  if (row::MapOp add = row::definingMap(total, Fn::Add); add && boundOf(add.getInputs()[1]))
-    total = row::skipReshapes(add.getInputs()[0]);
-  auto sum = total.getDefiningOp<row::ReduceOp>();
-  if (!sum || sum.getCombiner() != row::Combiner::Sum || sum.getInput() != part)
-    return false;
-  row::Shape strides = row::denseStrides(row::shapeOf(sum));
-  strides.insert(strides.begin() + sum.getAxis(), 0);
-  return llvm::equal(strides, view.getStrides());
+  auto holdsFor = [&](Value input) { return isAtMost(part, input, strides, stepsLeft - 1); };
+  if (auto view = whole.getDefiningOp<row::ViewOp>()) {
+    row::Shape own(view.getStrides());
+    for (auto [stride, length] : llvm::zip(own, row::shapeOf(view)))
+      stride = length == 1 ? 0 : stride;
+    return isInOrder && row::shapeOf(view) == shape && view.getOffset() == 0 &&
+           isAtMost(part, view.getInput(), own, stepsLeft - 1);
+  }
+  if (auto reduce = whole.getDefiningOp<row::ReduceOp>()) {
+    row::AroundAxis around(row::shapeOf(reduce.getInput()), static_cast<int64_t>(reduce.getAxis()));
+    return reduce.getCombiner() != row::Combiner::Min &&
+           row::skipReshapes(reduce.getInput()) == row::skipReshapes(part) &&
+           strides == ArrayRef(stridesAfterSum(shape, around.length, around.inner));
+  }
+  auto map = whole.getDefiningOp<row::MapOp>();
+  return map && (map.getFn() == Fn::Add || map.getFn() == Fn::Maximum) &&
+         llvm::any_of(map.getInputs(), holdsFor);
 }
 
 std::optional<double> Magnitudes::infer(Operation *op) const {
@@ -66,11 +120,15 @@ std::optional<double> Magnitudes::infer(Operation *op) const {
   std::optional<double> second = boundOf(op->getOperands().back());
   if (map && map.getFn() == Fn::Add && second)
     return *first + *second;
-  if (map && map.getFn() == Fn::Div && isShareOfSum(op->getOperand(0), op->getOperand(1)))
+  if (map && map.getFn() == Fn::Maximum && second)
+    return std::max(*first, *second);
+  if (map && map.getFn() == Fn::Div &&
+      isAtMost(op->getOperand(0), op->getOperand(1), stridesAfterSum(row::shapeOf(map), 1, 1),
+               mostSteps))
     return 1;
   return std::nullopt;
 }
 
-bool hasClearSign(Value value) { return row::definingMap(row::skipViews(value), Fn::Abs); }
+bool hasClearSign(Value value) { return hasClearSign(value, mostSteps); }
 
 } // namespace kgen::plan

@@ -16,7 +16,8 @@ private:
   void visit(mlir::Block &block);
   void visit(row::RepeatOp repeat);
   std::optional<double> infer(mlir::Operation *op) const;
-  bool isShareOfSum(mlir::Value part, mlir::Value whole) const;
+  bool isAtMost(mlir::Value part, mlir::Value whole, llvm::ArrayRef<int64_t> strides,
+                int stepsLeft) const;
 
   llvm::DenseMap<mlir::Value, std::optional<double>> bounds;
 };

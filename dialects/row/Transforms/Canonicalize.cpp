@@ -1,4 +1,5 @@
 #include "dialects/row/Transforms/Graph.h"
+#include "dialects/row/Transforms/Ordering.h"
 #include "dialects/row/Transforms/Passes.h"
 
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -15,6 +16,35 @@ namespace {
 void moveNameToLocation(Operation *op) {
   if (auto name = dyn_cast_or_null<StringAttr>(op->removeDiscardableAttr(nameAttribute)))
     op->setLoc(NameLoc::get(name, op->getLoc()));
+}
+
+/// A free op that reads nothing from its repeat goes before it, where its equals can meet it.
+void hoistIfFree(Operation *op) {
+  if (op->getNumOperands() > 0 ? !isa<ViewOp>(op) : !isPure(op) || isa<YieldOp>(op))
+    return;
+  for (RepeatOp repeat; (repeat = op->getParentOfType<RepeatOp>());) {
+    if (llvm::any_of(op->getOperands(),
+                     [&](Value v) { return v.getParentBlock() == repeat.getBody(); }))
+      return;
+    op->moveBefore(repeat);
+  }
+}
+
+LogicalResult compareWithLess(MapOp op, PatternRewriter &rewriter) {
+  if (op.getFn() != Fn::Gt && op.getFn() != Fn::Ge)
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] {
+    op.setFn(op.getFn() == Fn::Gt ? Fn::Lt : Fn::Le);
+    op->setOperands({op.getInputs()[1], op.getInputs()[0]});
+  });
+  return success();
+}
+
+LogicalResult takeFromVector(GatherOp op, PatternRewriter &rewriter) {
+  if (typeOf(op.getInput()).getRank() != 1 || typeOf(op.getIds()).getRank() != 1)
+    return failure();
+  rewriter.replaceOpWithNewOp<TakeOp>(op, op.getType(), op.getInput(), op.getIds());
+  return success();
 }
 
 LogicalResult foldViewOfConstant(ViewOp op, PatternRewriter &rewriter) {
@@ -44,11 +74,19 @@ struct Canonicalize : impl::CanonicalizeBase<Canonicalize> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     module.walk(moveNameToLocation);
+    RewritePatternSet spellings(&getContext());
+    spellings.add(compareWithLess).add(takeFromVector).add(foldViewOfConstant);
+    walkAndApplyPatterns(module, std::move(spellings));
+    module.walk(hoistIfFree);
+    module.walk(orderOperands);
     removeRedundancy(module);
-    RewritePatternSet patterns(&getContext());
-    patterns.add(foldViewOfConstant).add(dropIdsOfSummedPicks);
-    walkAndApplyPatterns(module, std::move(patterns));
+
+    // These count readers, and so must follow the merging.
+    RewritePatternSet shortcuts(&getContext());
+    shortcuts.add(dropIdsOfSummedPicks);
+    walkAndApplyPatterns(module, std::move(shortcuts));
     removeRedundancy(module);
+    module.walk(orderOps);
   }
 };
 

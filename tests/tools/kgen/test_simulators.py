@@ -104,7 +104,7 @@ def test_bench_counts_one_call(bmg):
 
 def test_instructions_are_counted_over_all_threads(bmg):
     """With no branch taken, each thread runs the whole listing that `explain` counts."""
-    options = ["pair.kgen", "-k", "double", "-D", "N=4096", "--schedule", "sweep=256"]
+    options = ["pair.kgen", "-k", "double", "-D", "N=4096", "--schedule", "wide_lanes=256"]
     (counted,) = bench(*options, *ON_BMG, "--tokens", 3)
     (variant,) = json.loads(kgen("explain", *options, "-t", "xpu", "--json").stdout)
     (launch,) = variant["plans"][0]["launches"]

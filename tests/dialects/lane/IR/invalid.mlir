@@ -13,3 +13,11 @@ func.func @mixed(%p: !llvm.ptr, %i: i32, %mask: i1, %x: f32) {
   lane.store %p, %i, %mask, %x, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32, i1, f32, i32) -> ()
   return
 }
+
+// -----
+
+func.func @lost_sum(%word: i32, %sum: f32) {
+  // expected-error @+1 {{must yield each sum}}
+  %0 = lane.matrix %word, %word, %sum, %sum {operandSegmentSizes = array<i32: 1, 1, 2>} : (i32, i32, f32, f32) -> f32
+  return
+}

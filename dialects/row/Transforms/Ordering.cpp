@@ -1,0 +1,122 @@
+#include "dialects/row/Transforms/Ordering.h"
+
+#include "dialects/row/Transforms/Graph.h"
+
+#include "llvm/ADT/StableHashing.h"
+
+using namespace mlir;
+
+namespace kgen::row {
+namespace {
+
+int64_t numberOf(TensorAttr tensor, KernelOp kernel) {
+  return llvm::find(kernel.getTensors(), tensor) - kernel.getTensors().begin();
+}
+
+struct Rank {
+  bool isConstant = false;
+  int64_t depth = 0; ///< Counts down from the leaves.
+  int64_t lastTensor = -1;
+  llvm::stable_hash formula = 0; ///< Settles what the rest leaves open.
+
+  auto operator<=>(const Rank &) const = default;
+
+  void add(const Rank &input) {
+    depth = std::min(depth, input.depth);
+    lastTensor = std::max(lastTensor, input.lastTensor);
+    formula = llvm::stable_hash_combine(formula, input.formula);
+  }
+};
+
+class OperandOrderer {
+public:
+  explicit OperandOrderer(KernelOp kernel) : kernel(kernel) {}
+
+  void visit(Block &block) {
+    for (Operation &op : block) {
+      if (auto map = dyn_cast<MapOp>(op); map && factsOf(map.getFn()).commutes &&
+                                          ranks.at(op.getOperand(1)) < ranks.at(op.getOperand(0)))
+        op.setOperands({op.getOperand(1), op.getOperand(0)});
+      Rank rank = rankOf(&op);
+      if (auto repeat = dyn_cast<RepeatOp>(op)) {
+        assign(repeat.getBody()->getArguments(), rank);
+        visit(*repeat.getBody());
+        rank.add(rankOf(repeat.getBody()->getTerminator()));
+      }
+      assign(op.getResults(), rank);
+    }
+  }
+
+private:
+  /// An attribute's own hash is its address, which changes from run to run.
+  llvm::stable_hash hashOf(Attribute attribute) {
+    auto [known, isNew] = hashes.try_emplace(attribute);
+    if (isNew) {
+      std::string text;
+      llvm::raw_string_ostream(text) << attribute;
+      known->second = llvm::xxh3_64bits(text);
+    }
+    return known->second;
+  }
+
+  Rank rankOf(Operation *op) {
+    Rank rank{.isConstant = isa<ConstantOp>(op),
+              .formula = llvm::stable_hash_combine(hashOf(op->getName().getIdentifier()),
+                                                   hashOf(op->getAttrDictionary()))};
+    if (auto tensor = op->getAttrOfType<TensorAttr>("tensor"))
+      rank.lastTensor = numberOf(tensor, kernel);
+    for (Value operand : op->getOperands())
+      rank.add(ranks.at(operand));
+    rank.depth -= isa<ViewOp>(op) ? 0 : 1;
+    return rank;
+  }
+
+  void assign(ValueRange values, Rank rank) {
+    for (Value value : values) {
+      rank.formula =
+          llvm::stable_hash_combine(rank.formula, hashOf(TypeAttr::get(value.getType())));
+      ranks[value] = rank;
+    }
+  }
+
+  KernelOp kernel;
+  DenseMap<Value, Rank> ranks;
+  DenseMap<Attribute, llvm::stable_hash> hashes;
+};
+
+/// Moves each root to the end of its block, after what it needs. A chain can be too long to
+/// recurse.
+void orderDepthFirst(ArrayRef<Operation *> roots) {
+  DenseSet<Operation *> seen;
+  SmallVector<std::pair<Operation *, bool>> pending;
+  for (Operation *root : llvm::reverse(roots))
+    pending.emplace_back(root, false);
+  while (!pending.empty()) {
+    auto [op, isReady] = pending.pop_back_val();
+    Block *block = op->getBlock();
+    if (isReady)
+      op->moveBefore(block, block->end());
+    if (!seen.insert(op).second)
+      continue;
+    pending.emplace_back(op, true);
+    for (Value input : llvm::reverse(inputsOf(op)))
+      if (input.getDefiningOp() && input.getParentBlock() == block)
+        pending.emplace_back(input.getDefiningOp(), false);
+  }
+}
+
+} // namespace
+
+void orderOperands(KernelOp kernel) { OperandOrderer(kernel).visit(*kernel.getBody()); }
+
+void orderOps(KernelOp kernel) {
+  kernel.walk([](RepeatOp repeat) { orderDepthFirst(repeat.getBody()->getTerminator()); });
+  auto stores = llvm::to_vector_of<Operation *>(kernel.getOps<StoreOp>());
+  llvm::sort(stores, [&](Operation *a, Operation *b) {
+    return numberOf(cast<StoreOp>(a).getTensor(), kernel) <
+           numberOf(cast<StoreOp>(b).getTensor(), kernel);
+  });
+  orderDepthFirst(stores);
+}
+
+} // namespace kgen::row

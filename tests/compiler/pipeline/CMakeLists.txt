@@ -1,0 +1,1 @@
+kgen_pytest(pipeline FILES . LABELS long)
