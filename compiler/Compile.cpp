@@ -131,6 +131,22 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
   }
 }
 
+/// All in one module, which gives each layout a short name of its own.
+std::string printPlans(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf) {
+  if (kernels.empty())
+    return "";
+  OwningOpRef<ModuleOp> all = ModuleOp::create(kernels.front()->getLoc());
+  for (row::KernelOp kernel : kernels)
+    forEachVariant(kernel, optionsOf(kernel), [&](Lowering &lowering) {
+      lowering.lowerTo(Level::Plan);
+      all->push_back(lowering.module.release());
+    });
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  all->print(stream, OpPrintingFlags().assumeVerified());
+  return text;
+}
+
 } // namespace
 
 void loadDialects(MLIRContext &context) {
@@ -171,18 +187,22 @@ CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options) {
   return compiled;
 }
 
-std::string printStage(row::KernelOp kernel, const CompileOptions &options, StringRef stage) {
-  if (!llvm::is_contained({"row", "plan", "lane", "llvm"}, stage))
-    throw UsageError(fmt::format("'{}' is not a stage: use row, plan, lane or llvm", stage.str()));
-  if (stage == "row")
-    return textOf(kernel);
+std::string printStage(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf, StringRef stage) {
+  if (stage == "plan")
+    return printPlans(kernels, optionsOf);
   std::string text;
-  forEachVariant(kernel, options, [&](Lowering &lowering) {
-    text += fmt::format("{} variant {}\n", stage == "llvm" ? ";" : "//",
-                        lowering.route.backend.variant);
-    lowering.lowerTo(stage == "plan" ? Level::Plan : Level::Lane);
-    text += stage == "llvm" ? lowering.generate(CodeForm::LlvmText) : textOf(*lowering.module);
-  });
+  for (row::KernelOp kernel : kernels) {
+    if (stage == "row") {
+      text += textOf(kernel);
+      continue;
+    }
+    forEachVariant(kernel, optionsOf(kernel), [&](Lowering &lowering) {
+      text += fmt::format("{} variant {}\n", stage == "llvm" ? ";" : "//",
+                          lowering.route.backend.variant);
+      lowering.lowerTo(Level::Lane);
+      text += stage == "llvm" ? lowering.generate(CodeForm::LlvmText) : textOf(*lowering.module);
+    });
+  }
   return text;
 }
 

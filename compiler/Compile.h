@@ -36,8 +36,11 @@ void loadDialects(mlir::MLIRContext &context);
 /// Leaves `kernel` as it is. Forks, so no other thread may be using LLVM or the context.
 CompiledKernel compile(row::KernelOp kernel, const CompileOptions &options);
 
-/// The text of a stage, for each variant: "row", "plan", "lane" or "llvm".
-std::string printStage(row::KernelOp kernel, const CompileOptions &options, llvm::StringRef stage);
+using OptionsOf = llvm::function_ref<CompileOptions(row::KernelOp)>;
+
+/// The text of a stage, for each kernel and variant: "row", "plan", "lane" or "llvm".
+std::string printStage(llvm::ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf,
+                       llvm::StringRef stage);
 
 /// Every schedule worth timing. They all give the same bits.
 std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,

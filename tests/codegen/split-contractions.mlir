@@ -1,7 +1,7 @@
-// RUN: kgen-opt %s --target-set=variant=dpas --target-split-contractions | FileCheck %s --check-prefixes=CHECK,DPAS
-// RUN: kgen-opt %s --target-set=variant=sm80 --target-split-contractions | FileCheck %s --check-prefixes=CHECK,SM80
-// RUN: kgen-opt %s --target-set=variant=avx2 --target-split-contractions | FileCheck %s --check-prefixes=CHECK,AVX2
-// RUN: kgen-opt %s --target-set=variant=amx --target-split-contractions | FileCheck %s --check-prefixes=CHECK,AMX
+// RUN: kgen-opt %s --target-set=variant=dpas --target-split-contractions --mlir-print-local-scope | FileCheck %s --check-prefixes=CHECK,DPAS
+// RUN: kgen-opt %s --target-set=variant=sm80 --target-split-contractions --mlir-print-local-scope | FileCheck %s --check-prefixes=CHECK,SM80
+// RUN: kgen-opt %s --target-set=variant=avx2 --target-split-contractions --mlir-print-local-scope | FileCheck %s --check-prefixes=CHECK,AVX2
+// RUN: kgen-opt %s --target-set=variant=amx --target-split-contractions --mlir-print-local-scope | FileCheck %s --check-prefixes=CHECK,AMX
 // RUN: not kgen-opt %s --target-split-contractions 2>&1 | FileCheck %s --check-prefix=NONE
 
 // An f32 weight is two bf16 terms in a matrix unit, which halves the outputs of a tile.

@@ -170,8 +170,8 @@ void build(const BuildOptions &options) {
   checkUsage(options);
   Session session(options.specs, options.scheduling);
   if (!options.stage.empty()) {
-    for (row::KernelOp kernel : session.kernels())
-      fmt::print("{}", printStage(kernel, compileOptions(session, kernel, options), options.stage));
+    auto optionsOf = [&](row::KernelOp kernel) { return compileOptions(session, kernel, options); };
+    fmt::print("{}", printStage(session.kernels(), optionsOf, options.stage));
     return;
   }
 

@@ -21,6 +21,7 @@ class Plan_Encoding<string name>
     : Plan_Attr<name, [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
   let assemblyFormat = ?;
   let hasCustomAssemblyFormat = 1;
+  let genMnemonicAlias = 1;
   let genVerifyDecl = 1;
 }
 class Plan_Default<string value> : DefaultValuedParameter<"int64_t", value>;

@@ -1,6 +1,7 @@
 // RUN: kgen-opt %s --split-input-file --cpu-insert-prefetches | FileCheck %s
 
 // The sum has brought the row into the cache, so the sweep fetches the next one.
+// CHECK-LABEL: plan.kernel
 // CHECK: plan.sweep
 // CHECK-NEXT: plan.prefetch [#row.tensor<in "x" f32 pertoken [512]>]
 // CHECK-NEXT: row.store

@@ -13,11 +13,12 @@ KERNELS = [
     ("deepseek_v3_gate", "deepseek_v3_gate"),
     ("rotary", "rotary"),
 ]
+OUTSIDE = re.compile(r" *(#|//|module |}$|$)")
 
 
 def functions_in(text):
     """Without their names, which a build chooses."""
-    return [re.sub(r"@\w+", "@", line) for line in text.splitlines() if line.startswith("  ")]
+    return [re.sub(r"@\w+", "@", line.strip()) for line in text.splitlines() if not OUTSIDE.match(line)]
 
 
 @pytest.mark.parametrize(("spec", "kernel"), KERNELS)
@@ -41,6 +42,12 @@ def test_the_conversion_takes_every_variant_at_once():
     lanes = run(OPT, "--plan-to-lane", input=plans).stdout
     assert lanes.count("func.func @low_rank_gate_0(") == plans.count("plan.kernel") == 9
     assert not re.search(r"\b(row|plan)\.[a-z_]+ [^=]", lanes)
+
+
+def test_the_conversion_takes_every_kernel_at_once():
+    plans = kgen("build", SPECS / "telechat4_mhc.kgen", "-t", "xpu", "--variant", "portable", "--emit", "plan").stdout
+    lanes = run(OPT, "--plan-to-lane", input=plans).stdout
+    assert len(re.findall(r"func.func @telechat4_mhc_[a-z_]+_0\(", lanes)) >= 4
 
 
 def test_a_build_prints_and_times_its_passes(tmp_path):

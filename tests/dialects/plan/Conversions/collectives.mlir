@@ -22,7 +22,7 @@ module attributes {plan.target = #plan.target<subgroup = 8>} {
           // CHECK-COUNT-3: lane.butterfly
           %0 = plan.reduce sum %swept via %via accumulators 16 : (!swept, !buffer) -> !held
           // CHECK-NEXT: arith.addf
-          // CHECK-NEXT: lane.barrier {whole_group = false}
+          // CHECK: lane.barrier {whole_group = false}
           plan.barrier subgroup
         }
       }

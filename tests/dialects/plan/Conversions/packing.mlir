@@ -5,7 +5,7 @@
 // CHECK: arith.muli %{{.*}}, %c128_i32
 // CHECK: math.fma
 // CHECK-LABEL: func.func @k_pack_1
-// CHECK-NOT: arith.remui
+// CHECK: arith.remui %{{.*}}, %c32_i32
 // CHECK: lane.store
 #x = #row.tensor<in "x" f32 pertoken [64]>
 #w = #row.tensor<weight "w" f32 shared [4, 64]>

@@ -6,7 +6,7 @@
 // CHECK: scf.for %{{.*}} = %c0_i32 to %c8_i32
 // CHECK-COUNT-2: lane.load {{.*}} -> (f32, f32, f32, f32)
 // CHECK-NEXT: lane.store
-// CHECK-NEXT: lane.store
+// CHECK-NEXT: lane.store {{.*$}}
 // CHECK-NEXT: }
 #x = #row.tensor<in "x" f32 pertoken [512]>
 #y = #row.tensor<out "y" f32 pertoken [512]>

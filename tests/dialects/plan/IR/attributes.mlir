@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --verify-diagnostics --mlir-print-local-scope | FileCheck %s
 
 // CHECK: #plan.layout<3 = [lane 2, loop 2], 258 = [vector 2, lane 8, group 2, loop 9]>
 %0 = row.iota : tensor<774xi64, #plan.layout<3 = [lane 2, loop 2], 258 = [vector 2, lane 8, group 2, register 1, loop 9]>>

@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --plan-bufferize | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --plan-bufferize --mlir-print-local-scope | FileCheck %s
 
 #x = #row.tensor<in "x" f32 pertoken [12]>
 #held = #plan.layout<12 = [lane 4, register 3]>

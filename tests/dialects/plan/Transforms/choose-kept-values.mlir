@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --plan-choose-kept-values | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --plan-choose-kept-values --mlir-print-local-scope | FileCheck %s
 
 // Only the value that two loops read is kept, and the sum that lanes must work on together.
 // CHECK-LABEL: plan.schedule "s" {

@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --verify-diagnostics --plan-choose-topk | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --verify-diagnostics --plan-choose-topk --mlir-print-local-scope | FileCheck %s
 
 #x = #row.tensor<in "x" f32 pertoken [512]>
 module attributes {plan.target = #plan.target<subgroup = 8>} {
@@ -7,7 +7,7 @@ module attributes {plan.target = #plan.target<subgroup = 8>} {
       plan.launch threads 8 {
         plan.stage lanes 8 vector 4 {
           %x = row.load #x : tensor<512xf32>
-          // CHECK: plan.topk filter 3 of %{{.*}} block 16 : {{.*}}<512 = [vector 4, lane 8, loop 16]>
+          // CHECK: plan.topk filter 3 of %{{.*}} block 16 {{.*}}<512 = [vector 4, lane 8, loop 16]>
           // CHECK-SAME: -> tensor<3xi64>
           %0 = row.topk %x : (tensor<512xf32>) -> tensor<3xi64>
 

@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --plan-distribute-reductions | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --plan-distribute-reductions --mlir-print-local-scope | FileCheck %s
 
 #x = #row.tensor<in "x" f32 pertoken [4, 64]>
 module attributes {plan.target = #plan.target<subgroup = 8>} {

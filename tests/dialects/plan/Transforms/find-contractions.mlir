@@ -2,7 +2,8 @@
 
 // The sum over the same data joins the pass, and follows the ten products.
 // CHECK-LABEL: row.kernel
-// CHECK: %[[ALL:.*]] = plan.contraction %{{.*}}, %[[X:.*]] side_sums (%[[X]]) {{.*}} -> tensor<12xf32>
+// CHECK: %[[X:.*]] = row.load <in "x"
+// CHECK: %[[ALL:.*]] = plan.contraction {{.*}} side_sums (%[[X]]) {{.*}} -> tensor<12xf32>
 // CHECK-DAG: row.view %[[ALL]] {offset = 0 {{.*}} -> tensor<10xf32>
 // CHECK-DAG: row.view %[[ALL]] {offset = 10 {{.*}} -> tensor<f32>
 // CHECK-NOT: row.reduce

@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --plan-form-sweeps | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --plan-form-sweeps --mlir-print-local-scope | FileCheck %s
 
 // Short stores come first, and share a sweep. A few long rows are swept side by side.
 // CHECK: plan.sweep {

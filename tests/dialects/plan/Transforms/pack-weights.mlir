@@ -1,4 +1,4 @@
-// RUN: kgen-opt %s --split-input-file --plan-pack-weights | FileCheck %s
+// RUN: kgen-opt %s --split-input-file --plan-pack-weights --mlir-print-local-scope | FileCheck %s
 
 // CHECK: plan.gemm
 // CHECK-NOT: row.load <weight
