@@ -131,7 +131,7 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
   }
 }
 
-/// All in one module, which gives each layout a short name of its own.
+/// Several go inside one module, so that no two layouts are printed under one name.
 std::string printPlans(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf) {
   if (kernels.empty())
     return "";
@@ -141,6 +141,11 @@ std::string printPlans(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf) {
       lowering.lowerTo(Level::Plan);
       all->push_back(lowering.module.release());
     });
+  if (llvm::hasSingleElement(*all->getBody())) {
+    auto only = cast<ModuleOp>(all->getBody()->front());
+    only->remove();
+    all = only;
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
   all->print(stream, OpPrintingFlags().assumeVerified());

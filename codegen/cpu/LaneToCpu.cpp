@@ -264,8 +264,10 @@ struct LaneToCpu : impl::LaneToCpuBase<LaneToCpu> {
   using Base::Base;
 
   void runOnOperation() override {
-    for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
-      Vectorizer(&getContext(), plan::targetOf(function).getSubgroup()).run(function);
+    getOperation().walk([&](ModuleOp module) {
+      for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+        Vectorizer(&getContext(), plan::targetOf(function).getSubgroup()).run(function);
+    });
   }
 };
 

@@ -127,7 +127,9 @@ private:
 struct LaneToCuda : impl::LaneToCudaBase<LaneToCuda> {
   using Base::Base;
 
-  void runOnOperation() override { CudaLowering(getOperation()).run(); }
+  void runOnOperation() override {
+    getOperation().walk([](ModuleOp module) { CudaLowering(module).run(); });
+  }
 };
 
 } // namespace

@@ -187,7 +187,9 @@ private:
 struct LaneToXpu : impl::LaneToXpuBase<LaneToXpu> {
   using Base::Base;
 
-  void runOnOperation() override { XpuLowering(getOperation()).run(); }
+  void runOnOperation() override {
+    getOperation().walk([](ModuleOp module) { XpuLowering(module).run(); });
+  }
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "compiler/Pipeline.h"
 #include "compiler/support/Error.h"
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Support/Timing.h"
 
 #include <mutex>
@@ -10,6 +11,22 @@
 using namespace mlir;
 
 namespace kgen {
+namespace {
+
+/// MLIR's own timer knows a pass by its address, which the next level's passes may take over.
+class TimeByName : public PassInstrumentation {
+public:
+  explicit TimeByName(TimingScope &root) : root(root) {}
+
+  void runBeforePass(Pass *pass, Operation *) override { running = root.nest(pass->getName()); }
+  void runAfterPass(Pass *, Operation *) override { running.stop(); }
+
+private:
+  TimingScope &root;
+  TimingScope running;
+};
+
+} // namespace
 
 void PassWatchOptions::declare(Command command) {
   command.flag("--mlir-print-ir-after-all", printsAll, "Print the IR after each pass");
@@ -40,7 +57,7 @@ std::function<void(PassManager &)> watchPasses(const PassWatchOptions &options) 
       return options.printsAll || llvm::is_contained(options.printedPasses, pass->getArgument());
     };
     pm.enableIRPrinting(nullptr, isPrinted, false, false);
-    pm.enableTiming(timing->root);
+    pm.addInstrumentation(std::make_unique<TimeByName>(timing->root));
   };
 }
 

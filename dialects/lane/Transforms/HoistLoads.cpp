@@ -123,6 +123,18 @@ void hoistLoads(func::FuncOp function, int64_t words) {
   }
 }
 
+/// A few loads fill the time that the entry waits, wherever its formula happens to read them.
+void readAheadOfWait(func::FuncOp function) {
+  constexpr int64_t words = 8;
+  SmallVector<Block *> blocks;
+  function.walk([&](Block *block) {
+    if (!block->front().getParentOfType<scf::ForOp>())
+      blocks.push_back(block);
+  });
+  for (Block *block : blocks)
+    LoadHoister(function, *block).run(words);
+}
+
 struct HoistLoads : impl::HoistLoadsBase<HoistLoads> {
   using Base::Base;
 
@@ -131,6 +143,8 @@ struct HoistLoads : impl::HoistLoadsBase<HoistLoads> {
       // The other registers are for what is computed meanwhile.
       if (auto registers = function->getAttrOfType<IntegerAttr>(registersAttribute))
         hoistLoads(function, registers.getInt() * 5 / 8);
+      else if (function->hasAttr(waitsForResultsAttribute))
+        readAheadOfWait(function);
       return WalkResult::skip();
     });
   }

@@ -6,7 +6,14 @@ import random
 import re
 
 COMMUTING = (ast.Add, ast.Mult, ast.BitAnd, ast.BitOr, ast.BitXor)
-MIRRORED = {ast.Eq: ast.Eq, ast.NotEq: ast.NotEq, ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
+MIRRORED = {
+    ast.Eq: ast.Eq,
+    ast.NotEq: ast.NotEq,
+    ast.Lt: ast.Gt,
+    ast.Gt: ast.Lt,
+    ast.LtE: ast.GtE,
+    ast.GtE: ast.LtE,
+}
 
 
 def parse(text):
@@ -15,7 +22,9 @@ def parse(text):
     for line in text.splitlines():
         pending += line.split("#")[0].strip()
         if pending.count("(") == pending.count(")"):
-            is_statement = re.match(r"return |[\w, ]+=", pending) and not pending.startswith("require")
+            is_statement = re.match(r"return |[\w, ]+=", pending) and not pending.startswith(
+                "require"
+            )
             lines.append(ast.parse(pending).body[0] if is_statement else pending)
             pending = ""
     return lines
@@ -44,7 +53,9 @@ class Respeller(ast.NodeTransformer):
         self.lines = []
         for line in parse(text):
             self.add(line)
-        return "".join(f"{each if isinstance(each, str) else self.unparse(each)}\n" for each in self.lines)
+        return "".join(
+            f"{each if isinstance(each, str) else self.unparse(each)}\n" for each in self.lines
+        )
 
     @staticmethod
     def unparse(statement):
@@ -61,7 +72,9 @@ class Respeller(ast.NodeTransformer):
         if not isinstance(line, str):
             line.value = self.visit(line.value)
         if isinstance(line, ast.Assign) and isinstance(line.value, ast.Tuple):
-            self.lines += map(assignment, [name.id for name in line.targets[0].elts], line.value.elts)
+            self.lines += map(
+                assignment, [name.id for name in line.targets[0].elts], line.value.elts
+            )
         else:
             self.lines.append(line)
 
@@ -105,7 +118,9 @@ class Respeller(ast.NodeTransformer):
     def inline(self, call):
         parameters, body = copy.deepcopy(self.defs[call.func.id])
         statements = [line for line in body if not isinstance(line, str)]
-        names = [node for line in statements for node in ast.walk(line) if isinstance(node, ast.Name)]
+        names = [
+            node for line in statements for node in ast.walk(line) if isinstance(node, ast.Name)
+        ]
         own = {*parameters, *(name.id for name in names if isinstance(name.ctx, ast.Store))}
         suffix = f"_{len(self.lines)}"
         for name in names:
@@ -113,5 +128,9 @@ class Respeller(ast.NodeTransformer):
         self.lines += map(assignment, [name + suffix for name in parameters], call.args)
         for line in body[:-1]:
             is_text = isinstance(line, str)
-            self.add(re.sub(r"\w+", lambda word: word[0] + suffix * (word[0] in own), line) if is_text else line)
+            self.add(
+                re.sub(r"\w+", lambda word: word[0] + suffix * (word[0] in own), line)
+                if is_text
+                else line
+            )
         return self.visit(body[-1].value)

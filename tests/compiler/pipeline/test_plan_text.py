@@ -6,7 +6,12 @@ import pytest
 from harness import BUILD, SPECS, kgen, run
 
 OPT = BUILD / "bin" / "kgen-opt"
-VARIANTS = {"xpu": "dpas portable", "cuda": "sm90 sm80", "cpu": "amx avx512 avx2 baseline neon", "ref": "ref"}
+VARIANTS = {
+    "xpu": "dpas portable",
+    "cuda": "sm90 sm80",
+    "cpu": "amx avx512 avx2 baseline neon",
+    "ref": "ref",
+}
 KERNELS = [
     ("inkling_gate", "inkling_gate_fused"),
     ("telechat4_mhc", "telechat4_mhc_post_pre"),
@@ -18,7 +23,9 @@ OUTSIDE = re.compile(r" *(#|//|module |}$|$)")
 
 def functions_in(text):
     """Without their names, which a build chooses."""
-    return [re.sub(r"@\w+", "@", line.strip()) for line in text.splitlines() if not OUTSIDE.match(line)]
+    return [
+        re.sub(r"@\w+", "@", line.strip()) for line in text.splitlines() if not OUTSIDE.match(line)
+    ]
 
 
 @pytest.mark.parametrize(("spec", "kernel"), KERNELS)
@@ -44,10 +51,14 @@ def test_the_conversion_takes_every_variant_at_once():
     assert not re.search(r"\b(row|plan)\.[a-z_]+ [^=]", lanes)
 
 
-def test_the_conversion_takes_every_kernel_at_once():
-    plans = kgen("build", SPECS / "telechat4_mhc.kgen", "-t", "xpu", "--variant", "portable", "--emit", "plan").stdout
-    lanes = run(OPT, "--plan-to-lane", input=plans).stdout
-    assert len(re.findall(r"func.func @telechat4_mhc_[a-z_]+_0\(", lanes)) >= 4
+@pytest.mark.parametrize(
+    ("target", "variant"), [("xpu", "portable"), ("cuda", "sm80"), ("cpu", "avx2")]
+)
+def test_the_rest_of_the_route_takes_every_kernel_at_once(target, variant):
+    build = ["build", SPECS / "telechat4_mhc.kgen", "-t", target, "--variant", variant]
+    plans = kgen(*build, "--emit", "plan").stdout
+    code = run(OPT, f"--kgen-pipeline=variant={variant} from=plan to=llvm", input=plans).stdout
+    assert code.count("@entry_0(") == plans.count("plan.kernel") > 3
 
 
 def test_a_build_prints_and_times_its_passes(tmp_path):
@@ -57,5 +68,6 @@ def test_a_build_prints_and_times_its_passes(tmp_path):
     passes = re.findall(r"IR Dump After \w+ \(([\w-]+)\)", printed)
     assert (passes[0], passes[-1]) == ("target-set", "target-to-llvm")
     assert kgen(*build, "--mlir-print-ir-after=plan-unroll").stderr.count("IR Dump") == 1
-    assert re.search(r"%\)\s+PlanToLane", kgen(*build, "--mlir-timing").stderr)
+    timed = re.findall(r"%\)\s+(\w+)", kgen(*build, "--mlir-timing").stderr)
+    assert set(re.findall(r"IR Dump After (\w+)", printed)) <= set(timed)
     assert "no pass 'unrol'" in kgen(*build, "--mlir-print-ir-after=unrol", status=2).stderr
