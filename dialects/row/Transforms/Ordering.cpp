@@ -16,14 +16,14 @@ int64_t numberOf(TensorAttr tensor, KernelOp kernel) {
 struct Rank {
   bool isConstant = false;
   int64_t depth = 0; ///< Counts down from the leaves.
-  int64_t lastTensor = -1;
+  std::pair<int64_t, uint64_t> lastRead{-1, 0}; ///< A tensor's number, and a slice's start in it.
   llvm::stable_hash formula = 0; ///< Settles what the rest leaves open.
 
   auto operator<=>(const Rank &) const = default;
 
   void add(const Rank &input) {
     depth = std::min(depth, input.depth);
-    lastTensor = std::max(lastTensor, input.lastTensor);
+    lastRead = std::max(lastRead, input.lastRead);
     formula = llvm::stable_hash_combine(formula, input.formula);
   }
 };
@@ -64,10 +64,13 @@ private:
               .formula = llvm::stable_hash_combine(hashOf(op->getName().getIdentifier()),
                                                    hashOf(op->getAttrDictionary()))};
     if (auto tensor = op->getAttrOfType<TensorAttr>("tensor"))
-      rank.lastTensor = numberOf(tensor, kernel);
+      rank.lastRead.first = numberOf(tensor, kernel);
     for (Value operand : op->getOperands())
       rank.add(ranks.at(operand));
-    rank.depth -= isa<ViewOp>(op) ? 0 : 1;
+    if (auto view = dyn_cast<ViewOp>(op))
+      rank.lastRead.second += view.getOffset();
+    else
+      --rank.depth;
     return rank;
   }
 
@@ -84,9 +87,32 @@ private:
   DenseMap<Attribute, llvm::stable_hash> hashes;
 };
 
+/// The longest chain of ops that ends in each.
+using Depths = DenseMap<Operation *, int64_t>;
+
+Depths depthsIn(KernelOp kernel) {
+  Depths depths;
+  kernel.getBody()->walk([&](Operation *op) {
+    int64_t deepest = 0;
+    for (Value input : inputsOf(op))
+      deepest = std::max(deepest, depths.lookup(input.getDefiningOp()));
+    depths[op] = deepest + (isa<ViewOp>(op) ? 0 : 1);
+  });
+  return depths;
+}
+
+/// The deepest comes first, so that no short one holds its registers through a long one.
+SmallVector<Operation *> sourcesOf(Operation *op, const Depths &depths) {
+  std::multimap<int64_t, Operation *, std::greater<>> sources;
+  for (Value input : inputsOf(op))
+    if (Operation *source = input.getDefiningOp(); source && source->getBlock() == op->getBlock())
+      sources.emplace(depths.at(source), source);
+  return llvm::to_vector(llvm::make_second_range(sources));
+}
+
 /// Moves each root to the end of its block, after what it needs. A chain can be too long to
 /// recurse.
-void orderDepthFirst(ArrayRef<Operation *> roots) {
+void orderDepthFirst(ArrayRef<Operation *> roots, const Depths &depths) {
   DenseSet<Operation *> seen;
   SmallVector<std::pair<Operation *, bool>> pending;
   for (Operation *root : llvm::reverse(roots))
@@ -99,9 +125,9 @@ void orderDepthFirst(ArrayRef<Operation *> roots) {
     if (!seen.insert(op).second)
       continue;
     pending.emplace_back(op, true);
-    for (Value input : llvm::reverse(inputsOf(op)))
-      if (input.getDefiningOp() && input.getParentBlock() == block)
-        pending.emplace_back(input.getDefiningOp(), false);
+    SmallVector<Operation *> sources = sourcesOf(op, depths);
+    for (Operation *source : llvm::reverse(sources))
+      pending.emplace_back(source, false);
   }
 }
 
@@ -110,13 +136,14 @@ void orderDepthFirst(ArrayRef<Operation *> roots) {
 void orderOperands(KernelOp kernel) { OperandOrderer(kernel).visit(*kernel.getBody()); }
 
 void orderOps(KernelOp kernel) {
-  kernel.walk([](RepeatOp repeat) { orderDepthFirst(repeat.getBody()->getTerminator()); });
+  Depths depths = depthsIn(kernel);
+  kernel.walk([&](RepeatOp repeat) { orderDepthFirst(repeat.getBody()->getTerminator(), depths); });
   auto stores = llvm::to_vector_of<Operation *>(kernel.getOps<StoreOp>());
   llvm::sort(stores, [&](Operation *a, Operation *b) {
     return numberOf(cast<StoreOp>(a).getTensor(), kernel) <
            numberOf(cast<StoreOp>(b).getTensor(), kernel);
   });
-  orderDepthFirst(stores);
+  orderDepthFirst(stores, depths);
 }
 
 } // namespace kgen::row

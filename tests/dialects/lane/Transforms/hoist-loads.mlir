@@ -32,3 +32,13 @@ func.func @pipelined(%in: !llvm.ptr {lane.constant}, %out: !llvm.ptr, %token: i6
   }
   return
 }
+
+// An entry that waits for the launch ahead reads a little of its inputs first.
+// CHECK-LABEL: func.func @waiting
+// CHECK-NEXT: lane.load %arg0
+// CHECK-NEXT: lane.load %arg1
+func.func @waiting(%in: !llvm.ptr {lane.constant}, %sums: !llvm.ptr, %i: i32) attributes {lane.waits_for_results} {
+  %0 = lane.load %sums, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32) -> f32
+  %1 = lane.load %in, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32) -> f32
+  return
+}

@@ -70,3 +70,28 @@ row.kernel "k" attributes {doc = "", parameters = {}, tensor_docs = [""],
   }
   row.store #x %y : !s
 }
+
+// -----
+
+#x = #row.tensor<in "x" f32 pertoken [8]>
+#m = #row.tensor<in "m" bool pertoken [4]>
+#y = #row.tensor<out "y" f32 pertoken [4]>
+!v = tensor<4xf32>
+
+// Slices keep their tensor's order, and a mask is not loaded until the longer chain is done.
+// CHECK-LABEL: row.kernel
+// CHECK: %[[LOW:.*]] = row.view {{.*}}offset = 0
+// CHECK-NEXT: %[[HIGH:.*]] = row.view {{.*}}offset = 4
+// CHECK-NEXT: row.map add %[[LOW]], %[[HIGH]]
+// CHECK-NEXT: row.load <in "m"
+// CHECK-NEXT: row.map where
+row.kernel "k" attributes {doc = "", parameters = {}, tensor_docs = ["", "", ""],
+    tensors = [#x, #m, #y]} {
+  %m = row.load #m : tensor<4xi1>
+  %x = row.load #x : tensor<8xf32>
+  %high = row.view %x {offset = 4, strides = array<i64: 1>} : (tensor<8xf32>) -> !v
+  %low = row.view %x {offset = 0, strides = array<i64: 1>} : (tensor<8xf32>) -> !v
+  %sum = row.map add %high, %low : (!v, !v) -> !v
+  %y = row.map where %m, %sum, %low : (tensor<4xi1>, !v, !v) -> !v
+  row.store #y %y : !v
+}
