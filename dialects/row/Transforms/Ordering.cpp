@@ -15,9 +15,9 @@ int64_t numberOf(TensorAttr tensor, KernelOp kernel) {
 
 struct Rank {
   bool isConstant = false;
-  int64_t depth = 0; ///< Counts down from the leaves.
+  int64_t depth = 0;                            ///< Counts down from the leaves.
   std::pair<int64_t, uint64_t> lastRead{-1, 0}; ///< A tensor's number, and a slice's start in it.
-  llvm::stable_hash formula = 0; ///< Settles what the rest leaves open.
+  llvm::stable_hash formula = 0;                ///< Settles what the rest leaves open.
 
   auto operator<=>(const Rank &) const = default;
 

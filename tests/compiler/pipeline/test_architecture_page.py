@@ -19,7 +19,7 @@ def on_one_line(text):
 def test_each_level_has_an_example():
     commands = "\n".join(command for command, _ in EXAMPLES)
     assert {"row", "draft", "plan", "lane", "llvm"} <= set(
-        re.findall(r"(?:--emit |to=)(\w+)", commands)
+        re.findall(r"(?:--emit |to=|--plan-to-)(\w+)", commands)
     )
 
 
