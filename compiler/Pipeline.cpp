@@ -1,6 +1,7 @@
 #include "compiler/Pipeline.h"
 
 #include "codegen/Passes.h"
+#include "codegen/llvm/Dialects.h"
 #include "dialects/lane/Transforms/Passes.h"
 #include "dialects/plan/Conversions/PlanToLane/Passes.h"
 #include "dialects/row/Transforms/Passes.h"

@@ -1,6 +1,7 @@
 // Each function goes behind an entry with the signature that Artifact.h gives.
 #include "codegen/Passes.h"
 #include "codegen/cpu/Extensions.h"
+#include "codegen/llvm/Dialects.h"
 
 using namespace mlir;
 

@@ -1,5 +1,6 @@
 #include "codegen/Passes.h"
 #include "codegen/gpu/GpuLowering.h"
+#include "codegen/llvm/Dialects.h"
 #include "codegen/llvm/Translate.h"
 
 using namespace mlir;

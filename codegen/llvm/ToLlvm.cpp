@@ -1,4 +1,5 @@
 #include "codegen/Passes.h"
+#include "codegen/llvm/Dialects.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"

@@ -1,5 +1,6 @@
 #include "codegen/Passes.h"
 #include "codegen/gpu/GpuLowering.h"
+#include "codegen/llvm/Dialects.h"
 
 using namespace mlir;
 

@@ -14,6 +14,7 @@ namespace kgen::row {
 
 /// Each element of the result is an element of operand 0.
 template <class Op>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): mlir::Op derives from it, not `Op`.
 class CopiesElements : public mlir::OpTrait::TraitBase<Op, CopiesElements> {};
 
 } // namespace kgen::row
