@@ -19,7 +19,7 @@ COMPILER = """#!/bin/bash
 if [[ " $* " = *" -c "* ]]; then
   echo compiled >>"{0}/log"
   if mv "{0}/stall" "{0}/stalled" 2>/dev/null; then
-    until [ -e "{0}/go" ]; do sleep 0.05; done
+    until [ -e "{0}/go" ] || [ ! -d "{0}" ]; do sleep 0.05; done
     echo half >"${{*: -1}}"
     touch "{0}/ended"
     exit 1
