@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from cpu_kernels import DTYPES
 
 Json = dict[str, Any]
 Launcher = Callable[[], None]
 PROGRAMMATIC_STREAM_SERIALIZATION = 6
+EMPTY_PTX = b".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry empty() { ret; }"
 
 
 class _Attribute(ctypes.Structure):
@@ -44,6 +46,18 @@ def _driver() -> ctypes.CDLL:
 def _call(name: str, *arguments: Any) -> None:
     if status := _driver()[name](*arguments):
         raise RuntimeError(f"{name} failed with CUDA error {status}")
+
+
+def empty_kernel() -> Launcher:
+    module, function = ctypes.c_void_p(), ctypes.c_void_p()
+    _call("cuModuleLoadData", ctypes.byref(module), EMPTY_PTX)
+    _call("cuModuleGetFunction", ctypes.byref(function), module, b"empty")
+
+    def launch() -> None:
+        stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
+        _call("cuLaunchKernel", function, 1, 1, 1, 32, 1, 1, 0, stream, None, None)
+
+    return launch
 
 
 class Kernel:
@@ -87,6 +101,16 @@ class Kernel:
 
         return launch
 
+    def names(self, *roles: str) -> list[str]:
+        return [tensor["name"] for tensor in self.manifest["tensors"] if tensor["role"] in roles]
+
+    def new_outputs(self, tokens: int) -> Json:
+        return {
+            t["name"]: torch.zeros(tokens, *t["shape"], dtype=DTYPES[t["type"]], device="cuda")
+            for t in self.manifest["tensors"]
+            if t["role"] == "out"
+        }
+
     def pack(self, tensors: Json) -> Json:
         """The packed form of each weight, by name."""
         packed = {}
@@ -110,10 +134,7 @@ class Kernel:
             and all(map(is_aligned, self.manifest["tensors"], plan["alignments"]))
         )
 
-    def bind(
-        self, tensors: Json, tokens: int, workspace: torch.Tensor, *, starts_early: bool = True
-    ) -> list[Launcher]:
-        """Unless it `starts_early`, the first launch begins when the work before it has ended."""
+    def bind(self, tensors: Json, tokens: int, workspace: torch.Tensor) -> list[Launcher]:
         values: list[Any] = [tokens]
         for tensor in self.manifest["tensors"]:
             value = tensors[tensor["name"]]
@@ -132,7 +153,7 @@ class Kernel:
                     for part in launch["grid"]
                 ),
                 [*values, workspace],
-                launch["overlaps_previous"] and (starts_early or number > 0),
+                launch["overlaps_previous"],
             )
-            for number, launch in enumerate(plan["launches"])
+            for launch in plan["launches"]
         ]

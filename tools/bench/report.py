@@ -1,56 +1,91 @@
 """Turns the benchmarks' results into the tables and the plot of docs/performance.md."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from gpu_targets import CASES
 from matplotlib.figure import Figure
-from tables import table
+from tables import table, time_cell
 
 Json = dict[str, Any]
-RIVALS = {"compiled": "torch.compile", "cublas": "cuBLAS, then kgen's gate"}
-
-
-def _time(microseconds: float | None) -> str:
-    if microseconds is None:
-        return ""
-    return f"{microseconds:.{2 if microseconds < 10 else 1 if microseconds < 1000 else 0}f}"
 
 
 def _rows_of(results: Json, kernel: str) -> list[Json]:
     return [row for row in results["rows"] if row["kernel"] == kernel]
 
 
+def _label(peer: Json) -> str:
+    return f"{peer['name']} ({peer['version']})"
+
+
+def _peer_times(rows: list[Json]) -> dict[str, dict[int, float]]:
+    times: dict[str, dict[int, float]] = {}
+    for row in rows:
+        for peer in row["peers"]:
+            times.setdefault(_label(peer), {})[row["tokens"]] = peer["time"]
+    return times
+
+
+def _above(time: float, limit: float) -> bool:
+    """As printed, so that a reader never sees a figure lose to its equal."""
+    return float(time_cell(time)) > float(time_cell(limit))
+
+
+def _our_cell(row: Json) -> str:
+    loses = any(_above(row["kgen"], peer["time"]) for peer in row["peers"])
+    return f"**{time_cell(row['kgen'])}**" if loses else time_cell(row["kgen"])
+
+
+def _target_cell(row: Json) -> str:
+    target = CASES[row["kernel"]].target.get(row["tokens"])
+    return f"{target:g}{', **missed**' * _above(row['kgen'], target)}" if target else ""
+
+
+def _held_table(results: Json) -> str:
+    held = {name: _rows_of(results, name) for name, case in CASES.items() if case.target}
+    counts = sorted({row["tokens"] for rows in held.values() for row in rows})
+    lines = []
+    for name, rows in held.items():
+        cells = {"kgen": {row["tokens"]: _our_cell(row) for row in rows}}
+        for label, times in _peer_times(rows).items():
+            cells[label] = {tokens: time_cell(time) for tokens, time in times.items()}
+        cells["copy"] = {row["tokens"]: time_cell(row["copy"]) for row in rows}
+        cells["target"] = {row["tokens"]: _target_cell(row) for row in rows}
+        lines += [
+            [f"`{name}`" if label == "kgen" else "", label, *(line.get(t, "") for t in counts)]
+            for label, line in cells.items()
+            if line
+        ]
+    return table(["kernel", "", *(f"T={tokens}" for tokens in counts)], lines) if lines else ""
+
+
+def _other_table(results: Json) -> str:
+    def line(row: Json) -> list[str]:
+        best = min(row["peers"], key=lambda peer: peer["time"], default=None)
+        peer = f"{time_cell(best['time'])}, {_label(best)}" if best else ""
+        ours = [_our_cell(row), time_cell(row["overlapped"])]
+        return [f"`{row['kernel']}`", str(row["tokens"]), *ours, time_cell(row["copy"]), peer]
+
+    lines = [line(row) for row in results["rows"] if not CASES[row["kernel"]].target]
+    return table(["kernel", "T", "kgen", "overlapped", "copy", "best peer"], lines) if lines else ""
+
+
 def cuda_tables(results: Json) -> str:
-    columns = ["kgen", "serial", "copy"]
-    held, raced, streaming = [], [], []
-    for name, case in CASES.items():
-        for row in _rows_of(results, name):
-            tokens, time = row["tokens"], row["kgen"]
-            first = [f"`{name}`", str(tokens), *(_time(row[key]) for key in columns)]
-            if case.target:
-                target = case.target.get(tokens)
-                held.append(
-                    [*first, f"{target:g}{', **missed**' * (time > target)}" if target else ""]
-                )
-            elif other := row.get("rival"):
-                raced.append(
-                    [*first, f"{_time(other)} {RIVALS[case.rival]}", f"{other / time:.2f}x"]
-                )
-            else:
-                streaming.append([*first, f"{row['copy'] / time:.0%}"])
-    common = ["kernel", "T", *columns]
-    text = f"{results['device']}, in µs:\n\n"
-    text += table([*common, "target"], held) + "\n"
-    text += table([*common, "rival", "speed-up"], raced) + "\n"
-    text += table([*common, "share of the copy's bandwidth"], streaming)
+    overheads = results["overheads"]
+    parts = [
+        f"{results['device']}, PyTorch {results['torch']}, in µs. An empty kernel takes "
+        f"{overheads['empty']:.2f}, and a tiny copy {overheads['copy']:.2f}.\n",
+        _held_table(results),
+        _other_table(results),
+    ]
     if steps := results.get("steps"):
-        text += (
-            f"\nFor `telechat4_mhc_pre`, the worst rise from T to T + 1 tokens is "
+        parts.append(
+            f"For `telechat4_mhc_pre`, the worst rise from T to T + 1 tokens is "
             f"{steps['worst']:.2f} (T + 1) / T, at T = {steps['tokens']}. The limit is 1.3.\n"
         )
-    return text
+    return "\n".join(filter(None, parts))
 
 
 def cpu_tables(results: Json) -> str:
@@ -67,7 +102,7 @@ def cpu_tables(results: Json) -> str:
         return [
             f"`{result['kernel']}`",
             str(result["tokens"]),
-            *(_time(result["microseconds"].get(column)) for column in columns),
+            *(time_cell(result["microseconds"].get(column)) for column in columns),
             f"{threads['1'] / threads[most]:.1f}x",
             "; ".join(map(verdict, result["targets"])),
         ]
@@ -82,14 +117,18 @@ def cpu_tables(results: Json) -> str:
 
 def draw_plot(results: Json, path: Path) -> None:
     kernels = [name for name, case in CASES.items() if case.target and _rows_of(results, name)]
+    if not kernels:
+        return
     figure = Figure(figsize=(3 * len(kernels), 3), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(kernels), squeeze=False)[0], kernels, strict=True):
         rows = _rows_of(results, name)
         tokens = [row["tokens"] for row in rows]
         axes.loglog(tokens, [row["kgen"] for row in rows], "o-", label="kgen")
-        axes.loglog(tokens, [row["serial"] for row in rows], "s-", label="kgen, serial")
+        best = [min((peer["time"] for peer in row["peers"]), default=math.nan) for row in rows]
+        if any(row["peers"] for row in rows):
+            axes.loglog(tokens, best, "s-", label="best peer")
         axes.loglog(tokens, [row["copy"] for row in rows], ":", color="grey", label="copy")
-        axes.set(title=name, xlabel="tokens", ylabel="µs")
+        axes.set(title=name, xlabel="tokens", ylabel="µs a call, in a model")
         axes.minorticks_off()
     figure.axes[0].legend()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "kgen"}):

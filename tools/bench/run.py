@@ -32,11 +32,11 @@ def output_of(*command: str | Path) -> str:
     return text
 
 
-def results_of(script: str, given: Path | None) -> Json:
+def results_of(script: str, given: Path | None, *options: str | Path) -> Json:
     with tempfile.TemporaryDirectory() as scratch:
         file = given or Path(scratch) / "results.json"
         if not given:
-            subprocess.run([sys.executable, BENCH / script, "-o", file], check=True)
+            subprocess.run([sys.executable, BENCH / script, "-o", file, *options], check=True)
         results: Json = json.loads(file.read_text())
         return results
 
@@ -52,12 +52,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cuda", type=Path, metavar="FILE")
     parser.add_argument("--cpu", type=Path, nargs="+", default=[None], metavar="FILE")
+    parser.add_argument("--peers", type=Path, metavar="DIR", help="goes to gpu.py")
     options = parser.parse_args()
 
     if "cuda" in options.only and not (options.cuda or torch.cuda.is_available()):
         print("cuda: skipped, since this machine has no CUDA device")
     elif "cuda" in options.only:
-        results = results_of("gpu.py", options.cuda)
+        peers = ["--peers", options.peers] if options.peers else []
+        results = results_of("gpu.py", options.cuda, *peers)
         replace_part("cuda", cuda_tables(results))
         draw_plot(results, PAGE.with_suffix(".svg"))
     if "cpu" in options.only:

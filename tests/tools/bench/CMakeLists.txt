@@ -1,0 +1,1 @@
+kgen_pytest(bench_scripts FILES . LABELS torch)
