@@ -56,9 +56,7 @@ Backend backendFor(int32_t capability, std::string_view moreFeatures) {
           .mostArgumentBytes = 4352, // Before PTX 8.1.
           .facts = fmt::format(facts, largestGroup, moreFeatures),
           .policy = gpuPolicy(largestGroup),
-          // With 16 plain elements each, four lanes ask for a whole line at once.
-          .scheduler = std::make_shared<GpuScheduler>(
-              GemmLimits{.vector = 8, .plainVector = 16, .mostTiles = 4, .mostBesideWork = 4}),
+          .scheduler = std::make_shared<GpuScheduler>(cudaTuning()),
           .createLowering = createLaneToCuda,
           .generate = [=](ModuleOp module, CodeForm form) {
             return generatePtx(module, capability, form);

@@ -1,4 +1,4 @@
-// What a GPU's settings do to a plan. GpuDefaults.cpp chooses them.
+// What a GPU's settings do to a plan. Each target's Tuning chooses them.
 #include "codegen/gpu/GpuScheduler.h"
 
 #include "codegen/Sizing.h"
@@ -120,7 +120,7 @@ std::pair<plan::SplitAttr, plan::PackingAttr>
 GpuScheduler::chooseSplit(plan::ContractionOp op) const {
   plan::TargetAttr target = plan::targetOf(op);
   plan::MatrixAttr matrix = target.getMatrix();
-  int64_t vector = hasPlainOperand(op) ? limits.plainVector : limits.vector;
+  int64_t vector = hasPlainOperand(op) ? tuning.limits.plainVector : tuning.limits.vector;
   // Many outputs need slices to fill the device.
   int64_t slices =
       op.getOutputs() > 32 ? target.getComputeUnits() * matrix.getRows() / op.getOutputs() : 1;

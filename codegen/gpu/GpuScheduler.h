@@ -2,21 +2,15 @@
 #pragma once
 
 #include "codegen/Backend.h"
+#include "codegen/gpu/Tuning.h"
 
 namespace kgen::codegen {
 
 Policy gpuPolicy(int64_t largestGroup);
 
-struct GemmLimits {
-  int64_t vector;         ///< Consecutive elements of the operand that a lane takes at once.
-  int64_t plainVector;    ///< The same, for an operand that is only loaded.
-  int64_t mostTiles;      ///< Of outputs, that a lane has registers for.
-  int64_t mostBesideWork; ///< The same, while it also computes its operand.
-};
-
 class GpuScheduler : public Scheduler {
 public:
-  explicit GpuScheduler(GemmLimits limits) : limits(limits) {}
+  explicit GpuScheduler(Tuning tuning) : tuning(std::move(tuning)) {}
 
   std::pair<plan::SplitAttr, plan::PackingAttr> chooseSplit(plan::ContractionOp op) const override;
   std::vector<Settings> defaults(plan::ScheduleOp draft) const override;
@@ -26,7 +20,7 @@ public:
 private:
   std::vector<Knob> knobs(plan::TargetAttr target, plan::ScheduleOp draft) const override;
 
-  GemmLimits limits;
+  Tuning tuning;
 };
 
 } // namespace kgen::codegen

@@ -77,10 +77,7 @@ Backend backendFor(const char *variant, std::string_view moreFeatures, int64_t m
           .mostArguments = 255, // SPIR-V's limit for a function.
           .facts = fmt::format(facts, largestGroup, moreFeatures),
           .policy = gpuPolicy(largestGroup),
-          .scheduler = std::make_shared<GpuScheduler>(GemmLimits{.vector = 16,
-                                                                 .plainVector = 16,
-                                                                 .mostTiles = mostTiles,
-                                                                 .mostBesideWork = mostTiles / 2}),
+          .scheduler = std::make_shared<GpuScheduler>(xpuTuning(mostTiles)),
           .createLowering = createLaneToXpu,
           .generate = generateSpirv};
 }

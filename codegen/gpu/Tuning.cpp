@@ -1,0 +1,60 @@
+#include "codegen/gpu/Tuning.h"
+
+#include "codegen/Sizing.h"
+#include "dialects/plan/Transforms/Layouts.h"
+
+using namespace mlir;
+
+namespace kgen::codegen {
+
+Traits::Traits(plan::ScheduleOp draft)
+    : target(plan::targetOf(draft)),
+      vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
+  draft.walk([&](plan::GemmOp op) { add(op); });
+  draft.walk([&](plan::StageOp op) { add(plan::Workload(op)); });
+}
+
+void Traits::add(plan::GemmOp op) {
+  computesOperand |= !llvm::hasSingleElement(op.getOps<row::StoreOp>());
+  if (std::exchange(gemm, true))
+    return;
+  plan::SplitAttr split = op.getContraction().getSplitAttr();
+  outputTiles = op.getContraction().getPacking().getRadix(plan::Field::Tile);
+  slices = split.getSlices();
+  weightWords = outputTiles * target.getMatrix().getRows() * split.getBands() * split.getChunk() /
+                (2 * target.getSubgroup());
+}
+
+void Traits::add(const plan::Workload &work) {
+  if (isWide(work, target)) {
+    bool isCollective = work.largestCollective > target.getNarrowLimit() || work.updatesInPlace;
+    (isCollective ? collectiveSweep : sharedSweep) =
+        std::max({collectiveSweep, sharedSweep, work.largestCollective, work.longestStoredRow});
+  } else {
+    narrow = std::max({narrow, work.largest(), work.largestSerial});
+    selects |= work.selects;
+  }
+}
+
+void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,
+                 const GemmLimits &limits) {
+  int64_t tileTokens = traits.target.getMatrix().getTokens();
+  auto fillsDevice = [&](int64_t tokenTiles, int64_t outputTiles) {
+    int64_t tile = tokenTiles * tileTokens;
+    int64_t groups = llvm::divideCeilSigned(tokens, tile) * traits.slices *
+                     llvm::divideCeilSigned(traits.outputTiles, outputTiles);
+    return tile <= std::max(tokens, tileTokens) &&
+           5 * groups >= 4 * traits.target.getComputeUnits();
+  };
+  int64_t mostOutputs = traits.computesOperand ? limits.mostBesideWork : limits.mostTiles;
+  if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
+    settings.outputs = mostOutputs;
+  while (settings.tokens * tileTokens <
+             traits.target.getRegisters() / (traits.computesOperand ? 8 : 4) &&
+         fillsDevice(2 * settings.tokens, settings.outputs))
+    settings.tokens *= 2;
+  while (2 * settings.outputs <= mostOutputs && fillsDevice(settings.tokens, 4 * settings.outputs))
+    settings.outputs *= 2;
+}
+
+} // namespace kgen::codegen

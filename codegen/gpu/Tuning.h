@@ -1,0 +1,56 @@
+// What a GPU target supplies to choose its default schedules, and what it chooses them from.
+#pragma once
+
+#include "codegen/Scheduler.h"
+#include "dialects/plan/Transforms/Workload.h"
+
+namespace kgen::codegen {
+
+/// What the stages and GEMMs of a kernel are like, taken together.
+struct Traits {
+  explicit Traits(plan::ScheduleOp draft);
+
+  plan::TargetAttr target;
+  int64_t vector; ///< Consecutive elements that a lane takes.
+  bool gemm = false;
+  bool selects = false;
+  bool computesOperand = false;
+  int64_t outputTiles = 0; ///< Of the first GEMM.
+  int64_t slices = 0;
+  int64_t weightWords = 0;     ///< That a lane needs for one chunk.
+  int64_t narrow = 0;          ///< Elements in the largest narrow domain.
+  int64_t sharedSweep = 0;     ///< In the longest sweep that several groups can share.
+  int64_t collectiveSweep = 0; ///< In the longest that one group must do alone.
+
+private:
+  void add(plan::GemmOp op);
+  void add(const plan::Workload &work);
+};
+
+struct GemmLimits {
+  int64_t vector;         ///< Consecutive elements of the operand that a lane takes at once.
+  int64_t plainVector;    ///< The same, for an operand that is only loaded.
+  int64_t mostTiles;      ///< Of outputs, that a lane has registers for.
+  int64_t mostBesideWork; ///< The same, while it also computes its operand.
+};
+
+struct Tuning {
+  GemmLimits limits;
+  std::vector<int64_t> ranges; ///< The most tokens of each schedule.
+  Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
+};
+
+Tuning cudaTuning();
+Tuning xpuTuning(int64_t mostTiles);
+
+inline int64_t mostRegisters(plan::TargetAttr target) { return 2 * target.getRegisters() - 1; }
+
+inline int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
+  return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);
+}
+
+/// Larger tiles load the weights less often, so they grow for as long as the device stays full.
+void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,
+                 const GemmLimits &limits);
+
+} // namespace kgen::codegen
