@@ -22,13 +22,19 @@ struct Policy {
 
 enum class CodeForm : uint8_t { Final, LlvmText };
 
+/// What a kernel does that only some devices have instructions for.
+struct Demands {
+  int64_t contractedOutputs = 0; ///< Of its largest contraction.
+  bool roundsToBf16 = false;
+};
+
 struct Backend {
   Target target;
   std::string variant;
   int32_t requirement = 0; ///< What the runtime asks of a device: see kgen_variant.
   std::optional<CpuArchitecture> architecture;
-  /// It is built only for a kernel that has a contraction of so many outputs.
-  int64_t leastOutputs = 0;
+  /// Whether it is worth building for such a kernel. Null if it is for all.
+  std::function<bool(const Demands &)> serves;
   /// A variant without which the runtime does not load this one.
   std::string companion;
   int64_t mostArguments = INT64_MAX; ///< Of an entry.

@@ -88,4 +88,15 @@ void addBuffers(plan::GemmOp gemm, function_ref<int64_t(size_t, int64_t)> pitchO
                                                 pitchOf(number, shape.columns)));
 }
 
+plan::LaunchOp fuseLaunches(plan::ScheduleOp schedule, int64_t tokens) {
+  auto first = cast<plan::LaunchOp>(schedule.getBody()->front());
+  first.setFusedTokens(tokens);
+  while (auto next = cast_or_null<plan::LaunchOp>(first->getNextNode())) {
+    first.getBody()->getOperations().splice(first.getBody()->end(),
+                                            next.getBody()->getOperations());
+    next.erase();
+  }
+  return first;
+}
+
 } // namespace kgen::codegen

@@ -30,4 +30,7 @@ plan::PackingAttr packingOf(mlir::FloatType type, llvm::ArrayRef<plan::Digit> di
 void addBuffers(plan::GemmOp gemm,
                 llvm::function_ref<int64_t(size_t number, int64_t columns)> pitchOf);
 
+/// Joins all the launches into one, each of whose groups takes so many tokens through them.
+plan::LaunchOp fuseLaunches(plan::ScheduleOp schedule, int64_t tokens);
+
 } // namespace kgen::codegen

@@ -114,6 +114,14 @@ int64_t contractedOutputs(row::KernelOp kernel, const Backend &backend, CompileO
   return most;
 }
 
+bool roundsToBf16(row::KernelOp kernel) {
+  bool rounds = llvm::any_of(kernel.getDeclarations(), [](row::TensorAttr tensor) {
+    return tensor.isWritten() && tensor.getStorage() == row::Storage::BF16;
+  });
+  kernel.walk([&](row::RoundOp op) { rounds |= op.getStorage() == row::Storage::BF16; });
+  return rounds;
+}
+
 void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
                     function_ref<void(Lowering &)> visit) {
   loadDialects(*kernel.getContext());
@@ -121,8 +129,8 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
     for (const Backend &backend : codegen::allBackends()) {
       if (backend.target != target || backend.architecture.value_or(options.cpu) != options.cpu ||
           !(options.variants.empty() || llvm::is_contained(options.variants, backend.variant)) ||
-          (backend.leastOutputs > 0 &&
-           contractedOutputs(kernel, backend, options) < backend.leastOutputs))
+          (backend.serves &&
+           !backend.serves({contractedOutputs(kernel, backend, options), roundsToBf16(kernel)})))
         continue;
       checkArguments(kernel, backend);
       Lowering lowering(kernel, backend, options);

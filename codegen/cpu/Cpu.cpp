@@ -62,12 +62,15 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
 }
 
 Backend backendFor(const InstructionSet &set) {
+  // FMAs take three vectors of outputs in one pass, and tiles then measured no faster.
+  std::function hasManyOutputs = [&set](const Demands &demands) {
+    return demands.contractedOutputs > 3 * set.lanes;
+  };
   return {.target = Target::Cpu,
           .variant = set.variant,
           .requirement = set.requirement,
           .architecture = set.architecture,
-          // FMAs take three vectors of outputs in one pass, and tiles then measured no faster.
-          .leastOutputs = set.method == plan::GemmMethod::Amx ? 3 * set.lanes + 1 : 0,
+          .serves = set.method == plan::GemmMethod::Amx ? hasManyOutputs : nullptr,
           .facts = fmt::format(facts, set.lanes, set.registers, set.features),
           .policy = {.reductions = {.mostAccumulators = 4 * set.lanes},
                      // Each needless candidate costs more than on a GPU.

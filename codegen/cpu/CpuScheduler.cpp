@@ -111,16 +111,6 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), 16, 1));
 }
 
-void fuseLaunches(plan::ScheduleOp schedule, int64_t tokens) {
-  auto first = cast<plan::LaunchOp>(schedule.getBody()->front());
-  first.setFusedTokens(tokens);
-  while (auto next = cast_or_null<plan::LaunchOp>(first->getNextNode())) {
-    first.getBody()->getOperations().splice(first.getBody()->end(),
-                                            next.getBody()->getOperations());
-    next.erase();
-  }
-}
-
 } // namespace
 
 std::pair<plan::SplitAttr, plan::PackingAttr>

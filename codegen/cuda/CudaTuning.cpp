@@ -15,7 +15,7 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
     settings.tokens = tokens <= 512 ? 1 : 2;
     settings.rounds = tokens > 512 && tokens <= 4096 ? 4 : 8;
     settings.prefetch = 1;
-    settings.registers = mostRegisters(traits.target);
+    settings.registers = 255;
   } else if (tokens > 2048) {
     // Subgroups that walk the same chunks find the weights in their own cache.
     settings.tokenSubgroups = 4;
@@ -69,8 +69,14 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
 
 Tuning cudaTuning() {
   // With 16 plain elements each, four lanes ask for a whole line at once.
-  return {.limits = {.vector = 8, .plainVector = 16, .mostTiles = 4, .mostBesideWork = 4},
+  return {.limits = {.vector = 8,
+                     .plainVector = 16,
+                     .mostTokens = 32,
+                     .mostTiles = 4,
+                     .mostBesideWork = 4,
+                     .loadedWords = 160},
           .ranges = {8, 64, 256, 512, 2048, 4096, INT64_MAX},
+          .registers = {0, 64, 80, 128, 168, 255},
           .choose = settingsFor};
 }
 

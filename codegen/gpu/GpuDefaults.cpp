@@ -24,7 +24,9 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
   bool shared = !traits || traits->sharedSweep > 0;
   bool wide = shared || traits->collectiveSweep > 0;
   auto groups = powersOfTwo(32, target.getLargestGroup());
-  std::set<int64_t> registers{0, 64, 80, 128, 168, 255, mostRegisters(target)};
+  std::vector<int64_t> fused{0};
+  if (target.getUnitThreads() > 0)
+    fused.insert(fused.end(), {16, 32});
   return {{&Settings::lanes, powersOfTwo(1, target.getSubgroup()), narrow},
           {&Settings::wideLanes, groups, wide},
           {&Settings::coarsen, {1, 2, 4, 8}, shared},
@@ -34,9 +36,10 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::tokenSubgroups, {0, 1, 2, 4, 8}, gemm},
           {&Settings::rounds, {1, 2, 4, 8, 16}, gemm},
           {&Settings::prefetch, {0, 1}, gemm},
-          {&Settings::registers, {registers.begin(), registers.end()}, gemm},
+          {&Settings::registers, tuning.registers, gemm},
           {&Settings::stageRegisters, {0, 40, 64, 128}, true},
           {&Settings::vector, {2, 4, 8}, shared},
+          {&Settings::fuseTokens, fused, gemm && fused.size() > 1},
           {&Settings::overlap, {0, 1}, target.has(plan::Feature::OverlappedLaunches)}};
 }
 

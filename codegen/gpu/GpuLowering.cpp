@@ -7,7 +7,13 @@ using namespace mlir;
 namespace kgen::codegen {
 namespace {
 
-void annotateArguments(func::FuncOp entry) {
+/// Whether lanes may read what others of the same launch have stored.
+bool hasGlobalBarrier(func::FuncOp entry) {
+  auto isGlobal = [](lane::BarrierOp op) { return WalkResult(failure(op.getGlobal())); };
+  return entry.walk(isGlobal).wasInterrupted();
+}
+
+void annotateArguments(func::FuncOp entry, bool readsStores) {
   Builder b(entry);
   for (BlockArgument argument : entry.getArguments()) {
     unsigned number = argument.getArgNumber();
@@ -16,7 +22,7 @@ void annotateArguments(func::FuncOp entry) {
     bool isConstant = !waitsForInputs && entry.getArgAttr(number, lane::constantAttribute);
     bool waits = waitsForInputs || entry->hasAttr(lane::waitsForResultsAttribute);
     NamedAttrList facts;
-    if (isa<LLVM::LLVMPointerType>(argument.getType()) && (isConstant || !waits))
+    if (isa<LLVM::LLVMPointerType>(argument.getType()) && (isConstant || !(waits || readsStores)))
       facts.append(LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
     if (isConstant)
       facts.append(LLVM::LLVMDialect::getReadonlyAttrName(), b.getUnitAttr());
@@ -28,6 +34,7 @@ void annotateArguments(func::FuncOp entry) {
 
 void GpuLowering::run() {
   for (auto entry : llvm::to_vector(module.getOps<func::FuncOp>())) {
+    bool readsStores = hasGlobalBarrier(entry);
     beginEntry(entry);
     SmallVector<Operation *> ops;
     entry.getBody().walk([&](Operation *op) { ops.push_back(op); });
@@ -39,7 +46,7 @@ void GpuLowering::run() {
       }
     }
 
-    annotateArguments(entry);
+    annotateArguments(entry, readsStores);
   }
 }
 
@@ -71,6 +78,9 @@ std::optional<GpuLowering::Values> GpuLowering::lower(Operation *any) {
       .Case([&](lane::AdvanceOp op) {
         return Values{offsetPointer(b, op.getPointer(), op.getCount(), op.getScale())};
       })
+      .Case([&](lane::AddressOp op) {
+        return Values{LLVM::PtrToIntOp::create(b, op.getType(), op.getPointer())};
+      })
       .Default([&](Operation *op) { return lowerPrimitive(op); });
 }
 
@@ -83,11 +93,9 @@ GpuLowering::Values GpuLowering::lower(lane::ScratchOp op) {
   return {LLVM::AddressOfOp::create(b, global)};
 }
 
-template <class Access>
-Value GpuLowering::addressOf(Access op) {
-  Value moved = offsetPointer(b, op.getPointer(), op.getOffset(), op.getScale());
-  return offsetPointer(b, moved, arith::ConstantIntOp::create(b, op.getDisplacement(), 64),
-                       op.getScale());
+Value GpuLowering::addressAt(Value pointer, Value offset, int64_t displacement, int64_t scale) {
+  Value moved = offsetPointer(b, pointer, offset, scale);
+  return offsetPointer(b, moved, arith::ConstantIntOp::create(b, displacement, 64), scale);
 }
 
 GpuLowering::Values GpuLowering::lower(lane::LoadOp op) {

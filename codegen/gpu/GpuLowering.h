@@ -26,6 +26,10 @@ protected:
   mlir::Value i32(int64_t number);
   mlir::Value toVector(mlir::ValueRange values);
   Values toScalars(mlir::Value vector);
+  template <class Access>
+  mlir::Value addressOf(Access op) {
+    return addressAt(op.getPointer(), op.getOffset(), op.getDisplacement(), op.getScale());
+  }
 
   mlir::ModuleOp module;
   mlir::ImplicitLocOpBuilder b;
@@ -35,8 +39,8 @@ private:
   Values lower(lane::ScratchOp op);
   Values lower(lane::LoadOp op);
   Values lower(lane::StoreOp op);
-  template <class Access>
-  mlir::Value addressOf(Access op);
+  mlir::Value addressAt(mlir::Value pointer, mlir::Value offset, int64_t displacement,
+                        int64_t scale);
 
   int scratchArrays = 0;
   /// Stores that follow each other under one mask share a branch.

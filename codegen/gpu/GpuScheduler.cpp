@@ -2,6 +2,7 @@
 #include "codegen/gpu/GpuScheduler.h"
 
 #include "codegen/Sizing.h"
+#include "codegen/gpu/Fusion.h"
 #include "dialects/plan/Transforms/Layouts.h"
 
 using namespace mlir;
@@ -13,9 +14,13 @@ namespace kgen::codegen {
 namespace {
 
 /// One instruction's weights as the target states them, and then enough of those to cover the rest.
-plan::PackingAttr packingFor(plan::ContractionOp op, plan::SplitAttr split,
-                             plan::MatrixAttr matrix) {
-  int64_t terms = bf16Terms(op.getWeights());
+plan::PackingAttr packingFor(plan::ContractionOp op, plan::SplitAttr split, plan::MatrixAttr matrix,
+                             bool termsShareSums) {
+  // With an instruction for each term, a lane holds half as many sums. That must not cost one more.
+  int64_t lastRows = (op.getOutputs() - 1) % matrix.getRows() + 1;
+  int64_t apart =
+      termsShareSums && 2 * lastRows > matrix.getRows() ? bf16Terms(op.getWeights()) : 1;
+  int64_t terms = bf16Terms(op.getWeights()) / apart;
   int64_t perLane = matrix.getTermsPerLane();
   SmallVector<plan::Digit> digits;
   for (plan::Digit digit : matrix.getWeights().getDigits()) {
@@ -29,34 +34,44 @@ plan::PackingAttr packingFor(plan::ContractionOp op, plan::SplitAttr split,
   int64_t step = matrix.getLanesPerToken() * split.getVector();
   int64_t outputs = matrix.getRows() / terms;
   digits.append(
-      {{Field::Instruction, Coordinate::Column, split.getVector() / perLane, perLane},
+      {{Field::Instruction, Coordinate::Term, apart},
+       {Field::Instruction, Coordinate::Column, split.getVector() / perLane, perLane},
        {Field::Band, Coordinate::Band, split.getBands()},
        {Field::Step, Coordinate::Column,
         split.getChunk() * split.getChunks() * split.getSlices() / step, step},
        {Field::Tile, Coordinate::Output, divideCeilSigned(op.getOutputs(), outputs), outputs}});
+  // A block's address has room for only a short displacement, so a step's tiles lie side by side.
+  if (matrix.getWeights().isLoadedAsBlocks())
+    std::swap(digits.end()[-2], digits.back());
   return packingOf(matrix.getWeights().getType(), digits);
 }
 
 /// As many steps are written out as have room for their loads.
-plan::UnrollAttr unrollOf(plan::GemmOp gemm, plan::TargetAttr target) {
+plan::UnrollAttr unrollOf(plan::GemmOp gemm, plan::TargetAttr target, const GemmLimits &limits) {
   plan::SplitAttr split = gemm.getContraction().getSplitAttr();
-  int64_t weightsPerTerm = gemm.getOutputTiles() *
-                           target.getMatrix().getWeights().getRadix(Field::Element) /
-                           target.getMatrix().getTermsPerLane();
-  int64_t words =
-      split.getBands() * split.getVector() * (weightsPerTerm + gemm.getTokenTiles()) / 2;
-  int64_t written = std::max<int64_t>((target.getRegisters() - 48) * 2 / words, 1);
+  int64_t weightsPerTerm =
+      gemm.getOutputTiles() *
+      gemm.getContraction().getPacking().getRadix(Field::Instruction, Coordinate::Term) *
+      target.getMatrix().getWeights().getRadix(Field::Element) /
+      target.getMatrix().getTermsPerLane();
+  int64_t bands = gemm.getPlainOperand() ? 1 : split.getBands();
+  int64_t words = bands * split.getVector() * (weightsPerTerm + gemm.getTokenTiles()) / 2;
+  int64_t written = std::max<int64_t>(limits.loadedWords / words, 1);
   return plan::UnrollAttr::get(gemm.getContext(), written, std::min<int64_t>(written, 4));
 }
 
-void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target) {
+void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target,
+                 const GemmLimits &limits) {
   plan::ContractionOp op = gemm.getContraction();
   int64_t tiles = op.getPacking().getRadix(Field::Tile);
   int64_t outputs = divideCeilSigned(tiles, divideCeilSigned(tiles, settings.outputs));
-  int64_t sharing = settings.tokenSubgroups ? 1 : op.getSplitAttr().getChunks();
+  bool isFused = settings.fuseTokens > 0;
+  int64_t sharing = settings.tokenSubgroups || isFused ? 1 : op.getSplitAttr().getChunks();
   // Subgroups that share tokens exchange all their sums through local memory.
   int64_t sums = outputs * op.getPacking().getOutputsPerTile() + op.getSideSumCount() + 1;
   int64_t tokens = settings.tokens;
+  if (isFused)
+    tokens = std::min(tokens, settings.fuseTokens / target.getMatrix().getTokens());
   while (tokens > 1 &&
          4 * tokens * sums * sharing * target.getMatrix().getTokens() > target.getLocalBytes())
     tokens /= 2;
@@ -66,9 +81,13 @@ void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr t
   gemm.setTokenTiles(tokens);
   gemm.setOutputTiles(outputs);
   gemm.setSharing(sharing);
-  gemm.setRounds(settings.rounds);
+  gemm.setRounds(isFused ? 1 : settings.rounds);
+  gemm.setRowBlocks(target.has(plan::Feature::RowBlocks) && gemm.getPlainOperand());
   gemm.setPrefetches(settings.prefetch > 0);
-  gemm.setUnrollAttr(unrollOf(gemm, target));
+  // With few tokens, a subgroup may be the first to want its weights.
+  if (gemm.getRowBlocks() && gemm.getPrefetches() && sharing > 1)
+    gemm.setWeightsAhead(op.getSplitAttr().getChunk() / op.getSplitAttr().getVector());
+  gemm.setUnrollAttr(unrollOf(gemm, target, limits));
   gemm.setSideUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 4, 1));
   // An odd pitch spreads the tokens over the banks.
   addBuffers(gemm, [](size_t, int64_t columns) { return columns | 1; });
@@ -129,17 +148,19 @@ GpuScheduler::chooseSplit(plan::ContractionOp op) const {
                                         .step = matrix.getLanesPerToken() * vector,
                                         .mostChunks = 8,
                                         .leastSlices = slices});
-  return {split, packingFor(op, split, matrix)};
+  return {split, packingFor(op, split, matrix, tuning.limits.termsShareSums)};
 }
 
 void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
   plan::TargetAttr target = plan::targetOf(schedule);
+  if (settings.fuseTokens > 0)
+    storeOperandsFirst(schedule);
   for (auto [number, launch] : llvm::enumerate(schedule.getOps<plan::LaunchOp>())) {
     launch.setDefersStores(true);
     // Every other launch goes backwards, and so starts on the rows that the last one left in cache.
     plan::Order order = number % 2 == 1 ? plan::Order::Backward : plan::Order::Forward;
     for (auto gemm : launch.getOps<plan::GemmOp>()) {
-      applyToGemm(settings, gemm, target);
+      applyToGemm(settings, gemm, target, tuning.limits);
       gemm.setOrder(order);
     }
     for (auto stage : launch.getOps<plan::StageOp>()) {
@@ -147,6 +168,8 @@ void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) co
       stage.setOrder(order);
     }
   }
+  if (settings.fuseTokens > 0)
+    fuseOnUnits(schedule, settings.fuseTokens);
   if (target.has(plan::Feature::OverlappedLaunches))
     overlapLaunches(schedule, settings.overlap > 0);
 }

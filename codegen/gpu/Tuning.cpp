@@ -12,6 +12,18 @@ Traits::Traits(plan::ScheduleOp draft)
       vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
   draft.walk([&](plan::GemmOp op) { add(op); });
   draft.walk([&](plan::StageOp op) { add(plan::Workload(op)); });
+  DenseSet<row::TensorAttr> moved;
+  draft.walk([&](Operation *op) {
+    auto tensor = op->getAttrOfType<row::TensorAttr>("tensor");
+    if (!tensor || tensor.getExtent() != row::Extent::PerToken ||
+        tensor.getRole() == row::Role::Workspace ||
+        tensor.getElementCount() <= target.getNarrowLimit())
+      return;
+    if (isa<plan::GemmOp>(op->getParentOp()))
+      moved.insert(tensor);
+    else
+      rereadsOperand |= moved.contains(tensor);
+  });
 }
 
 void Traits::add(plan::GemmOp op) {
@@ -20,6 +32,8 @@ void Traits::add(plan::GemmOp op) {
     return;
   plan::SplitAttr split = op.getContraction().getSplitAttr();
   outputTiles = op.getContraction().getPacking().getRadix(plan::Field::Tile);
+  termsApart =
+      op.getContraction().getPacking().getRadix(plan::Field::Instruction, plan::Coordinate::Term);
   slices = split.getSlices();
   weightWords = outputTiles * target.getMatrix().getRows() * split.getBands() * split.getChunk() /
                 (2 * target.getSubgroup());
@@ -46,11 +60,11 @@ void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,
     return tile <= std::max(tokens, tileTokens) &&
            5 * groups >= 4 * traits.target.getComputeUnits();
   };
-  int64_t mostOutputs = traits.computesOperand ? limits.mostBesideWork : limits.mostTiles;
+  int64_t mostOutputs =
+      traits.computesOperand ? limits.mostBesideWork : limits.mostTiles / traits.termsApart;
   if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
     settings.outputs = mostOutputs;
-  while (settings.tokens * tileTokens <
-             traits.target.getRegisters() / (traits.computesOperand ? 8 : 4) &&
+  while (settings.tokens * tileTokens < limits.mostTokens / (traits.computesOperand ? 2 : 1) &&
          fillsDevice(2 * settings.tokens, settings.outputs))
     settings.tokens *= 2;
   while (2 * settings.outputs <= mostOutputs && fillsDevice(settings.tokens, 4 * settings.outputs))

@@ -15,7 +15,9 @@ struct Traits {
   bool gemm = false;
   bool selects = false;
   bool computesOperand = false;
-  int64_t outputTiles = 0; ///< Of the first GEMM.
+  bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.
+  int64_t outputTiles = 0;     ///< Of the first GEMM.
+  int64_t termsApart = 1;      ///< Instructions for each of those tiles.
   int64_t slices = 0;
   int64_t weightWords = 0;     ///< That a lane needs for one chunk.
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
@@ -30,20 +32,22 @@ private:
 struct GemmLimits {
   int64_t vector;         ///< Consecutive elements of the operand that a lane takes at once.
   int64_t plainVector;    ///< The same, for an operand that is only loaded.
+  int64_t mostTokens;     ///< Of a subgroup, whose operand is only loaded.
   int64_t mostTiles;      ///< Of outputs, that a lane has registers for.
   int64_t mostBesideWork; ///< The same, while it also computes its operand.
+  int64_t loadedWords;    ///< That a lane may load in one turn of its loop.
+  bool termsShareSums;    ///< Whether both terms of a weight may add to one accumulator.
 };
 
 struct Tuning {
   GemmLimits limits;
-  std::vector<int64_t> ranges; ///< The most tokens of each schedule.
+  std::vector<int64_t> ranges;    ///< The most tokens of each schedule.
+  std::vector<int64_t> registers; ///< The choices for a GEMM.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
 };
 
 Tuning cudaTuning();
 Tuning xpuTuning(int64_t mostTiles);
-
-inline int64_t mostRegisters(plan::TargetAttr target) { return 2 * target.getRegisters() - 1; }
 
 inline int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
   return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);

@@ -17,7 +17,11 @@ public:
 private:
   /// `parameters` is their part of the mangled name.
   Value call(StringRef name, StringRef parameters, Type result, ValueRange operands) {
-    std::string symbol = fmt::format("_Z{}{}{}", name.size(), name.str(), parameters.str());
+    return callSymbol(fmt::format("_Z{}{}{}", name.size(), name.str(), parameters.str()), result,
+                      operands);
+  }
+
+  Value callSymbol(StringRef symbol, Type result, ValueRange operands) {
     LLVM::LLVMFuncOp &callee = builtins[symbol];
     if (!callee) {
       auto atTop = OpBuilder::atBlockBegin(module.getBody());
@@ -41,10 +45,81 @@ private:
     return b.createOrFold<arith::BitcastOp>(value.getType(), bits);
   }
 
+  /// The same count, from which no driver can unroll a loop. The grid has only one axis.
+  Value hidden(Value count) {
+    Value one = call("get_num_groups", "j", b.getI64Type(), i32(1));
+    return arith::MulIOp::create(b, arith::TruncIOp::create(b, b.getI32Type(), one), count);
+  }
+
   Value thread() {
     Value first = arith::MulIOp::create(b, call("get_sub_group_id", "v", b.getI32Type(), {}),
                                         i32(target.getSubgroup()));
     return arith::AddIOp::create(b, first, call("get_sub_group_local_id", "v", b.getI32Type(), {}));
+  }
+
+  void beginEntry(func::FuncOp entry) override {
+    exposeSubgroupNumber(entry);
+    // Written out, a GEMM's steps look so short of registers that each load waits for the last.
+    entry.walk([&](scf::ForOp loop) {
+      b.setInsertionPoint(loop);
+      if (loop.walk([](lane::MatrixOp) { return WalkResult::interrupt(); }).wasInterrupted())
+        loop.setUpperBound(hidden(loop.getUpperBound()));
+    });
+  }
+
+  /// IGC keeps what a subgroup shares in scalars, if it can see that the lanes agree.
+  void exposeSubgroupNumber(func::FuncOp entry) {
+    int64_t laneBits = llvm::Log2_64(target.getSubgroup());
+    entry.walk([&](arith::ShRUIOp shift) {
+      APInt by;
+      if (!shift.getLhs().getDefiningOp<lane::ThreadOp>() ||
+          !matchPattern(shift.getRhs(), m_ConstantInt(&by)) || by.slt(laneBits))
+        return;
+      b.setInsertionPoint(shift);
+      shift->setOperands(
+          {call("get_sub_group_id", "v", b.getI32Type(), {}), i32(by.getSExtValue() - laneBits)});
+    });
+  }
+
+  Values loadBlock(lane::BlockLoadOp op) {
+    int64_t count = op.getNumResults() * 4 / op.getScale();
+    bool isShort = op.getScale() == 2;
+    Type element = b.getIntegerType(8 * op.getScale());
+    unsigned space = cast<LLVM::LLVMPointerType>(op.getPointer().getType()).getAddressSpace();
+    // The back end learns what a pointer points to from the offset that is added to it.
+    if (matchPattern(op.getOffset(), m_Zero()) && op.getDisplacement() == 0)
+      op.getOffsetMutable().set(arith::SubIOp::create(b, hidden(i32(1)), i32(1)));
+    Value block = call(fmt::format("intel_sub_group_block_read{}{}", isShort ? "_us" : "", count),
+                       fmt::format("PU3AS{}K{}", space, isShort ? "t" : "j"),
+                       VectorType::get(count, element), addressOf(op));
+    Type words = VectorType::get(op.getNumResults(), op.getResult(0).getType());
+    return toScalars(b.createOrFold<LLVM::BitcastOp>(words, block));
+  }
+
+  Values loadRows(lane::RowsLoadOp op) {
+    Type words = VectorType::get(op.getNumResults(), b.getI32Type());
+    Value place;
+    {
+      OpBuilder::InsertionGuard restore(b);
+      b.setInsertionPointToStart(&op->getParentOfType<func::FuncOp>().front());
+      place = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(), words, i32(1));
+    }
+    call("intel_sub_group_2d_block_read_transpose_32b_16r8x1c", "PU3AS1viiiDv2_iPj", nullptr,
+         {op.getPointer(), i32(op.getRowBytes()), op.getRows(), op.getPitch(),
+          toVector({op.getWord(), i32(0)}), place});
+    return toScalars(LLVM::LoadOp::create(b, words, place));
+  }
+
+  /// Of a word, since for anything shorter IGC first asks how it is aligned.
+  Values prefetch(lane::PrefetchOp op) {
+    call("prefetch", "PU3AS1Kjm", nullptr, {addressOf(op), arith::ConstantIntOp::create(b, 1, 64)});
+    return {};
+  }
+
+  Value roundPair(lane::RoundPairOp op) {
+    Value pair = call("intel_convert_bfloat162_as_ushort2", "Dv2_f",
+                      VectorType::get(2, b.getI16Type()), toVector({op.getLow(), op.getHigh()}));
+    return LLVM::BitcastOp::create(b, b.getI32Type(), pair);
   }
 
   Value shuffle(lane::ShuffleOp op) {
@@ -122,11 +197,8 @@ private:
       std::rotate(next.begin() + rows, next.begin() + rows + 1, next.end());
       scf::YieldOp::create(b, next);
     };
-    // The grid has one axis, so this is the subgroup's size. A driver that knew it would unroll.
-    Value one = arith::TruncIOp::create(b, b.getI32Type(),
-                                        call("get_num_groups", "j", b.getI64Type(), i32(1)));
-    auto loop = scf::ForOp::create(
-        b, i32(0), arith::MulIOp::create(b, one, i32(target.getSubgroup())), i32(2), state, round);
+    auto loop =
+        scf::ForOp::create(b, i32(0), hidden(i32(target.getSubgroup())), i32(2), state, round);
     return {loop.result_begin(), loop.result_begin() + static_cast<int64_t>(rows)};
   }
 
@@ -162,6 +234,7 @@ private:
           return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, most, i32(0));
         })
         .Case([&](lane::ApproximateOp op) { return approximate(op); })
+        .Case([&](lane::RoundPairOp op) { return roundPair(op); })
         .Case([&](arith::DivFOp op) { return divide(op); })
         .Case([&](math::SqrtOp op) { return root(op.getOperand()); })
         .Default([](Operation *) { return nullptr; });
@@ -170,10 +243,17 @@ private:
   std::optional<Values> lowerPrimitive(Operation *op) override {
     if (auto tile = dyn_cast<lane::MatrixOp>(op))
       return matrix(tile);
+    if (auto load = dyn_cast<lane::BlockLoadOp>(op))
+      return loadBlock(load);
+    if (auto load = dyn_cast<lane::RowsLoadOp>(op))
+      return loadRows(load);
+    if (auto hint = dyn_cast<lane::PrefetchOp>(op))
+      return prefetch(hint);
     if (auto barrier = dyn_cast<lane::BarrierOp>(op)) {
-      constexpr int64_t localAndGlobalFence = 3;
+      constexpr int64_t localFence = 1;
+      constexpr int64_t globalFence = 2;
       call(barrier.getWholeGroup() ? "barrier" : "sub_group_barrier", "j", nullptr,
-           i32(localAndGlobalFence));
+           i32(localFence | (barrier.getGlobal() ? globalFence : 0)));
       return Values();
     }
     if (Value value = lowerValue(op))

@@ -13,7 +13,7 @@ int64_t narrowLanes(int64_t tokens, const Traits &traits) {
   int64_t subgroup = traits.target.getSubgroup();
   if (tokens <= deviceThreads || traits.narrow == 0)
     return subgroup;
-  int64_t each = traits.selects ? traits.target.getRegisters() / 4 : traits.vector;
+  int64_t each = traits.selects ? 16 : traits.vector;
   return powerOfTwoWithin(traits.narrow / each, 1, subgroup);
 }
 
@@ -30,18 +30,33 @@ void chooseWideTeams(Settings &settings, int64_t tokens, const Traits &traits) {
   }
 }
 
+void chooseGemm(Settings &settings, int64_t tokens, const Traits &traits,
+                const GemmLimits &limits) {
+  chooseTiles(settings, tokens, traits, limits);
+  settings.registers = 64;
+  bool hasBlocks = traits.target.has(plan::Feature::RowBlocks);
+  // Rows that a stage reads again stay in the 18 MB cache up to about 512 tokens. An operand that
+  // the GEMM must compute is slow much sooner.
+  bool fuses = hasBlocks && traits.rereadsOperand && traits.outputTiles <= settings.outputs &&
+               tokens > (traits.computesOperand ? 256 : 512);
+  settings.prefetch = hasBlocks && !traits.computesOperand;
+  if (fuses) {
+    settings.fuseTokens = 16;
+    settings.lanes = 1;
+    settings.wideLanes = 64;
+  } else if (tokens > 512 && !traits.computesOperand) {
+    settings.tokenSubgroups = 4;
+  }
+}
+
 Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &limits) {
   Settings settings;
   settings.lanes = narrowLanes(tokens, traits);
   settings.group = tokens <= 64 ? 32 : 128;
   settings.stageRegisters = traits.selects && tokens <= 64 ? 0 : 64;
   chooseWideTeams(settings, tokens, traits);
-  if (traits.gemm) {
-    chooseTiles(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
-    settings.registers = traits.target.getRegisters();
-    if (tokens > deviceThreads / 4 && !traits.computesOperand)
-      settings.tokenSubgroups = 4;
-  }
+  if (traits.gemm)
+    chooseGemm(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
   return settings;
 }
 
@@ -50,9 +65,13 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
 Tuning xpuTuning(int64_t mostTiles) {
   return {.limits = {.vector = 16,
                      .plainVector = 16,
+                     .mostTokens = 16,
                      .mostTiles = mostTiles,
-                     .mostBesideWork = mostTiles / 2},
-          .ranges = {16, 64, 512, deviceThreads, INT64_MAX},
+                     .mostBesideWork = mostTiles / 2,
+                     .loadedWords = 32,
+                     .termsShareSums = true},
+          .ranges = {16, 64, 256, 512, deviceThreads, INT64_MAX},
+          .registers = {0, 64, 80, 127, 128, 168, 255},
           .choose = settingsFor};
 }
 

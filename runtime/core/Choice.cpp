@@ -48,7 +48,7 @@ private:
   }
 
   static kgen_target targetOfVariant(std::string_view name) {
-    if (name == "dpas" || name == "portable")
+    if (name == "dpas" || name == "bf16" || name == "portable")
       return KGEN_XPU;
     if (name.substr(0, 2) == "sm")
       return KGEN_CUDA;

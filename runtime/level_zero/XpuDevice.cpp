@@ -151,6 +151,8 @@ public:
 
   /// Alchemist's compiler deletes a 16-lane DPAS and reports success, so it is never tried there.
   kgen_status checkHardware(const kgen_variant &variant) const override {
+    if (variant.requirement == KGEN_NEEDS_BF16_CONVERSION && properties.physicalEUSimdWidth < 16)
+      return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no 16-lane engines", properties.name);
     if (variant.requirement != KGEN_NEEDS_DPAS ||
         (properties.physicalEUSimdWidth >= 16 && !deniesMatrixUnits(xpu)))
       return KGEN_OK;

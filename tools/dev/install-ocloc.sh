@@ -5,23 +5,12 @@
 # TOOLS/include, and installs nothing on the system. If it fails, an earlier copy stays as it was.
 set -euo pipefail
 
-tools=$(realpath "$1")
-staging=$(mktemp -d "$tools/unpacking.XXXXXX")
-trap 'rm -rf "$staging"' EXIT
-chmod 755 "$staging" # apt downloads as another user.
+# shellcheck source=tools/dev/other-debian.sh
+source "$(dirname "$0")/other-debian.sh"
+
+open_suite sid "$1"
 sid=$staging/sid
-mkdir -p "$sid/lists/partial" "$sid/archives/partial" "$tools/include"
-: >"$sid/status"
-
-# shellcheck disable=SC2016 # apt expands this itself.
-mirrors=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian')
-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
-echo "deb [signed-by=$keyring] ${mirrors%%$'\n'*} sid main" >"$sid/sid.list"
-
-apt=(apt-get -qq -o "Dir::Etc::SourceList=$sid/sid.list" -o Dir::Etc::SourceParts=-
-  -o "Dir::State::Lists=$sid/lists" -o "Dir::State::status=$sid/status" -o "Dir::Cache=$sid"
-  -o Debug::NoLocking=true)
-"${apt[@]}" update
+mkdir -p "$tools/include"
 "${apt[@]}" install --download-only --no-install-recommends intel-ocloc libigc2 libigdfcl2 \
   libze-dev libze-intel-gpu1 libze1
 for package in "$sid"/archives/*.deb; do

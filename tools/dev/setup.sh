@@ -119,6 +119,12 @@ newer_ocloc() {
   mkdir -p "$tools" && tools/dev/install-ocloc.sh "$tools"
 }
 
+newer_spirv_tools() {
+  [ -e "$tools/libSPIRV-Tools.a" ] && return
+  say "unpacking a newer SPIR-V validator into .tools"
+  tools/dev/install-spirv-tools.sh "$tools"
+}
+
 cuda_assembler() {
   type -P ptxas >/dev/null || [ -x "$tools/ptxas" ] && return
   pip_packages ptxas &&
@@ -135,6 +141,7 @@ optional() {
 setup_build() {
   apt_packages build
   pip_packages tools
+  optional "the newer SPIR-V validator" newer_spirv_tools
   optional "Intel's CPU OpenCL runtime" pip_packages simulator
 }
 

@@ -59,6 +59,18 @@ LogicalResult LoadOp::verify() { return verifyAccess(*this, getValues().getTypes
 
 LogicalResult StoreOp::verify() { return verifyAccess(*this, getValues().getTypes()); }
 
+LogicalResult BlockLoadOp::verify() {
+  bool isLegal = (getScale() == 2 || getScale() == 4) && llvm::isPowerOf2_64(getNumResults()) &&
+                 getNumResults() * 4 / getScale() <= 8 && llvm::all_equal(getResultTypes());
+  return isLegal ? success() : emitOpError("gives a lane up to 8 elements, of 2 or 4 bytes");
+}
+
+LogicalResult RowsLoadOp::verify() {
+  return getNumResults() == words && getRowBytes() >= 64 && getRowBytes() % 4 == 0
+             ? success()
+             : emitOpError("gives 8 words, of rows that have 16 or more");
+}
+
 LogicalResult MatrixOp::verify() {
   return getSums().size() == getNumResults() ? success() : emitOpError("must yield each sum");
 }

@@ -60,11 +60,34 @@ def Lane_AdvanceOp : Lane_Op<"advance", (ins Lane_Pointer:$pointer, I64:$count, 
   let summary = "A pointer to `element`, `count * scale` bytes further on";
 }
 
+def Lane_AddressOp : Lane_Op<"address", (ins Lane_Pointer:$pointer), (outs I64:$result)> {
+  let summary = "The pointer as a number";
+}
+
 def Lane_LoadOp : Lane_Op<"load", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
     Lane_Number:$displacement, Lane_Number:$scale), (outs Variadic<Lane_Element>:$values),
     [MemoryEffects<[MemRead]>]> {
   let summary = "Consecutive values, from `(offset + displacement) * scale` bytes on";
   let description = [{ On a target with `aligned_access`, the address must be a multiple of their total size. }];
+  let hasVerifier = 1;
+}
+
+def Lane_BlockLoadOp : Lane_Op<"block_load", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    Lane_Number:$displacement, Lane_Number:$scale), (outs Variadic<Lane_Word>:$values),
+    [MemoryEffects<[MemRead]>]> {
+  let summary = "A run from an address that the subgroup shares, dealt to its lanes in turn";
+  let description = [{ Elements have `scale` bytes. A lane's short ones are paired in words. }];
+  let hasVerifier = 1;
+}
+
+def Lane_RowsLoadOp : Lane_Op<"rows_load", (ins Lane_Pointer:$pointer, I32:$rows, I32:$pitch,
+    I32:$word, Lane_Number:$row_bytes), (outs Variadic<I32>:$values), [MemoryEffects<[MemRead]>]> {
+  let summary = "Eight words from `word` on, of the row that has the lane's number; or 0 past the last";
+  let description = [{
+    The subgroup shares every operand. The pointer is a multiple of 64. The `pitch` between rows is a
+    multiple of 16 bytes, from `row_bytes` to 2^24.
+  }];
+  let extraClassDeclaration = [{ static constexpr int64_t words = 8; }];
   let hasVerifier = 1;
 }
 
@@ -99,8 +122,9 @@ def Lane_AnyOp : Lane_Op<"any", (ins I1:$value), (outs I1:$result)> {
   let summary = "Whether the value holds in any lane of the subgroup";
 }
 
-def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group), (outs), []> {
+def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group, UnitAttr:$global), (outs), []> {
   let summary = "Makes earlier stores visible to the subgroup, or to the whole group";
+  let description = [{ Those are the stores to scratch and, if it is `global`, to any other memory. }];
 }
 
 def Lane_MatrixOp : Lane_Op<"matrix", (ins Variadic<I32>:$weights, Variadic<I32>:$terms,

@@ -10,13 +10,26 @@ namespace kgen::lane {
 
 namespace {
 
+/// These part the steps of a fused launch, each of which needs all the registers.
+bool isGlobalBarrier(Operation *op) {
+  auto barrier = dyn_cast<BarrierOp>(op);
+  return barrier && barrier.getGlobal();
+}
+
 class LoadHoister {
 public:
-  LoadHoister(func::FuncOp function, Block &block) : function(function), block(block) {}
+  /// Takes the block's ops from after `start`, which may be null, up to its next global barrier.
+  LoadHoister(func::FuncOp function, Block &block, Operation *start = nullptr)
+      : function(function), block(block), start(start), last(start) {}
 
   void run(int64_t words) {
+    for (Operation *op = start; op; op = op->getPrevNode())
+      earlier.insert(op);
     SmallVector<LoadOp> loads;
-    for (Operation &op : block) {
+    for (Operation &op :
+         llvm::make_range(start ? ++start->getIterator() : block.begin(), block.end())) {
+      if (isGlobalBarrier(&op))
+        break;
       auto load = dyn_cast<LoadOp>(op);
       bool isPlain =
           isa<ThreadOp, GroupOp, AdvanceOp>(op) || isa<arith::ArithDialect>(op.getDialect());
@@ -80,7 +93,7 @@ public:
 private:
   bool isKnownAtStart(Value value) const {
     return isa<BlockArgument>(value) || value.getParentBlock() != &block ||
-           movable.contains(value.getDefiningOp());
+           movable.contains(value.getDefiningOp()) || earlier.contains(value.getDefiningOp());
   }
 
   static bool readsRow(LoadOp load) {
@@ -106,33 +119,29 @@ private:
 
   func::FuncOp function;
   Block &block;
+  Operation *start;
+  DenseSet<Operation *> earlier;
   DenseSet<Operation *> movable;
   SmallVector<LoadOp> rowLoads;
-  Operation *last = nullptr;
+  Operation *last;
 };
 
-void hoistLoads(func::FuncOp function, int64_t words) {
+void hoistLoads(func::FuncOp function, int64_t words, bool entersLoops) {
   SmallVector<Block *> blocks;
-  function.walk([&](Block *block) { blocks.push_back(block); });
+  function.walk([&](Block *block) {
+    if (entersLoops || !block->front().getParentOfType<scf::ForOp>())
+      blocks.push_back(block);
+  });
   for (Block *block : blocks) {
+    for (Operation *barrier :
+         llvm::filter_to_vector(llvm::make_pointer_range(*block), isGlobalBarrier))
+      LoadHoister(function, *block, barrier).run(words);
     LoadHoister hoister(function, *block);
     hoister.run(words);
     if (auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
         loop && function->hasAttr(pipelinedAttribute))
       hoister.pipeline(loop);
   }
-}
-
-/// A few loads fill the time that the entry waits, wherever its formula happens to read them.
-void readAheadOfWait(func::FuncOp function) {
-  constexpr int64_t words = 8;
-  SmallVector<Block *> blocks;
-  function.walk([&](Block *block) {
-    if (!block->front().getParentOfType<scf::ForOp>())
-      blocks.push_back(block);
-  });
-  for (Block *block : blocks)
-    LoadHoister(function, *block).run(words);
 }
 
 struct HoistLoads : impl::HoistLoadsBase<HoistLoads> {
@@ -142,9 +151,9 @@ struct HoistLoads : impl::HoistLoadsBase<HoistLoads> {
     getOperation().walk<WalkOrder::PreOrder>([](func::FuncOp function) {
       // The other registers are for what is computed meanwhile.
       if (auto registers = function->getAttrOfType<IntegerAttr>(registersAttribute))
-        hoistLoads(function, registers.getInt() * 5 / 8);
+        hoistLoads(function, registers.getInt() * 5 / 8, true);
       else if (function->hasAttr(waitsForResultsAttribute))
-        readAheadOfWait(function);
+        hoistLoads(function, 8, false); // A few loads fill the time that the entry waits.
       return WalkResult::skip();
     });
   }

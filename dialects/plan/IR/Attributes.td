@@ -64,7 +64,8 @@ def Plan_PackingAttr : Plan_Encoding<"Packing"> {
     A position is a mixed-radix number, whose digits are listed from the lowest. `column 4 by 8` is
     a digit of radix 4 that adds 0, 8, 16 or 24 to the column. The packer takes positions apart by
     these digits. A GEMM builds them from *fields*, the named groups of digits, so both follow any
-    change to the order of the fields after `element` and `lane`.
+    change to the order of the fields after `element` and `lane`. If `lane` comes before `element`,
+    a subgroup loads its weights as one block.
   }];
   let parameters = (ins "::mlir::FloatType":$type, ArrayRefParameter<"Digit">:$digits);
   let extraClassDeclaration = [{
@@ -74,6 +75,9 @@ def Plan_PackingAttr : Plan_Encoding<"Packing"> {
     int64_t getExtent(Coordinate coordinate) const { return getRadix({}, coordinate); }
     /// The 32-bit words from one value of the field to the next.
     int64_t getWordStride(Field field) const;
+    bool isLoadedAsBlocks() const;
+    /// The 32-bit words that a lane has of one instruction's weights.
+    int64_t getWordsPerLane() const { return getRadix(Field::Element) * getType().getWidth() / 32; }
     int64_t getOutputsPerTile() const {
       return getExtent(Coordinate::Output) / getRadix(Field::Tile);
     }
@@ -104,6 +108,7 @@ def Plan_TargetAttr : Plan_Attr<"Target"> {
     Plan_Default<"1">:$subgroup,
     Plan_Default<"1">:$largest_group,
     Plan_Default<"1">:$compute_units, // on a typical device
+    Plan_Default<"0">:$unit_threads,  // of a group that fills a compute unit
     Plan_Default<"16">:$registers,    // floats that a lane can hold at full speed
     Plan_Default<"0">:$local_bytes,   // of a group
     Plan_Default<"1">:$access_bytes,  // of a lane's widest load or store

@@ -29,6 +29,11 @@ def Plan_Feature : I32BitEnum<"Feature", "what a target's instructions can do", 
     Plan_Has<"RoundPairs", 6, "round_pairs">,
     Plan_Has<"RoundF8", 7, "round_f8">,
     Plan_Has<"RoundFactors", 8, "round_factors">,
+    // Two floats to bf16 alone.
+    Plan_Has<"RoundBf16", 18, "round_bf16">,
+    // A subgroup can load a run of local memory, or a run of each of its lanes' rows, at once.
+    Plan_Has<"LocalBlocks", 19, "local_blocks">,
+    Plan_Has<"RowBlocks", 20, "row_blocks">,
     // A maximum that passes NaN on, and one that drops it.
     Plan_Has<"NanMaximum", 9, "nan_maximum">,
     Plan_Has<"NumberMaximum", 10, "number_maximum">,

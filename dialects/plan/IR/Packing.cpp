@@ -74,6 +74,10 @@ int64_t PackingAttr::getWordStride(Field field) const {
   return bits / 32;
 }
 
+bool PackingAttr::isLoadedAsBlocks() const {
+  return getDigits().front().field == Field::Lane && getRadix(Field::Element) > 1;
+}
+
 LogicalResult PackingAttr::verify(function_ref<InFlightDiagnostic()> emitError, FloatType type,
                                   ArrayRef<Digit> digits) {
   if (digits.empty() || !(type.isF32() || type.isBF16()))
@@ -83,7 +87,7 @@ LogicalResult PackingAttr::verify(function_ref<InFlightDiagnostic()> emitError, 
     if (before.field == digit.field)
       continue;
     closed.insert(before.field);
-    if (closed.contains(digit.field) || (digit.field <= Field::Lane && digit.field < before.field))
+    if (closed.contains(digit.field) || (digit.field <= Field::Lane && before.field > Field::Lane))
       return emitError() << "each field comes once, and element and lane come first";
   }
   std::map<Coordinate, int64_t> covered;

@@ -56,6 +56,12 @@ PackingAttr packingOf(Value value) {
   return dyn_cast_or_null<PackingAttr>(row::typeOf(value).getEncoding());
 }
 
+int64_t threadsOf(Operation *op) {
+  auto stage = dyn_cast<StageOp>(op);
+  int64_t threads = stage ? stage.getThreads() : cast<GemmOp>(op).getThreads();
+  return threads > 0 ? threads : cast<LaunchOp>(op->getParentOp()).getThreads();
+}
+
 Grid gridOf(Operation *op) {
   if (auto stage = dyn_cast<StageOp>(op))
     return {stage.getTokens(), stage.getParts(), stage.getOrder()};
@@ -67,11 +73,31 @@ Grid gridOf(Operation *op) {
     return {gemm.getTokenTiles() *
                 (split.getMethod() == GemmMethod::Amx ? target.getSubgroup() : 1),
             split.getSlices(), gemm.getOrder()};
-  int64_t subgroups = gemm.getParentOp().getThreads() / target.getSubgroup() / gemm.getSharing();
-  int64_t tiles = contraction.getPacking().getRadix(Field::Tile);
-  return {gemm.getRounds() * subgroups * gemm.getTokenTiles() * target.getMatrix().getTokens(),
-          split.getSlices() * llvm::divideCeilSigned(tiles, gemm.getOutputTiles()),
-          gemm.getOrder()};
+  int64_t subgroups = threadsOf(op) / target.getSubgroup() / gemm.getSharing();
+  int64_t tokens = gemm.getRounds() * gemm.getTokenTiles() * target.getMatrix().getTokens();
+  if (gemm.getSpreadsParts())
+    return {tokens, llvm::divideCeilSigned(gemm.getPartCount(), subgroups), gemm.getOrder()};
+  return {tokens * subgroups, gemm.getPartCount(), gemm.getOrder()};
+}
+
+int64_t GemmOp::getPartCount() {
+  ContractionOp op = getContraction();
+  return op.getSplitAttr().getSlices() *
+         llvm::divideCeilSigned(op.getPacking().getRadix(Field::Tile), getOutputTiles());
+}
+
+row::TensorAttr GemmOp::getPlainOperand() {
+  Value operand = getContraction().getOperand();
+  while (auto view = operand.getDefiningOp<row::ViewOp>()) {
+    if (row::sizeOf(view) != row::sizeOf(view.getInput()) ||
+        view.getStrides() != ArrayRef<int64_t>{1})
+      return nullptr;
+    operand = view.getInput();
+  }
+  auto load = operand.getDefiningOp<row::LoadOp>();
+  bool isRows = load && load.getTensor().getExtent() == row::Extent::PerToken &&
+                load.getTensor().getRole() != row::Role::Workspace;
+  return isRows ? load.getTensor() : nullptr;
 }
 
 ContractionOp GemmOp::getContraction() { return *getOps<ContractionOp>().begin(); }

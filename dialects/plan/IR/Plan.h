@@ -68,6 +68,8 @@ struct Grid {
   Order order = Order::Forward;
 };
 Grid gridOf(mlir::Operation *op);
+/// The threads of a group that take part in a stage or a GEMM.
+int64_t threadsOf(mlir::Operation *op);
 
 struct BufferShape {
   mlir::Type element;

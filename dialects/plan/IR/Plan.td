@@ -70,15 +70,17 @@ def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:
   let summary = "Stages and GEMMs that run side by side, each on groups of its own";
   let description = [{
     With `fused_tokens`, one group instead runs them in turn on that many tokens, which stay in its
-    cache. `registers` is what a lane may use to keep loads in flight, if not 0. A launch that
-    `overlaps` is set up while the one ahead of it drains. One that `defers_stores` holds each store
-    back until the next barrier or the end of its loop's turn, so that later loads can start first.
+    cache. Each of those may use only the group's first `threads`, and one that `waits` first lets the
+    whole group finish what came before. `registers` is what a lane may use to keep loads in flight,
+    if not 0. A launch that `overlaps` is set up while the one ahead of it drains. One that
+    `defers_stores` holds each store back until the next barrier or the end of its loop's turn, so that
+    later loads can start first.
   }];
 }
 
 def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$parts,
-    Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order),
-    Plan_Settings<["lanes", "parts", "vector", "unroll", "order"]>.format,
+    Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits),
+    Plan_Settings<["lanes", "parts", "vector", "unroll", "order", "threads"], ["waits"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
@@ -86,16 +88,18 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
     are the most that the passes may give to the layouts and loops inside.
   }];
   let extraClassDeclaration = [{
-    int64_t getTokens() { return getParentOp().getThreads() / getLanes(); }
+    int64_t getTokens() { return threadsOf(*this) / getLanes(); }
   }];
 }
 
 def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count:$output_tiles,
     Plan_Count:$sharing, Plan_Count:$rounds, OptionalAttr<DenseI64ArrayAttr>:$short_tiles,
     Plan_Unroll:$unroll, Plan_Unroll:$side_unroll, Plan_Size:$weights_ahead, Plan_Walk:$order,
+    Plan_Size:$threads, UnitAttr:$waits, UnitAttr:$spreads_parts, UnitAttr:$row_blocks,
     UnitAttr:$prefetches),
     Plan_Settings<["token_tiles", "output_tiles", "sharing", "rounds", "short_tiles", "unroll",
-                   "side_unroll", "weights_ahead", "order"], ["prefetches"]>.format,
+                   "side_unroll", "weights_ahead", "order", "threads"],
+                  ["waits", "spreads_parts", "row_blocks", "prefetches"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "One contraction across tokens, with the stores that share its pass over the operand";
   let description = [{
@@ -105,11 +109,18 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     code of their own, for the last tile. `unroll` is for the loop over a chunk's steps, and
     `side_unroll` for those that add chunks or prefetch. One that `prefetches` fetches its next rows
     while it multiplies, and its weights `weights_ahead` steps ahead.
+
+    A *part* is one slice of one block of outputs. Where the GEMM `spreads_parts`, each subgroup takes
+    another part of the same tokens. With `row_blocks`, a subgroup loads a step of all its tokens at
+    once, if the call's pointer and stride allow that.
   }];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     ContractionOp getContraction();
+    /// The per-token tensor that the operand is a reshape of, or null.
+    row::TensorAttr getPlainOperand();
+    int64_t getPartCount();
     /// What the contraction's `via` must hold: the operands of `fma`, the operands and sums of `amx`,
     /// or each chunk's sums where subgroups of `mma` share tokens.
     ::llvm::SmallVector<BufferShape> getBufferShapes();
@@ -161,9 +172,9 @@ def Plan_ReadOp : Plan_Op<"read", [MemoryEffects<[MemRead]>]> {
 }
 
 def Plan_BarrierOp : Plan_Op<"barrier"> {
-  let summary = "Orders the stores before it and the loads after it";
-  let arguments = (ins Plan_Scope:$scope);
-  let assemblyFormat = "$scope attr-dict";
+  let summary = "Orders the accesses to local memory around it and, if `global`, all others too";
+  let arguments = (ins Plan_Scope:$scope, UnitAttr:$global);
+  let assemblyFormat = "$scope (`global` $global^)? attr-dict";
   let hasVerifier = 0;
 }
 

@@ -41,6 +41,23 @@ LogicalResult expectResults(Operation *op, Value into, int64_t size, Type kind) 
   return success();
 }
 
+/// For a stage or a GEMM, whose barriers may be those of the whole group.
+template <class Part>
+LogicalResult verifyTurn(Part op, bool joinsGroup) {
+  LaunchOp launch = op.getParentOp();
+  if (launch.getFusedTokens() == 0)
+    return op.getThreads() == 0 && !op.getWaits()
+               ? success()
+               : op.emitOpError("can wait, or leave threads idle, only in a fused launch");
+  if (op.getThreads() > 0 &&
+      (joinsGroup || !llvm::isPowerOf2_64(op.getThreads()) ||
+       op.getThreads() < targetOf(op).getSubgroup() || op.getThreads() > launch.getThreads()))
+    return op.emitOpError("can leave idle only whole subgroups, which it must not wait for");
+  if (launch.getFusedTokens() % gridOf(op).tokensPerTile != 0)
+    return op.emitOpError("needs tiles that divide its launch's fused tokens");
+  return success();
+}
+
 bool streamsRowsOf(LayoutAttr layout, int64_t length) {
   return layout && layout.isStreamed() && layout.getColumns().length == length &&
          layout.getColumns().groups == 1 && layout.getRows().registers == 1;
@@ -49,7 +66,7 @@ bool streamsRowsOf(LayoutAttr layout, int64_t length) {
 } // namespace
 
 LogicalResult TargetAttr::verify(EmitError emitError, StringRef, int64_t subgroup,
-                                 int64_t largestGroup, int64_t, int64_t, int64_t,
+                                 int64_t largestGroup, int64_t, int64_t, int64_t, int64_t,
                                  int64_t accessBytes, int64_t, int64_t, int64_t, int64_t, int64_t,
                                  Feature, MatrixAttr matrix) {
   if (!llvm::all_of(std::array{subgroup, largestGroup, accessBytes}, llvm::isPowerOf2_64))
@@ -99,9 +116,9 @@ LogicalResult LaunchOp::verify() {
 }
 
 LogicalResult StageOp::verify() {
-  if (!llvm::isPowerOf2_64(getLanes()) || getParentOp().getThreads() % getLanes() != 0)
+  if (!llvm::isPowerOf2_64(getLanes()) || threadsOf(*this) % getLanes() != 0)
     return emitOpError("needs a power of two of lanes that divides the group");
-  return success();
+  return verifyTurn(*this, getLanes() > targetOf(*this).getSubgroup());
 }
 
 LogicalResult GemmOp::verifyRegions() {
@@ -119,7 +136,11 @@ LogicalResult GemmOp::verifyRegions() {
         type.getShape() != ArrayRef{shape.rows, shape.columns})
       return emitOpError("needs a buffer of ")
              << shape.rows << " x " << shape.columns << " x " << shape.element;
-  return success();
+  if (getSpreadsParts() && getSharing() > 1)
+    return emitOpError("cannot both share chunks and spread parts among its subgroups");
+  if (getRowBlocks() && !(targetOf(*this).has(Feature::RowBlocks) && getPlainOperand()))
+    return emitOpError("needs a target with row_blocks, and an operand that is only loaded");
+  return verifyTurn(*this, getSharing() > 1);
 }
 
 LogicalResult ConvertOp::verify() {

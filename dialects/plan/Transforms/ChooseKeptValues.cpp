@@ -137,6 +137,8 @@ private:
       return anyPlace(value);
     if (row::nameOf(op) && fitsLocal(value) && size <= options.mostNamed)
       return anyPlace(value);
+    if (isWorthSharing(value))
+      return inMemory(value);
     if (isSmall(value))
       return isRearranged ? anyPlace(value) : nullptr;
 
@@ -146,6 +148,14 @@ private:
     double waste = static_cast<double>(cost) * (reads - 1);
     auto worthwhile = static_cast<double>(fitsLocal(value) ? 8 : options.worthWorkspace);
     return !staysInRegisters && waste > worthwhile ? anyPlace(value) : nullptr;
+  }
+
+  /// Each subgroup of a team would compute its own copy of what is held.
+  bool isWorthSharing(Value value) const {
+    auto reduce = value.getDefiningOp<ReduceOp>();
+    return reduce && options.worthSharing > 0 && reduce.getLength() >= options.worthSharing &&
+           stage.getLanes() > targetOf(stage).getSubgroup() && isSmall(value) && fitsLocal(value) &&
+           value.getParentBlock() == stage.getBody();
   }
 
   Attribute placeOfCollective(Operation *op) {
@@ -227,8 +237,8 @@ struct ChooseKeptValues : impl::ChooseKeptValuesBase<ChooseKeptValues> {
   using Base::Base;
 
   void runOnOperation() override {
-    ChooseKeptValuesOptions options{mostReplicated, mostSpread, registersEach, mostNamed,
-                                    worthWorkspace};
+    ChooseKeptValuesOptions options{mostReplicated, mostSpread,   registersEach,
+                                    mostNamed,      worthSharing, worthWorkspace};
     getOperation().walk([&](LaunchOp launch) {
       int64_t localBytesLeft = targetOf(launch).getLocalBytes();
       for (auto stage : launch.getOps<StageOp>())

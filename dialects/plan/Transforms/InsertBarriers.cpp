@@ -21,7 +21,7 @@ bool writesBuffer(Operation *root) {
 
 /// A barrier comes as late as it can: before a read, and around a loop that overwrites what it
 /// reads.
-void insertBarriers(Block &block, Scope scope) {
+void insertBarriers(Block &block, Scope scope, bool usesWorkspace) {
   bool isPending = false;
   bool hasUpdated = false;
   for (Operation &op : llvm::make_early_inc_range(block)) {
@@ -30,11 +30,11 @@ void insertBarriers(Block &block, Scope scope) {
     if (startsUpdates || (isPending && isa<ReadOp, row::RepeatOp>(op)) ||
         (isa<row::YieldOp>(op) && writesBuffer(op.getParentOp()))) {
       OpBuilder b(&op);
-      BarrierOp::create(b, op.getLoc(), scope);
+      BarrierOp::create(b, op.getLoc(), scope, startsUpdates || usesWorkspace);
       isPending = false;
     }
     if (auto repeat = dyn_cast<row::RepeatOp>(op))
-      insertBarriers(*repeat.getBody(), scope);
+      insertBarriers(*repeat.getBody(), scope, usesWorkspace);
     else
       isPending |= writesBuffer(&op);
   }
@@ -48,9 +48,14 @@ struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
       TargetAttr target = targetOf(stage);
       if (target.has(Feature::Lockstep))
         return;
-      insertBarriers(*stage.getBody(), stage.getLanes() > target.getSubgroup() ? Scope::Group
-                                       : stage.getLanes() > 1                  ? Scope::Subgroup
-                                                                               : Scope::Lane);
+      Scope scope = stage.getLanes() > target.getSubgroup() ? Scope::Group
+                    : stage.getLanes() > 1                  ? Scope::Subgroup
+                                                            : Scope::Lane;
+      bool usesWorkspace = false;
+      stage.walk([&](BufferOp op) {
+        usesWorkspace |= cast<MemoryAttr>(op.getType().getMemorySpace()).getOffset().has_value();
+      });
+      insertBarriers(*stage.getBody(), scope, usesWorkspace);
       DenseSet<Value> used;
       stage.walk([&](ReduceOp op) {
         if (op.getVia())

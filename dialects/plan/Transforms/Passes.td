@@ -66,6 +66,8 @@ def ChooseKeptValues : Plan_Pass<"choose-kept-values",
     Plan_Number<"mostSpread", "most-spread", "32", "Elements that may be spread over any lanes">,
     Plan_Number<"registersEach", "registers-each", "2", "Or so many for each lane, if that is more">,
     Plan_Number<"mostNamed", "most-named", "0", "Elements up to which a named value is always kept">,
+    Plan_Number<"worthSharing", "worth-sharing", "0",
+        "Terms from which one subgroup adds a small sum for its whole team; 0 for never">,
     Plan_Number<"worthWorkspace", "worth-workspace", "100",
         "Instructions for each element that the workspace must save">];
 }

@@ -101,7 +101,8 @@ enum {
   KGEN_NEEDS_AVX512_BF16 = 4,
   KGEN_NEEDS_AMX_BF16 = 5,
   KGEN_NEEDS_NEON = 6,
-  KGEN_NEEDS_DPAS = 7
+  KGEN_NEEDS_DPAS = 7,
+  KGEN_NEEDS_BF16_CONVERSION = 8
 };
 
 /* One build of a kernel for one kind of device. */

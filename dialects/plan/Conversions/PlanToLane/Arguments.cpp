@@ -7,6 +7,10 @@ using Kind = kgen::row::Argument::Kind;
 namespace kgen::lane {
 namespace {
 
+/// What lane.rows_load asks, in bytes.
+constexpr int64_t blockAlignment = 64;
+constexpr int64_t longestPitch = 1 << 24;
+
 class Signature {
 public:
   Signature(OpBuilder &b, plan::TargetAttr target) : b(b), target(target) {}
@@ -125,6 +129,28 @@ MemoryView Arguments::workspaceView(Value token, int64_t offset, Storage storage
   Value start = b.add(b.mul(token, schedule.getWorkspaceBytes()), offset);
   return {advance(b, b.function.getArguments().back(), start, 1, storage), storage, size,
           b.target.getAccessBytes()};
+}
+
+bool Arguments::mayReadAsBlocks(row::TensorAttr tensor) const {
+  int64_t bytes = row::byteWidth(tensor.getStorage());
+  int64_t rowBytes = tensor.getElementCount() * bytes;
+  return places.at(tensor).widestBytes > bytes && bytes <= 4 && rowBytes >= blockAlignment &&
+         rowBytes % 4 == 0 && rowBytes <= longestPitch;
+}
+
+Value Arguments::canReadAsBlocks(row::TensorAttr tensor) const {
+  Value stride = extentOf(tensor);
+  int64_t bytes = row::byteWidth(tensor.getStorage());
+  Value address = AddressOp::create(b, b.getI64Type(), valueOf(tensor));
+  // Each block starts at some row, so all of them must be aligned.
+  Value isAligned = b.eq(b.bitAnd(b.bitOr(address, b.mul(stride, bytes)), blockAlignment - 1), 0);
+  return b.both(isAligned,
+                b.both(b.ge(stride, tensor.getElementCount()), b.le(stride, longestPitch / bytes)));
+}
+
+RowBlock Arguments::blockOf(row::TensorAttr tensor, Value token, int64_t count) const {
+  return {viewOf(tensor, token).pointer, b.resize(b.min(b.sub(tokens(), token), count), 32),
+          b.resize(b.mul(extentOf(tensor), row::byteWidth(tensor.getStorage())), 32)};
 }
 
 LaneToken::LaneToken(Builder &b, Value tokens, Value tile, int64_t tokensPerTile,

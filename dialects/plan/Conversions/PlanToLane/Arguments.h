@@ -23,6 +23,12 @@ public:
   MemoryView viewOf(row::TensorAttr tensor, Value row) const;
   MemoryView workspaceView(Value token, int64_t offset, row::Storage storage, int64_t size) const;
 
+  /// Whether any call of this schedule can load the tensor's rows as blocks, and whether this can.
+  bool mayReadAsBlocks(row::TensorAttr tensor) const;
+  Value canReadAsBlocks(row::TensorAttr tensor) const;
+  /// Up to `count` rows, from that of `token` on.
+  RowBlock blockOf(row::TensorAttr tensor, Value token, int64_t count) const;
+
 private:
   struct Place {
     Value value;

@@ -141,7 +141,7 @@ public:
   /// Holds a store back until the next flush, if the launch defers its stores.
   void defer(StoreOp store);
   void flushStores();
-  void barrier(plan::Scope scope);
+  void barrier(plan::Scope scope, bool isGlobal = false);
 
   Value scratch(mlir::Type element, int64_t count, mlir::StringAttr name);
 

@@ -135,10 +135,10 @@ void Builder::flushStores() {
     store->moveBefore(getInsertionBlock(), getInsertionPoint());
 }
 
-void Builder::barrier(plan::Scope scope) {
+void Builder::barrier(plan::Scope scope, bool isGlobal) {
   flushStores();
   if (scope != plan::Scope::Lane)
-    BarrierOp::create(*this, scope == plan::Scope::Group);
+    BarrierOp::create(*this, scope == plan::Scope::Group, isGlobal);
 }
 
 } // namespace kgen::lane

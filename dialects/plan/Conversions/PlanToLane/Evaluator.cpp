@@ -38,6 +38,11 @@ MemoryView Evaluator::viewOf(row::TensorAttr tensor) {
   return views.at(tensor);
 }
 
+void Evaluator::readAsBlock(row::TensorAttr tensor, const RowBlock &block) {
+  viewOf(tensor);
+  views[tensor].block = block;
+}
+
 size_t Evaluator::scopeOf(Value value) const {
   return scopes.lookup_or(value.getParentBlock(), scope);
 }

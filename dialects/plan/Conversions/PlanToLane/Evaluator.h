@@ -25,6 +25,7 @@ public:
   /// f32, i1, or the shorter of i32 and i64 that holds the value's range.
   mlir::Type typeOf(Value value) const;
   MemoryView viewOf(row::TensorAttr tensor);
+  void readAsBlock(row::TensorAttr tensor, const RowBlock &block);
 
   void keep(Value value, Kept where) { kept[value] = std::move(where); }
   const Values &registersOf(Value held) const { return kept.at(held).registers; }

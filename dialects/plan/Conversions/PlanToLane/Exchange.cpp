@@ -57,12 +57,19 @@ Value foldSubgroups(Builder &b, Value value, int64_t lanes, const MemoryView &ex
                   0, bytes);
   b.barrier(plan::Scope::Group);
 
-  Value first = b.valueOf(b.threadField(1, width) + b.threadField(lanes, threads / lanes) * lanes);
+  Index team = b.threadField(lanes, threads / lanes) * lanes;
+  bool takesBlocks = b.has(Feature::LocalBlocks) && bytes == 4;
+  int64_t count = takesBlocks ? std::min<int64_t>(lanes / width, 8) : 1;
+  Value first = b.valueOf(takesBlocks ? team : team + b.threadField(1, width));
+  SmallVector<Type> types(count, word.getType());
   Values parts;
-  for (int64_t offset = 0; offset < lanes; offset += width) {
-    Value part =
-        LoadOp::create(b, word.getType(), exchange.pointer, first, offset, bytes).getResult(0);
-    parts.push_back(isBoolean ? b.ne(part, 0) : part);
+  for (int64_t offset = 0; offset < lanes; offset += count * width) {
+    Operation *load =
+        takesBlocks
+            ? BlockLoadOp::create(b, types, exchange.pointer, first, offset, bytes)
+            : LoadOp::create(b, types, exchange.pointer, first, offset, bytes).getOperation();
+    for (Value part : load->getResults())
+      parts.push_back(isBoolean ? b.ne(part, 0) : part);
   }
   return foldLanes(b, foldHalves(parts, combine), width, combine);
 }

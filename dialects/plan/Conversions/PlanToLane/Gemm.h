@@ -17,16 +17,24 @@ public:
       : e(e), gemm(gemm), op(gemm.getContraction()), storeMask(storeMask) {}
 
   /// For each band, the operand from `column` on, or 0 past the band's end. Also adds the same
-  /// elements to each side sum, and stores the outputs that share the pass. `sums` holds one
-  /// set of the side sums, or a set for each band.
+  /// elements to each side sum, and stores the outputs that share the pass. `sums` holds
+  /// one set of the side sums, a set for each band, or none. It takes all bands unless told which.
   llvm::SmallVector<Values> take(const Index &column, int64_t count,
-                                 llvm::MutableArrayRef<Value> sums);
+                                 llvm::MutableArrayRef<Value> sums, const Index &firstBand = 0,
+                                 int64_t bandCount = 0);
+  void addSideSums(const Index &column, int64_t count, const Index &band,
+                   llvm::MutableArrayRef<Value> sums);
+
+  /// Fetches those columns of each band of a plain operand.
+  void prefetch(const Index &column, int64_t count);
 
   /// Where the partial sums go.
   static row::TensorAttr resultOf(plan::GemmOp gemm);
 
 private:
-  Value addTerm(Value sum, mlir::ValueRange terms, const Index &position);
+  void addTerms(const Index &position, Value mask, llvm::MutableArrayRef<Value> sums);
+  bool storesSingly();
+  int64_t runLength(int64_t count);
 
   Evaluator &e;
   plan::GemmOp gemm;

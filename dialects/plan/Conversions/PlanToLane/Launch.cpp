@@ -68,15 +68,37 @@ private:
   }
 
   void runInTurn(Value group) {
+    for (Operation &op : *launch.getBody()) {
+      if (TypeSwitch<Operation *, bool>(&op).Case<plan::StageOp, plan::GemmOp>(
+              [](auto part) { return part.getWaits(); }))
+        b.barrier(plan::Scope::Group, true);
+      int64_t width = b.subgroup();
+      Clamped taker = b.clamp(b.threadField(width, launch.getThreads() / width),
+                              llvm::divideCeilSigned(plan::threadsOf(&op), width));
+      b.branch(taker.isValid, [&] { runTiles(&op, group); });
+    }
+  }
+
+  /// Those of the fused group's tokens.
+  void runTiles(Operation *op, Value group) {
+    plan::Grid grid = plan::gridOf(op);
+    bool isOneTile = grid.tokensPerTile == launch.getFusedTokens();
+    bool reusesBuffers =
+        (!isOneTile || grid.groupsPerTile > 1) && !b.has(Feature::Lockstep) &&
+        op->walk([](plan::BufferOp) { return WalkResult::interrupt(); }).wasInterrupted();
     Value first = b.mul(b.resize(group, 64), launch.getFusedTokens());
     Value end = b.min(b.add(first, launch.getFusedTokens()), arguments.tokens());
-    for (Operation &op : *launch.getBody()) {
-      plan::Grid grid = plan::gridOf(&op);
-      b.loop(grid.groupsPerTile, {}, [&](const Index &part) {
-        b.loopBetween(tilesOf(first, grid.tokensPerTile), tilesOf(end, grid.tokensPerTile),
-                      [&](Value tile) { lower(&op, {tile, part}); });
-      });
-    }
+    b.loop(grid.groupsPerTile, {}, [&](const Index &part) {
+      auto runTile = [&](Value tile) {
+        lower(op, {tile, part});
+        if (reusesBuffers)
+          b.barrier(plan::threadsOf(op) < launch.getThreads() ? plan::Scope::Subgroup
+                                                              : plan::Scope::Group);
+      };
+      if (isOneTile)
+        return runTile(group);
+      b.loopBetween(tilesOf(first, grid.tokensPerTile), tilesOf(end, grid.tokensPerTile), runTile);
+    });
   }
 
   Builder &b;

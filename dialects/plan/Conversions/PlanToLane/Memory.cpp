@@ -24,6 +24,15 @@ struct Access {
   Type piece;
 };
 
+Values loadRows(Builder &b, const RowBlock &block, const Index &word, int64_t rowBytes,
+                Type piece) {
+  SmallVector<Type> words(RowsLoadOp::words, b.getI32Type());
+  auto op =
+      RowsLoadOp::create(b, words, block.first, block.rows, block.pitch, b.valueOf(word), rowBytes);
+  return llvm::map_to_vector<8>(
+      op.getValues(), [&](Value each) { return piece.isF32() ? b.fromBits(each) : each; });
+}
+
 } // namespace
 
 Type storedType(MLIRContext *context, Storage storage) {
@@ -47,13 +56,18 @@ MemoryView MemoryView::refilled(Builder &b) const {
 Value MemoryView::read(Builder &b, const Index &index) const {
   int64_t bytes = row::byteWidth(storage);
   Index position = index * spacing + origin;
+  int64_t inBlock = 4 * RowsLoadOp::words / bytes;
+  bool takesBlock = block && position.alignment(inBlock) == inBlock;
   int64_t wanted = spacing > 1 ? 1 : position.alignment(std::max<int64_t>(widestBytes / bytes, 1));
   while (wanted > 1 && std::cmp_greater(llvm::alignTo(index.most() + 1, wanted), size))
     wanted /= 2;
+  wanted = takesBlock ? inBlock : wanted;
   Access access(b, storage, wanted);
   int64_t within = position.least() % access.count;
   Index first = position + -within;
   auto load = [&]() -> Values {
+    if (takesBlock)
+      return loadRows(b, *block, b.divide(first * bytes, 4).first, size * bytes, access.piece);
     SmallVector<Type> pieces(access.count / access.perPiece, access.piece);
     auto op =
         LoadOp::create(b, pieces, pointer, b.valueOf(first.variablePart()), first.least(), bytes);
@@ -64,6 +78,11 @@ Value MemoryView::read(Builder &b, const Index &index) const {
                  std::max(b.depthOf(pointer), scope), load)[within / access.perPiece];
   return bytes >= 4 ? piece
                     : unpack(b, storage, b.resizeUnsigned(piece, 32), within % access.perPiece);
+}
+
+void MemoryView::prefetch(Builder &b, const Index &index) const {
+  PrefetchOp::create(b, pointer, b.valueOf(index.variablePart()), index.least(),
+                     row::byteWidth(storage));
 }
 
 void MemoryView::write(Builder &b, const Index &index, ArrayRef<Value> values, Value mask) const {

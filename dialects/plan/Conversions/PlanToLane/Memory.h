@@ -10,6 +10,13 @@ mlir::Type storedType(mlir::MLIRContext *context, row::Storage storage);
 
 Value advance(Builder &b, Value pointer, Value count, int64_t scale, row::Storage storage);
 
+/// Consecutive rows of a tensor, one for each lane of a subgroup.
+struct RowBlock {
+  Value first; ///< A pointer.
+  Value rows;
+  Value pitch; ///< In bytes.
+};
+
 struct MemoryView {
   Value pointer;
   row::Storage storage = row::Storage::F32;
@@ -20,12 +27,15 @@ struct MemoryView {
   Index origin = 0;
   size_t scope = 0;    ///< The scope that fills it. No read is moved out of that.
   int64_t version = 0; ///< What was read from one version says nothing of another.
+  /// If set, the lanes of a subgroup all read the same positions, each of its own row of this.
+  std::optional<RowBlock> block;
 
   /// The same memory with new contents, which hold from the current scope on.
   MemoryView refilled(Builder &b) const;
 
   /// Neighbours that are known to be aligned with `index` share one load.
   Value read(Builder &b, const Index &index) const;
+  void prefetch(Builder &b, const Index &index) const;
   /// Stores consecutive elements. A null mask holds.
   void write(Builder &b, const Index &index, llvm::ArrayRef<Value> values, Value mask) const;
 };

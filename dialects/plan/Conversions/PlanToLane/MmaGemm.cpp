@@ -1,6 +1,6 @@
 // Each lane loads its operands and its weights straight into the registers of a matrix instruction.
-// Weights of two terms put the high terms in the lower half of a tile's rows, and the low terms of
-// the same outputs in the upper half.
+// Weights of two terms either take two instructions, or put the high terms in the lower half of a
+// tile's rows, and the low terms of the same outputs in the upper half.
 #include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
 #include "dialects/plan/Conversions/PlanToLane/Exchange.h"
 #include "dialects/plan/Conversions/PlanToLane/Gemm.h"
@@ -19,34 +19,62 @@ public:
         matrix(b.target.getMatrix()), ranges(gemm), place(place), weights(b, arguments, op),
         lanesPerToken(matrix.getLanesPerToken()),
         sumsPerTile(matrix.getSums().getRadix(Field::Element)),
-        weightTerms(weights.packing.getExtent(Coordinate::Term)), sideSums(op.getSideSumCount()) {
+        weightTerms(weights.packing.getRadix(Field::Element, Coordinate::Term)),
+        sideSums(op.getSideSumCount()) {
     int64_t width = b.subgroup();
-    subgroup = b.threadField(width, gemm.getParentOp().getThreads() / width);
-    std::tie(block, slice) = b.divide(place.part, split.getSlices());
+    int64_t subgroups = plan::threadsOf(gemm) / width;
+    subgroup = b.threadField(width, subgroups);
+    part = gemm.getSpreadsParts() ? b.clamp(place.part * subgroups + subgroup, gemm.getPartCount())
+                                  : Clamped{place.part, nullptr};
+    std::tie(block, slice) = b.divide(part.index, split.getSlices());
   }
 
-  /// The weights do not depend on the round, so they are loaded before the loop where they fit.
   void run() {
-    b.loop(gemm.getRounds(), {}, [&](const Index &number) {
-      round = number;
-      runRound();
-    });
+    b.branch(part.isValid, [&] { runRounds(); });
   }
 
 private:
-  void runRound() {
+  /// The weights do not depend on the round, so they are loaded before the loop where they fit.
+  void runRounds() {
+    weights.words.scope = b.depth();
+    b.loop(gemm.getRounds(), {}, [&](const Index &number) {
+      round = number;
+      row::TensorAttr tensor = gemm.getPlainOperand();
+      if (!gemm.getRowBlocks() || !arguments.mayReadAsBlocks(tensor))
+        return runRound(nullptr);
+      b.branch(
+          arguments.canReadAsBlocks(tensor), [&] { runBranch(tensor); },
+          [&] { runBranch(nullptr); });
+    });
+  }
+
+  void runBranch(row::TensorAttr readAsBlocks) {
+    weights.words.scope = b.depth();
+    runRound(readAsBlocks);
+  }
+
+  void runRound(row::TensorAttr readAsBlocks) {
+    passes.clear();
     for (int64_t t = 0; t < gemm.getTokenTiles(); ++t) {
       LaneToken token = tokenAt(t, b.threadField(lanesPerToken, matrix.getTokens()));
-      passes.emplace_back(evaluators.emplace_back(b, arguments, ranges, token.number), gemm,
-                          b.both(token.isLive, b.isZero(block)));
+      Evaluator &e = evaluators.emplace_back(b, arguments, ranges, token.number);
+      if (readAsBlocks)
+        e.readAsBlock(readAsBlocks,
+                      arguments.blockOf(readAsBlocks, tokenAt(t, 0).number, matrix.getTokens()));
+      passes.emplace_back(e, gemm, b.both(token.isLive, b.isZero(block)));
     }
 
     Index firstChunk = slice * split.getChunks();
     if (gemm.getSharing() > 1) {
+      prefetchRows(firstChunk + subgroup);
+      prefetchWeights(firstChunk + subgroup);
       addSharedChunks(sumChunk(firstChunk + subgroup));
     } else {
       Values sums(gemm.getTokenTiles() * sumsPerToken(), b.f32(-0.0));
+      prefetchRows(firstChunk);
       sums = b.loop(split.getChunks(), {}, sums, [&](const Index &chunk, Values totals) {
+        if (split.getChunks() > 1)
+          prefetchRows(firstChunk + b.clamp(chunk + 1, split.getChunks()).index);
         for (auto [total, part] : llvm::zip(totals, sumChunk(firstChunk + chunk)))
           total = b.add(total, part);
         return totals;
@@ -56,44 +84,82 @@ private:
     b.flushStores();
   }
 
+  void prefetchRows(const Index &chunk) {
+    if (gemm.getPrefetches() && gemm.getRowBlocks())
+      for (OperandPass &pass : passes)
+        pass.prefetch(chunk * split.getChunk(), split.getChunk());
+  }
+
+  /// Each lane takes a line of this group's weights for the chunk's first steps.
+  void prefetchWeights(const Index &chunk) {
+    if (gemm.getWeightsAhead() == 0)
+      return;
+    int64_t steps = split.getChunk() / (lanesPerToken * split.getVector());
+    int64_t line = b.target.getCacheLine() / 4;
+    int64_t perTile = weights.packing.getWordsPerLane() * b.subgroup() * split.getBands() *
+                      weights.packing.getRadix(Field::Instruction) / line;
+    int64_t lines = std::min(steps, gemm.getWeightsAhead()) * gemm.getOutputTiles() * perTile;
+    CyclicLoop{lines, b.threadField(1, b.subgroup()), b.subgroup()}.forEach(
+        b, plan::UnrollAttr::get(b.getContext(), lines, 1), [&](const Clamped &item) {
+          auto [fragment, within] = b.divide(item.index, perTile);
+          auto [step, tile] = b.divide(fragment, gemm.getOutputTiles());
+          Index first =
+              weights.wordAt({{Field::Tile, tileOf(tile)}, {Field::Step, chunk * steps + step}});
+          weights.words.prefetch(b, first + within * line);
+        });
+  }
+
   /// For each token tile, once the two terms of the weights are added: outputs, then side sums.
   int64_t sumsPerToken() { return gemm.getOutputTiles() * sumsPerTile / weightTerms + sideSums; }
 
   LaneToken tokenAt(const Index &tokenTile, const Index &within) {
-    Index stacked = gemm.getSharing() > 1 ? Index() : subgroup * gemm.getTokenTiles();
+    Index stacked =
+        gemm.getSharing() > 1 || gemm.getSpreadsParts() ? Index() : subgroup * gemm.getTokenTiles();
     int64_t tokens = plan::gridOf(gemm).tokensPerTile;
     return {b, arguments.tokens(), place.tile, tokens,
             round * (tokens / gemm.getRounds()) + (stacked + tokenTile) * matrix.getTokens() +
                 within};
   }
 
-  Values loadFragment(int64_t outputTile, const Index &step, int64_t band, int64_t instruction) {
-    Index tile =
-        b.clamp(block * gemm.getOutputTiles() + outputTile, weights.packing.getRadix(Field::Tile))
-            .index;
-    Index first = weights.wordAt({{Field::Tile, tile},
-                                  {Field::Step, step},
-                                  {Field::Band, band},
-                                  {Field::Instruction, instruction},
-                                  {Field::Lane, b.threadField(1, b.subgroup())}});
-    Values words;
-    for (int64_t word = 0; word < weights.packing.getWordStride(Field::Lane); ++word)
-      words.push_back(weights.words.read(b, first + word));
-    return words;
+  Index tileOf(const Index &outputTile) {
+    return b
+        .clamp(block * gemm.getOutputTiles() + outputTile, weights.packing.getRadix(Field::Tile))
+        .index;
   }
 
-  void multiply(ArrayRef<Value> operands, const Index &step, int64_t band,
+  Values loadFragment(int64_t outputTile, const Index &step, const Index &band,
+                      int64_t instruction) {
+    return weights.fragmentAt(b, weights.wordAt({{Field::Tile, tileOf(outputTile)},
+                                                 {Field::Step, step},
+                                                 {Field::Band, band},
+                                                 {Field::Instruction, instruction}}));
+  }
+
+  /// No later pass moves these, and each would wait for memory on its own.
+  void startBlockLoads(const Index &step, const Index &band) {
+    if (!weights.packing.isLoadedAsBlocks() || b.has(Feature::EmulatedMatrix))
+      return;
+    for (int64_t i = weights.packing.getRadix(Field::Instruction) - 1; i >= 0; --i)
+      for (int64_t o = 0; o < gemm.getOutputTiles(); ++o)
+        loadFragment(o, step, band, i);
+  }
+
+  void multiply(ArrayRef<Value> operands, const Index &step, const Index &band,
                 MutableArrayRef<Value> sums) {
     SmallVector<Type> types(sumsPerTile, b.getF32Type());
+    int64_t ownTerms = weights.packing.getRadix(Field::Instruction, Coordinate::Term);
     for (int64_t term = split.getTerms() - 1; term >= 0; --term) {
       for (int64_t first = 0; first < split.getVector(); first += matrix.getTermsPerLane()) {
         Values words;
         for (int64_t i = first; i < first + matrix.getTermsPerLane(); i += 2)
           words.push_back(bf16Term(b, operands[i], operands[i + 1], term == 1));
-        for (int64_t o = 0; o < gemm.getOutputTiles(); ++o) {
-          MutableArrayRef<Value> own = sums.slice(o * sumsPerTile, sumsPerTile);
-          Values fragment = loadFragment(o, step, band, first / matrix.getTermsPerLane());
-          llvm::copy(MatrixOp::create(b, types, fragment, words, own).getResults(), own.begin());
+        for (int64_t ownTerm = ownTerms - 1; ownTerm >= 0; --ownTerm) {
+          for (int64_t o = 0; o < gemm.getOutputTiles(); ++o) {
+            MutableArrayRef<Value> own = sums.slice(o * sumsPerTile, sumsPerTile);
+            Values fragment =
+                loadFragment(o, step, band, first / matrix.getTermsPerLane() * ownTerms + ownTerm);
+            llvm::copy(MatrixOp::create(b, types, fragment, words, own).getResults(), own.begin());
+          }
         }
       }
     }
@@ -104,16 +170,25 @@ private:
     int64_t steps = split.getChunk() / width;
     int64_t each = gemm.getOutputTiles() * sumsPerTile + sideSums;
     Values sums(gemm.getTokenTiles() * each, b.f32(0));
-    sums = b.loop(steps, gemm.getUnrollAttr(), sums, [&](const Index &i, Values all) {
-      Index step = chunk * steps + i;
+    // Bands that are only loaded share nothing, so each has a turn, and registers, to itself.
+    int64_t turns = gemm.getPlainOperand() ? split.getBands() : 1;
+    int64_t together = split.getBands() / turns;
+    sums = b.loop(steps * turns, gemm.getUnrollAttr(), sums, [&](const Index &i, Values all) {
+      auto [within, firstBand] = b.divide(i, turns);
+      Index step = chunk * steps + within;
       Index column = step * width + b.threadField(1, lanesPerToken) * split.getVector();
       auto sumsOf = [&](size_t t) { return MutableArrayRef(all).slice(t * each, each); };
       SmallVector<SmallVector<Values>> operands;
-      for (auto [t, pass] : llvm::enumerate(passes))
-        operands.push_back(pass.take(column, split.getVector(), sumsOf(t).take_back(sideSums)));
-      for (int64_t band = 0; band < split.getBands(); ++band)
-        for (size_t t = 0; t < passes.size(); ++t)
-          multiply(operands[t][band], step, band, sumsOf(t));
+      for (OperandPass &pass : passes)
+        operands.push_back(pass.take(column, split.getVector(), {}, firstBand, together));
+      for (int64_t band = 0; band < together; ++band) {
+        startBlockLoads(step, firstBand + band);
+        for (auto [t, pass] : llvm::enumerate(passes)) {
+          pass.addSideSums(column, split.getVector(), firstBand + band,
+                           sumsOf(t).take_back(sideSums));
+          multiply(operands[t][band], step, firstBand + band, sumsOf(t));
+        }
+      }
       return all;
     });
 
@@ -210,10 +285,11 @@ private:
   PackedWeights weights;
   int64_t lanesPerToken;
   int64_t sumsPerTile;
-  int64_t weightTerms;
+  int64_t weightTerms; ///< In one tile.
   int64_t sideSums;
   Index round;
   Index subgroup;
+  Clamped part;
   Index block;
   Index slice;
   std::deque<Evaluator> evaluators;

@@ -74,6 +74,25 @@ Index PackedWeights::wordAt(std::initializer_list<std::pair<Field, Index>> field
   return word;
 }
 
+Values PackedWeights::fragmentAt(Builder &b, const Index &first) const {
+  int64_t count = packing.getWordsPerLane();
+  Values fragment;
+  if (!packing.isLoadedAsBlocks()) {
+    for (int64_t word = 0; word < count; ++word)
+      fragment.push_back(words.read(b, first + b.threadField(1, b.subgroup()) * count + word));
+    return fragment;
+  }
+  return b.remember({nullptr, words.pointer.getAsOpaquePointer(), 0, first}, words.scope, [&] {
+    int64_t bytes = packing.getType().getWidth() / 8;
+    Index element = first * (4 / bytes);
+    SmallVector<Type> types(count, b.getI32Type());
+    return llvm::to_vector_of<Value, 8>(BlockLoadOp::create(b, types, words.pointer,
+                                                            b.valueOf(element.variablePart()),
+                                                            element.least(), bytes)
+                                            .getValues());
+  });
+}
+
 Value bf16Term(Builder &b, Value first, Value second, bool isLow) {
   Value high = packFactors(b, first, second);
   if (!isLow)
@@ -95,7 +114,7 @@ void lowerPack(Builder &b, plan::PackOp op) {
     MemoryView to = packing ? wordsAt(b, packed, part.getOffset(), packing)
                             : MemoryView{advance(b, packed, b.i64(part.getOffset()), 1, storage),
                                          storage, row::sizeOf(weights)};
-    int64_t each = packing ? packing.getWordStride(Field::Lane) : 1;
+    int64_t each = packing ? packing.getWordsPerLane() : 1;
     Evaluator e(b, arguments, ranges, b.i64(0));
     CyclicLoop{to.size / each, taker, op.getGroups() * op.getThreads()}.forEach(
         b, {}, [&](const Clamped &item) {

@@ -15,6 +15,8 @@ struct PackedWeights {
 
   /// The word at which the fields have these values, and all others are 0.
   Index wordAt(std::initializer_list<std::pair<plan::Field, Index>> fields) const;
+  /// This lane's words of the instruction whose weights start at the word `first`.
+  Values fragmentAt(Builder &b, const Index &first) const;
 
   plan::PackingAttr packing;
   MemoryView words;

@@ -77,7 +77,7 @@ void addEntry(plan::KernelOp kernel, plan::LaunchOp launch, int64_t number) {
       b.function->setAttr(attribute, b.getUnitAttr());
   };
   auto gemm = dyn_cast<plan::GemmOp>(launch.getBody()->front());
-  mark(pipelinedAttribute, gemm && gemm.getPrefetches());
+  mark(pipelinedAttribute, gemm && gemm.getPrefetches() && !gemm.getRowBlocks());
   mark(fallbackAttribute, launch.getParentOp().getFallback());
   mark(waitsForInputsAttribute, launch.getWaitsFor() == plan::Wait::Inputs);
   mark(waitsForResultsAttribute, launch.getWaitsFor() == plan::Wait::Results);

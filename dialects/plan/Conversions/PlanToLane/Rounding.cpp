@@ -105,7 +105,9 @@ Value commonOrigin(Builder &b, Storage storage, ArrayRef<Value> values) {
 
 Value packPair(Builder &b, Storage storage, Value low, Value high) {
   bool isF8 = storage == Storage::F8E4M3;
-  if (low.getType().isF32() && (isF8 ? b.has(Feature::RoundF8) : b.has(Feature::RoundPairs))) {
+  bool isInstruction = b.has(isF8 ? Feature::RoundF8 : Feature::RoundPairs) ||
+                       (storage == Storage::BF16 && b.has(Feature::RoundBf16));
+  if (low.getType().isF32() && isInstruction) {
     Type format = isF8 ? Type(b.getType<Float8E4M3FNType>())
                        : (storage == Storage::F16 ? b.getF16Type() : b.getBF16Type());
     return RoundPairOp::create(b, b.getI32Type(), low, high ? high : low, format);

@@ -28,7 +28,7 @@ public:
           .Case<plan::BufferOp, plan::ConvertOp, plan::ReduceOp, plan::TopKOp, plan::SweepOp,
                 row::RepeatOp>([&](auto op) { lower(op); })
           .Case([&](plan::ReadOp op) { e.keep(op, {0, {}, rowOf(op.getBuffer()).refilled(b)}); })
-          .Case([&](plan::BarrierOp op) { b.barrier(op.getScope()); });
+          .Case([&](plan::BarrierOp op) { b.barrier(op.getScope(), op.getGlobal()); });
   }
 
 private:
@@ -85,6 +85,9 @@ private:
     Index part = columns.groups > 1 ? place.part : 0;
     CyclicLoop turns{columns.length / columns.vector, part * lanes + b.threadField(1, lanes),
                      columns.groups * lanes};
+    if (rows.length == 1 && turns.items <= lanes - b.subgroup() && columns.groups == 1 &&
+        op.getOps<row::StoreOp>().empty())
+      return lowerInFirstSubgroups(op, turns.items);
     b.loop(rows.turns, op.getRowUnrollAttr(), [&](const Index &row) {
       turns.forEach(b, op.getUnrollAttr(), [&](const Clamped &item) {
         SmallVector<Index> firsts;
@@ -93,6 +96,18 @@ private:
                            item.index * columns.vector);
         lowerTurn(op, firsts, columns.vector, item.isValid);
       });
+    });
+  }
+
+  /// A sweep of one turn, which leaves some of the team's subgroups nothing to do.
+  void lowerInFirstSubgroups(plan::SweepOp op, int64_t items) {
+    int64_t vector = op.getLayout().getColumns().vector;
+    Value subgroup = b.valueOf(b.threadField(b.subgroup(), lanes / b.subgroup()));
+    Value lane = b.valueOf(b.threadField(1, lanes));
+    b.branch(b.lt(subgroup, llvm::divideCeilSigned(items, b.subgroup())), [&] {
+      // What depends on an index that is made here stays here.
+      Index item = b.indexOf(b.min(lane, items - 1), items - 1);
+      lowerTurn(op, item * vector, vector, b.lt(lane, items));
     });
   }
 
