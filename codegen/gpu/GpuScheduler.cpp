@@ -54,7 +54,7 @@ plan::UnrollAttr unrollOf(plan::GemmOp gemm, plan::TargetAttr target, const Gemm
       gemm.getContraction().getPacking().getRadix(Field::Instruction, Coordinate::Term) *
       target.getMatrix().getWeights().getRadix(Field::Element) /
       target.getMatrix().getTermsPerLane();
-  int64_t bands = gemm.getPlainOperand() ? 1 : split.getBands();
+  int64_t bands = gemm.getRowBlocks() ? 1 : split.getBands();
   int64_t words = bands * split.getVector() * (weightsPerTerm + gemm.getTokenTiles()) / 2;
   int64_t written = std::max<int64_t>(limits.loadedWords / words, 1);
   return plan::UnrollAttr::get(gemm.getContext(), written, std::min<int64_t>(written, 4));

@@ -28,7 +28,7 @@ constexpr const char *facts = R"(
 
 // Alchemist's registers are half as wide as those of later GPUs.
 constexpr const char *anyEngines = "unit_threads = 256, registers = 64";
-constexpr const char *wideEngines = "unit_threads = 1024, registers = 128";
+constexpr const char *wideEngines = "unit_threads = 1024, registers = 112";
 
 void validate(const std::string &blob, plan::TargetAttr target) {
   // Debian 12's validator refuses the conversion's extension unread. `./dev` installs a newer one.

@@ -33,6 +33,9 @@ void chooseWideTeams(Settings &settings, int64_t tokens, const Traits &traits) {
 void chooseGemm(Settings &settings, int64_t tokens, const Traits &traits,
                 const GemmLimits &limits) {
   chooseTiles(settings, tokens, traits, limits);
+  // The first schedule also serves misaligned calls, whose loads take more registers.
+  if (tokens <= 16 && traits.computesOperand)
+    settings.outputs = 1;
   settings.registers = 64;
   bool hasBlocks = traits.target.has(plan::Feature::RowBlocks);
   // Rows that a stage reads again stay in the 18 MB cache up to about 512 tokens. An operand that
@@ -43,7 +46,10 @@ void chooseGemm(Settings &settings, int64_t tokens, const Traits &traits,
   if (fuses) {
     settings.fuseTokens = 16;
     settings.lanes = 1;
-    settings.wideLanes = 64;
+    // The fewest lanes whose registers hold the row between its sum and its store.
+    int64_t held = traits.target.getRegisters() / 2;
+    settings.wideLanes = powerOfTwoWithin(llvm::divideCeilSigned(traits.collectiveSweep, held), 64,
+                                          traits.target.getLargestGroup());
   } else if (tokens > 512 && !traits.computesOperand) {
     settings.tokenSubgroups = 4;
   }

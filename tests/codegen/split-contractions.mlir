@@ -5,7 +5,7 @@
 // RUN: not kgen-opt %s --target-split-contractions 2>&1 | FileCheck %s --check-prefix=NONE
 
 // An f32 weight is two bf16 terms in a matrix unit, which halves the outputs of a tile.
-// DPAS: #plan.packing<bf16, element = [output 4, term 2], lane = [column 16], step = [column 64 by 16], tile = [output 3 by 4]>
+// DPAS: #plan.packing<bf16, lane = [column 16], element = [output 4, term 2], tile = [output 3 by 4], step = [column 64 by 16]>
 // SM80: #plan.packing<bf16, element = [column 2, term 2, column 2 by 2], lane = [column 4 by 16, output 8], instruction = [column 4 by 4],
 // AVX2: #plan.packing<f32, lane = [column 2 by 2, output 4], instruction = [output 3 by 4],
 // AMX: #plan.packing<bf16, element = [column 2], lane = [output 8, term 2], instruction = [column 16 by 2],

@@ -16,13 +16,13 @@ from outcomes import inapplicable, slow
 from workshop import Library, Workshop, open_runtime
 
 VARIANTS = {
-    "xpu": ["dpas", "portable"],
+    "xpu": ["dpas", "bf16", "portable"],
     "cpu": ["amx", "avx512", "avx2", "baseline"],
     "cuda": ["sm90", "sm80"],
     "ref": ["ref"],
 }
 # Only some kernels have these.
-OPTIONAL_VARIANTS = {"dpas", "amx"}
+OPTIONAL_VARIANTS = {"dpas", "bf16", "amx"}
 
 
 def pytest_addoption(parser):
@@ -140,11 +140,12 @@ def kernel(request, build, variant):
     loaded = suite.kernel(build, variant)
     if callable(loaded):
         loaded()
-    is_slow = suite.simulated and any(tensor.role == "weight" for tensor in loaded.tensors)
-    # On the executor it is the portable variant's emulation of `dpas` that takes the time.
-    in_full = variant == "dpas" if suite.on_executor else build in SIMULATED_IN_FULL
-    wanted = in_full or request.node.get_closest_marker("few_plans")
-    if is_slow and not wanted:
+    if not suite.simulated or request.node.get_closest_marker("few_plans"):
+        return loaded
+    if suite.on_executor:
+        if variant == "portable" and len(loaded.library.variants) > 1:
+            slow("Battlemage runs another variant of this kernel")
+    elif build not in SIMULATED_IN_FULL and any(t.role == "weight" for t in loaded.tensors):
         slow("a GEMM's plans take long to simulate")
     return loaded
 

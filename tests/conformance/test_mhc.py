@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from calls import Call, assert_same_bits
+from calls import Call, Layout, assert_same_bits
 from catalogue import POST, POST_PRE, PRE, shipped
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample, select, token_count
@@ -49,3 +49,18 @@ def test_many_runs_give_the_same_bits(kernel, repeats):
             call.launch()
             got = {t.name: call.output(t, call.buffers[t.name].download()) for t in written}
             assert_same_bits(got, want, f"run {run}")
+
+
+@on(PRE[0], POST_PRE[0])
+@pytest.mark.targets("xpu")
+@pytest.mark.parametrize(
+    "layout", [Layout(padding=8), Layout(misalignment=8)], ids=["stride", "pointer"]
+)
+def test_rows_that_are_aligned_too_little_for_blocks(kernel, layout):
+    count = 17
+    order = np.arange(count) % token_count(kernel.tensors)
+    inputs = select(kernel.tensors, sample(kernel.tensors, "random"), order)
+    want = kernel.run(inputs, count)
+    for plan in kernel.plans:
+        got = kernel.run(inputs, count, plan=plan, layout=layout)
+        assert_same_bits(got, want, plan.schedule.decode())

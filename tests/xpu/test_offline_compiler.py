@@ -14,14 +14,13 @@ pytestmark = pytest.mark.skipif(
 @pytest.mark.parametrize("device", ["bmg", "dg2", "pvc"])
 @pytest.mark.parametrize("spec", sorted(SPECS.glob("*.kgen")), ids=lambda spec: spec.stem)
 def test_it_compiles_without_spills(spec, device):
-    explained = kgen("explain", spec, "-t", "xpu", "--xpu-device", device, "--json")
+    only = ["--variant", "portable"] if device == "dg2" else []  # Alchemist gets no other.
+    explained = kgen("explain", spec, "-t", "xpu", "--xpu-device", device, "--json", *only)
     variants = json.loads(explained.stdout)
     assert variants
     faults = []
     for variant in variants:
         matrix = variant["variant"] == "dpas"
-        if matrix and device == "dg2":
-            continue  # Alchemist always gets the portable variant.
         for plan in variant["plans"]:
             where = f"{variant['kernel']}, {variant['variant']}, {plan['schedule']}"
             entries = {launch["entry"]: launch["compiled"] for launch in plan["launches"]}

@@ -61,7 +61,9 @@ def check_gate_and_gemm(rows, gpu, count):
 @pytest.mark.parametrize("name", ["bmg", "dg2"])
 def test_every_shipped_kernel(shipped, folder, name):
     rows = through_level_zero(GPUS[name], 1, folder, shipped, shipped.symbols)
-    assert [row["kernel"] for row in rows if row["variant"] == "portable"] == shipped.symbols
+    assert [row["kernel"] for row in rows if row["variant"] != "dpas"] == shipped.symbols
+    (norm,) = (row for row in rows if row["kernel"] == "rmsnorm")
+    assert (norm["variant"], norm["notices"]) == ("bf16" if name == "bmg" else "portable", "")
     assert all(int(row["plans"]) > 0 for row in rows)
 
 

@@ -84,6 +84,20 @@ std::vector<std::string> stampedOptions(const Spec &spec, const BuildOptions &op
   return words;
 }
 
+/// A variant with extensions may be beyond this GPU or this ocloc. The portable one must compile.
+void addNative(Library &library, const CompiledKernel &compiled, const Variant &variant,
+               const std::string &device) {
+  try {
+    library.natives.push_back(
+        {compiled.symbol, variant.name, device, compileNative(variant, device)});
+  } catch (const InputError &error) {
+    if (variant.requirement == 0)
+      throw;
+    fmt::print(stderr, "kgen: warning: the {} variant of {} has no native code for {}: {}\n",
+               variant.name, compiled.name, device, error.what());
+  }
+}
+
 Library buildLibrary(const Session &session, const Spec &spec, const BuildOptions &options) {
   const fs::path &path = spec.files.front().path;
   Library library;
@@ -99,8 +113,7 @@ Library buildLibrary(const Session &session, const Spec &spec, const BuildOption
     for (const Variant &variant : compiled.variants)
       if (variant.target == Target::Xpu && findVendorTool("ocloc"))
         for (const std::string &device : options.nativeDevices)
-          library.natives.push_back(
-              {compiled.symbol, variant.name, device, compileNative(variant, device)});
+          addNative(library, compiled, variant, device);
     library.kernels.push_back(std::move(compiled));
   }
   return library;

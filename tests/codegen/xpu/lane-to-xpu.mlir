@@ -13,3 +13,31 @@ func.func @k(%p: !llvm.ptr<1> {lane.element = f32}, %mask: i1) attributes {lane.
   lane.store %p, %i, %mask, %y {displacement = 0, scale = 4} : (!llvm.ptr<1>, i32, i1, f32) -> ()
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @fences
+// CHECK-NOT: llvm.noalias
+// CHECK: %[[LOCAL:.*]] = arith.constant 1 :
+// CHECK: @_Z7barrierj(%[[LOCAL]])
+// CHECK: %[[BOTH:.*]] = arith.constant 3 :
+// CHECK: @_Z7barrierj(%[[BOTH]])
+func.func @fences(%p: !llvm.ptr<1> {lane.element = f32}) attributes {lane.threads = 32} {
+  lane.barrier {whole_group = true} : () -> ()
+  lane.barrier {whole_group = true, global} : () -> ()
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @shared_by_a_subgroup
+// CHECK: %[[SUBGROUP:.*]] = llvm.call spir_funccc @_Z16get_sub_group_idv
+// CHECK: %[[SUBGROUP:.*]] = llvm.call spir_funccc @_Z16get_sub_group_idv
+// CHECK: %[[ONE:.*]] = arith.constant 1 :
+// CHECK: arith.shrui %[[SUBGROUP]], %[[ONE]]
+func.func @shared_by_a_subgroup() attributes {lane.threads = 64} {
+  %five = arith.constant 5 : i32
+  %i = lane.thread : () -> i32
+  %team = arith.shrui %i, %five : i32
+  return
+}

@@ -7,7 +7,7 @@ from harness import BUILD, SPECS, kgen, run
 
 OPT = BUILD / "bin" / "kgen-opt"
 VARIANTS = {
-    "xpu": "dpas portable",
+    "xpu": "dpas bf16 portable",
     "cuda": "sm90 sm80",
     "cpu": "amx avx512 avx2 baseline neon",
     "ref": "ref",
@@ -18,6 +18,11 @@ KERNELS = [
     ("deepseek_v3_gate", "deepseek_v3_gate"),
     ("rotary", "rotary"),
 ]
+ONLY_FOR = {
+    "dpas": ["inkling_gate_fused", "telechat4_mhc_post_pre"],
+    "bf16": ["rotary"],
+    "amx": ["inkling_gate_fused"],
+}
 OUTSIDE = re.compile(r" *(#|//|module |}$|$)")
 
 
@@ -35,7 +40,7 @@ def test_a_printed_plan_lowers_to_what_a_build_makes(target, spec, kernel):
     for variant in VARIANTS[target].split():
         build = ["build", SPECS / f"{spec}.kgen", "-k", kernel, "-t", target, "--variant", variant]
         build += ["--cpu", "aarch64"] if variant == "neon" else []
-        if variant in ("dpas", "amx") and kernel != "inkling_gate_fused":
+        if variant in ONLY_FOR and kernel not in ONLY_FOR[variant]:
             continue
         plan = kgen(*build, "--emit", "plan").stdout
         rest = run(OPT, f"--kgen-pipeline=variant={variant} from=plan to=lane", input=plan).stdout

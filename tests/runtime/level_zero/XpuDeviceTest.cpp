@@ -137,6 +137,24 @@ TEST_CASE_FIXTURE(Gpu, "the SIMD width decides if the driver is too old to repor
   CHECK(start() == "dpas");
 }
 
+TEST_CASE_FIXTURE(Gpu, "only 16-lane engines get the variant that rounds in hardware") {
+  kernel.owned[0] = variant(KGEN_XPU, "bf16", KGEN_NEEDS_BF16_CONVERSION);
+  SUBCASE("with them") {
+    CHECK(start() == "bf16");
+    CHECK(mockLevelZero.builds == Texts{"spirv:bf16"});
+  }
+  SUBCASE("without them") {
+    mockLevelZero.simdWidth = 8;
+    CHECK(start() == "portable");
+    CHECK(notices.empty());
+  }
+  SUBCASE("with a driver that lacks the extension") {
+    mockLevelZero.refusedCode = {"bf16"};
+    CHECK(start() == "portable");
+    checkOneNotice("falling back to portable");
+  }
+}
+
 TEST_CASE_FIXTURE(Gpu, "a variant that spills at SIMD width 8 is rebuilt with large registers") {
   kernel.owned[0] = variant(KGEN_XPU, "portable");
   kernel.variant_count = 1;

@@ -183,6 +183,22 @@ def test_native_binaries_sit_beside_the_spirv(here):
     assert "ocloc failed" in kgen(*command, "toaster", status=1).stderr
 
 
+def test_an_ocloc_without_an_extension_still_builds_the_portable_variant(here):
+    real = BUILD / "libexec/kgen/ocloc"
+    if not real.exists():
+        pytest.skip("there is no ocloc that knows Battlemage")
+    old = here / "ocloc"
+    old.write_text(
+        '#!/bin/sh\nfor word; do grep -qs bfloat16_conversion -- "$word" && exit 1; done\n'
+        f'exec "{real}" "$@"\n'
+    )
+    old.chmod(0o755)
+    command = ["build", "pair.kgen", "-k", "total", "-t", "xpu", "-o", "out", "--native", "bmg"]
+    warned = kgen(*command, env=os.environ | {"KGEN_OCLOC": str(old)}).stderr
+    assert "the bf16 variant of total has no native code for bmg" in warned
+    assert [path.name for path in Path("out").glob("*.bin")] == ["total.portable.bmg.bin"]
+
+
 def test_native_without_ocloc_warns(here):
     command = ["build", "gate.kgen", "-t", "xpu", "-o", "out", "--native", "bmg"]
     assert "ocloc was not found" in kgen(*command, env={"KGEN_OCLOC": ""}).stderr

@@ -21,3 +21,19 @@ func.func @lost_sum(%word: i32, %sum: f32) {
   %0 = lane.matrix %word, %word, %sum, %sum {operandSegmentSizes = array<i32: 1, 1, 2>} : (i32, i32, f32, f32) -> f32
   return
 }
+
+// -----
+
+func.func @long_block(%p: !llvm.ptr, %i: i32) {
+  // expected-error @+1 {{gives a lane up to 8 elements}}
+  %0:8 = lane.block_load %p, %i {displacement = 0, scale = 2} : (!llvm.ptr, i32) -> (i32, i32, i32, i32, i32, i32, i32, i32)
+  return
+}
+
+// -----
+
+func.func @short_rows(%p: !llvm.ptr, %i: i32) {
+  // expected-error @+1 {{of rows that have 16 or more}}
+  %0:8 = lane.rows_load %p, %i, %i, %i {row_bytes = 32} : (!llvm.ptr, i32, i32, i32) -> (i32, i32, i32, i32, i32, i32, i32, i32)
+  return
+}

@@ -42,3 +42,15 @@ func.func @waiting(%in: !llvm.ptr {lane.constant}, %sums: !llvm.ptr, %i: i32) at
   %1 = lane.load %in, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32) -> f32
   return
 }
+
+// Each step of a fused launch has the registers to itself.
+// CHECK-LABEL: func.func @steps
+// CHECK-NEXT: lane.barrier {global
+// CHECK-NEXT: lane.load %arg0
+// CHECK-NEXT: lane.barrier
+func.func @steps(%in: !llvm.ptr {lane.constant}, %i: i32) attributes {lane.registers = 64} {
+  lane.barrier {whole_group = true, global} : () -> ()
+  lane.barrier {whole_group = true} : () -> ()
+  %0 = lane.load %in, %i {displacement = 0, scale = 4} : (!llvm.ptr, i32) -> f32
+  return
+}

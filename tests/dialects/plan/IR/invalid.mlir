@@ -572,3 +572,45 @@ module attributes {plan.target = #plan.target<subgroup = 8>} {
     }
   }
 }
+
+// -----
+
+module attributes {plan.target = #plan.target<subgroup = 8>} {
+  plan.kernel "k" [] {
+    plan.schedule "s" {
+      plan.launch threads 32 {
+        // expected-error @+1 {{only in a fused launch}}
+        plan.stage waits {
+        }
+      }
+    }
+  }
+}
+
+// -----
+
+module attributes {plan.target = #plan.target<subgroup = 8>} {
+  plan.kernel "k" [] {
+    plan.schedule "s" {
+      plan.launch threads 32 fused_tokens 4 {
+        // expected-error @+1 {{which it must not wait for}}
+        plan.stage lanes 16 threads 16 {
+        }
+      }
+    }
+  }
+}
+
+// -----
+
+module attributes {plan.target = #plan.target<subgroup = 8>} {
+  plan.kernel "k" [] {
+    plan.schedule "s" {
+      plan.launch threads 32 fused_tokens 4 {
+        // expected-error @+1 {{tiles that divide}}
+        plan.stage lanes 4 {
+        }
+      }
+    }
+  }
+}

@@ -57,6 +57,23 @@ SIMD16 kernel void local_blocks(global const uint *in, global uint *out) {
   PUT(tile[IN(4) % 256]);
 }
 
+//: in=bits shows=load.slm.d..x64t
+SIMD16 kernel void long_local_block(global const uint *in, global uint *out) {
+  local uint tile[256] __attribute__((aligned(16)));
+  uint values[8];
+  GET_ALL(values, 4);
+  WRITE_BLOCK(, 4, tile + get_sub_group_id() * 64, values);
+  SYNC;
+  READ_BLOCK(, 8, values, tile + get_sub_group_id() * 16);
+  PUT_ALL(values, 8);
+}
+
+//: in=bits shows=rd:0;.load.ugm.d32
+SIMD16 kernel void prefetch_lines(global const uint *in, global uint *out) {
+  prefetch(in + LANE * 16 + SUBGROUP, 1);
+  PUT(IN(0));
+}
+
 // A surface of 192 bytes by 40 rows, whose rows are 256 bytes apart.
 #define SHAPE 192, 40, 256
 #define INSIDE (int2)(SUBGROUP % 8 * 4, SUBGROUP / 4)
@@ -92,6 +109,20 @@ SIMD16 kernel void read_2d_transposed(global const uint *in, global uint *out) {
   READ_2D_TRANSPOSED(32, 8, values, in, SHAPE, INSIDE);
   READ_2D_TRANSPOSED(32, 8, values + 8, in, SHAPE, ACROSS(32));
   PUT_ALL(values, 16);
+}
+
+// These share one description of the surface, and differ by the message's own offset.
+//: in=bits shows=load_block2d.*A.\(
+SIMD16 kernel void read_2d_steps(global const uint *in, global uint *out) {
+  uint sums[8] = {};
+  ROLLED for (int column = 0; column < 24 + SUBGROUP % 2 * 24; column += 24) {
+    UNROLLED for (int step = 0; step < 3; ++step) {
+      uint values[8];
+      READ_2D_TRANSPOSED(32, 8, values, in, SHAPE, (int2)(column + 8 * step, SUBGROUP));
+      UNROLLED for (int i = 0; i < 8; ++i) sums[i] = 3 * sums[i] + values[i];
+    }
+  }
+  PUT_ALL(sums, 8);
 }
 
 //: in=bits shows=load_block2d.ugm.d16v,load_block2d.ugm.d8v

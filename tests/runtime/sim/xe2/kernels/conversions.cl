@@ -6,6 +6,7 @@
 
 #ifdef REFERENCE
 #define intel_convert_bfloat16_as_ushort roundToBf16
+#define intel_convert_bfloat162_as_ushort2(pair) (ushort2)(roundToBf16(pair.x), roundToBf16(pair.y))
 #define intel_convert_as_bfloat16_float(bits) as_float((uint)(bits) << 16)
 ushort roundToBf16(float x) {
   uint bits = as_uint(x);
@@ -96,6 +97,17 @@ kernel void bf16_rounding(global const float *in, global float *out) {
   PUT(intel_convert_as_bfloat16_float(intel_convert_bfloat16_as_ushort(IN(0))));
   PUT(intel_convert_as_bfloat16_float(intel_convert_bfloat16_as_ushort(tie)));
   PUT(intel_convert_as_bfloat16_float((ushort)as_uint(IN(2))));
+}
+
+// Each lands in its half of a word. The second pair is one that all lanes share.
+//: shows=<2>:bf
+kernel void bf16_pairs(global const float *in, global float *out) {
+  float2 own = (float2)(IN(0), IN(1) * 0x1p-120f), shared = (float2)(in[3], in[5]);
+  uint words[2] = {as_uint(intel_convert_bfloat162_as_ushort2(own)),
+                   as_uint(intel_convert_bfloat162_as_ushort2(shared))};
+  UNROLLED for (int i = 0; i < 2; ++i) {
+    PUT(as_float(words[i] << 16)), PUT(as_float(words[i] & 0xffff0000));
+  }
 }
 
 //: shows=:df
