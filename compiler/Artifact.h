@@ -83,8 +83,8 @@ struct Packing {
 };
 
 /// One build of a kernel for one kind of device. A target lists its variants best first:
-///   xpu:  "dpas" (only with a contraction), "portable". Both read the same packed weights.
-///         "portable" is the same code with the matrix tile emulated.
+///   xpu:  "dpas" (only with a contraction) or "bf16" (only if it rounds to that), "portable".
+///         All read the same packed weights. "portable" emulates the matrix tile.
 ///   cuda: "sm90", whose launches overlap, and "sm80". Both read the same packed weights.
 ///   cpu:  "amx" (only with a contraction), "avx512" (x86-64-v4), "avx2" (x86-64-v3), "baseline";
 ///         or "neon".

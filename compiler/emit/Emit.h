@@ -13,7 +13,7 @@ struct OutputFile {
 /// What a device's own compiler made of an xpu variant's SPIR-V.
 struct NativeBinary {
   std::string symbol;  ///< The kernel's.
-  std::string variant; ///< "dpas" or "portable".
+  std::string variant; ///< Such as "dpas".
   std::string device;  ///< Such as "bmg".
   std::string bytes;
 };
