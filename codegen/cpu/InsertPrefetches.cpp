@@ -37,6 +37,29 @@ void prefetchIn(plan::SweepOp sweep, Block::iterator place, int64_t rows) {
     plan::PrefetchOp::create(b, sweep.getLoc(), tensors, rows);
 }
 
+/// A core's own prefetcher loses track of many rows side by side, which each end after a few pages.
+void prefetchStreams(plan::SweepOp sweep) {
+  constexpr int64_t fewStreams = 4;
+  constexpr int64_t mostRows = 8;
+  plan::Axis rows = sweep.getLayout().getRows();
+  int64_t length = sweep.getLayout().getColumns().length;
+  if (rows.turns > 1 || length < 256 || sweep.getOps<row::StoreOp>().empty())
+    return;
+  auto hasRows = [&](int64_t elements) {
+    return elements % length == 0 && elements / length <= mostRows;
+  };
+  auto tensors = llvm::to_vector(tensorsOf<row::LoadOp>(sweep->getParentOp(), hasRows));
+  for (Attribute stored : tensorsOf<row::StoreOp>(sweep, hasRows))
+    if (!llvm::is_contained(tensors, stored))
+      tensors.push_back(stored);
+  int64_t streams = 0;
+  for (Attribute tensor : tensors)
+    streams += cast<row::TensorAttr>(tensor).getElementCount() / length;
+  OpBuilder b(sweep.getBody(), sweep.getBody()->begin());
+  if (streams >= fewStreams)
+    plan::PrefetchOp::create(b, sweep.getLoc(), b.getArrayAttr(tensors), 1);
+}
+
 void insertInStage(plan::StageOp stage) {
   auto writes = [](plan::SweepOp sweep) { return isa<plan::WriteOp>(sweep.getBody()->front()); };
   if (stage.getLanes() == 1) {
@@ -51,6 +74,10 @@ void insertInStage(plan::StageOp stage) {
       if (!writes(sweep))
         prefetchIn(sweep, sweep.getBody()->begin(), sweep.getLayout().getRows().registers);
   }
+  if (stage.getLanes() > 1)
+    for (auto sweep : stage.getOps<plan::SweepOp>())
+      if (sweep.getOps<plan::PrefetchOp>().empty())
+        prefetchStreams(sweep);
 }
 
 void insertInGemm(plan::GemmOp gemm) {

@@ -1,5 +1,6 @@
 // Each function goes behind an entry with the signature that Artifact.h gives.
 #include "codegen/Passes.h"
+#include "codegen/cpu/Bf16.h"
 #include "codegen/cpu/Extensions.h"
 #include "codegen/llvm/Dialects.h"
 
@@ -116,7 +117,9 @@ private:
         })
         .Case([&](lane::AnyOp op) { return reduce(vector::CombiningKind::OR, op.getValue()); })
         .Case([&](lane::RoundPairOp op) {
-          return Values{roundPairs(b, copyOf(op.getLow()), copyOf(op.getHigh()))};
+          auto round =
+              plan::targetOf(op).has(plan::Feature::RoundFactors) ? roundPairs : roundHalves;
+          return Values{round(b, copyOf(op.getLow()), copyOf(op.getHigh()))};
         })
         .Case<lane::TileZeroOp, lane::TileLoadOp, lane::TileStoreOp, lane::TileMultiplyOp>(
             [&](auto op) { return lowerTileOp(b, op, copiesOf(op->getOperands())); })

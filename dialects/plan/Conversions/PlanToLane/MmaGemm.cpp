@@ -170,8 +170,8 @@ private:
     int64_t steps = split.getChunk() / width;
     int64_t each = gemm.getOutputTiles() * sumsPerTile + sideSums;
     Values sums(gemm.getTokenTiles() * each, b.f32(0));
-    // Where rows come in blocks, a band that is only loaded has a turn, and the registers, to itself.
-    // So in all plans of such a target, side sums take their terms band by band.
+    // Where rows come in blocks, a band that is only loaded has a turn, and the registers, to
+    // itself. So in all plans of such a target, side sums take their terms band by band.
     bool byBand = b.has(Feature::RowBlocks);
     int64_t turns = byBand && gemm.getPlainOperand() ? split.getBands() : 1;
     int64_t together = split.getBands() / turns;
@@ -182,13 +182,15 @@ private:
       auto sumsOf = [&](size_t t) { return MutableArrayRef(all).slice(t * each, each); };
       SmallVector<SmallVector<Values>> operands;
       for (auto [t, pass] : llvm::enumerate(passes))
-        operands.push_back(pass.take(column, split.getVector(), sumsOf(t).take_back(byBand ? 0 : sideSums), firstBand, together));
+        operands.push_back(pass.take(column, split.getVector(),
+                                     sumsOf(t).take_back(byBand ? 0 : sideSums), firstBand,
+                                     together));
       for (int64_t band = 0; band < together; ++band) {
         startBlockLoads(step, firstBand + band);
         for (auto [t, pass] : llvm::enumerate(passes)) {
           if (byBand)
-          pass.addSideSums(column, split.getVector(), firstBand + band,
-                           sumsOf(t).take_back(sideSums));
+            pass.addSideSums(column, split.getVector(), firstBand + band,
+                             sumsOf(t).take_back(sideSums));
           multiply(operands[t][band], step, firstBand + band, sumsOf(t));
         }
       }

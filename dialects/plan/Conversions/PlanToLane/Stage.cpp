@@ -123,7 +123,7 @@ private:
         else if (auto store = dyn_cast<row::StoreOp>(op))
           stored.push_back(e.vectorAt(store.getValue(), first, count));
         else if (auto hint = cast<plan::PrefetchOp>(op); std::cmp_less(row, hint.getRows()))
-          prefetch(hint, layout.getRows().length * layout.getColumns().length, first, count);
+          prefetch(hint, layout, first, count);
       }
     }
     const Values *next = stored.begin();
@@ -132,18 +132,23 @@ private:
         e.viewOf(store.getTensor()).write(b, first, *next++, b.both(mask, token.isLive));
   }
 
-  /// Fetches the same share of the next tile's rows as `count` elements at `position` are of
-  /// `size`.
-  void prefetch(plan::PrefetchOp op, int64_t size, const Index &position, int64_t count) {
+  /// Fetches the same share of the next tile's tensors as `count` elements at `position` are of
+  /// the layout. A hint of one row stands for each row of that length in its tensors.
+  void prefetch(plan::PrefetchOp op, plan::LayoutAttr layout, const Index &position,
+                int64_t count) {
+    int64_t length = layout.getColumns().length;
+    int64_t size = layout.getRows().length * length;
+    bool coversRows = op.getRows() == 1 && layout.getRows().turns == 1 && lanes > 1;
     for (auto tensor : op.getTensors().getAsRange<row::TensorAttr>()) {
       int64_t bytes = row::byteWidth(tensor.getStorage());
       auto [nextSlot, column] = b.divide(position * tokens, size);
       Value next =
           LaneToken(b, arguments.tokens(), b.add(place.tile, 1), tokens, nextSlot).unclamped;
       Value pointer = arguments.viewOf(tensor, b.min(next, b.sub(arguments.tokens(), 1))).pointer;
-      for (int64_t offset = 0; offset < count * tokens; offset += b.target.getCacheLine() / bytes)
-        PrefetchOp::create(b, pointer, b.valueOf(column.variablePart()), column.least() + offset,
-                           bytes);
+      for (int64_t row = 0; row < (coversRows ? tensor.getElementCount() / length : 1); ++row)
+        for (int64_t offset = 0; offset < count * tokens; offset += b.target.getCacheLine() / bytes)
+          PrefetchOp::create(b, pointer, b.valueOf(column.variablePart()),
+                             column.least() + row * length + offset, bytes);
     }
   }
 
