@@ -16,6 +16,8 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   const codegen::Policy &policy = route.backend.policy;
   pm.addPass(codegen::createSetTarget({route.backend.variant, route.narrowLimit}));
   pm.addPass(row::createCanonicalize());
+  if (policy.optimizes)
+    pm.addPass(row::createCountRivals());
   pm.addPass(row::createExpandCompounds());
   if (policy.optimizes)
     pm.addPass(plan::createChooseDivisions());

@@ -31,8 +31,6 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
   settings.lanes = traits.target.getSubgroup();
   settings.stageRegisters =
       tokens <= 64 && traits.collectiveSweep > 0 ? traits.target.getRegisters() : 64;
-  if (traits.selects && tokens <= 512)
-    settings.stageRegisters = 0;
   settings.vector = tokens <= 64 && !traits.gemm ? 4 : 8;
   if (tokens > 512 && !traits.selects && traits.gemm)
     settings.lanes = 8;
@@ -57,11 +55,11 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
     chooseTiles(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
     chooseGemmLoop(settings, tokens, traits);
   }
-  // An early start measured slower for a plain GEMM of about one wave, and for a sweep of very
-  // many small groups.
+  // An early start measured slower for a plain GEMM of about one wave, for a sweep of very many
+  // small groups, and for a selection that follows an ordinary kernel.
   bool isOneWave = traits.gemm && !traits.computesOperand && tokens > 256 && tokens <= 512;
   bool isManySmall = !traits.gemm && traits.sharedSweep > 0 && tokens > 2048;
-  settings.overlap = isOneWave || isManySmall ? 0 : 1;
+  settings.overlap = isOneWave || isManySmall || (traits.selects && !traits.gemm) ? 0 : 1;
   return settings;
 }
 

@@ -84,6 +84,9 @@ private:
         .Case([&](lane::AnyOp op) {
           return call("vote.any.sync", op.getType(), {i32(-1), op.getValue()});
         })
+        .Case([&](lane::BallotOp op) {
+          return call("vote.ballot.sync", word, {i32(-1), op.getValue()});
+        })
         .Case([&](lane::BarrierOp op) {
           return op.getWholeGroup() ? call("barrier.cta.sync.aligned.all", {}, i32(0))
                                     : call("bar.warp.sync", {}, i32(-1));
@@ -118,7 +121,44 @@ private:
     call("griddepcontrol.launch.dependents", {}, {});
   }
 
+  /// ptxas would unroll a loop that nearly always ends after a turn or two.
+  void keepRolled(scf::WhileOp loop) {
+    b.setInsertionPointToStart(loop.getBeforeBody());
+    LLVM::InlineAsmOp::create(b, Type(), ValueRange(), R"(.pragma "nounroll";)", "", true, false,
+                              LLVM::TailCallKind::None, nullptr, nullptr);
+  }
+
+  /// ptxas sinks a load to its reader, where the wait for it would follow a selection's long chain.
+  /// So the first pick seems to read each word that was loaded for later, through a mask of 0.
+  void anchorEarlyLoads(Block &block) {
+    auto picks = block.getOps<lane::ExtremeOp>();
+    if (picks.empty())
+      return;
+    lane::ExtremeOp first = *picks.begin();
+    auto comesLater = [&](Operation *op) {
+      return first->isBeforeInBlock(block.findAncestorOpInBlock(*op));
+    };
+    b.setInsertionPoint(first);
+    Value words;
+    for (auto load : block.getOps<lane::LoadOp>()) {
+      Value value = load.getResult(0);
+      if (comesLater(load) || load.getNumResults() > 1 || lane::bytesOf(value.getType()) != 4 ||
+          !llvm::all_of(value.getUsers(), comesLater))
+        continue;
+      Value word = b.createOrFold<arith::BitcastOp>(b.getI32Type(), value);
+      words = words ? arith::OrIOp::create(b, words, word) : word;
+    }
+    if (!words)
+      return;
+    // The grid has one axis.
+    Value zero = call("read.ptx.sreg.ctaid.y", b.getI32Type(), {})[0];
+    first.getValueMutable().assign(
+        arith::OrIOp::create(b, first.getValue(), arith::AndIOp::create(b, words, zero)));
+  }
+
   void beginEntry(func::FuncOp entry) override {
+    anchorEarlyLoads(entry.front());
+    entry.walk([&](scf::WhileOp loop) { keepRolled(loop); });
     if (entry->hasAttr(lane::waitsForInputsAttribute) ||
         entry->hasAttr(lane::waitsForResultsAttribute))
       waitWithin(entry, entry.front());

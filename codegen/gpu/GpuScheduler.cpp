@@ -132,7 +132,8 @@ void overlapLaunches(plan::ScheduleOp schedule, bool firstOverlaps) {
 
 Policy gpuPolicy(int64_t largestGroup) {
   return {.reductions = {.mostAccumulators = largestGroup},
-          .partition = {.separatesNarrow = true, .outputsPerPass = 128}};
+          .partition = {.separatesNarrow = true, .outputsPerPass = 128},
+          .topk = {.ranks = true}};
 }
 
 std::pair<plan::SplitAttr, plan::PackingAttr>

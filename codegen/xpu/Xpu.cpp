@@ -22,7 +22,7 @@ constexpr const char *facts = R"(
   subgroup = 16, largest_group = {}, compute_units = 20, {},
   local_bytes = 24576, access_bytes = 16, lane_bytes = 16, cache_line = 64, global_space = 1, local_space = 3,
   features = fma|approximations|slow_division|f16|number_maximum|count_zeros|predication
-      |aligned_access|speculative_loads{},
+      |free_broadcasts|aligned_access|speculative_loads{},
   matrix = #plan.matrix<weights = #plan.packing<bf16, lane = [column 16], element = [output 8]>,
                         sums = #plan.packing<f32, element = [output 8], lane = [token 16]>>)";
 

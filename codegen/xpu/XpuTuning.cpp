@@ -7,14 +7,20 @@ namespace {
 
 /// Subgroups that the device runs at once: 20 cores of 8 engines, with 8 threads each.
 constexpr int64_t deviceThreads = 1280;
+/// Up to here, a selection among more than 128 elements keeps a whole subgroup.
+constexpr int64_t longRowTokens = 2048;
 
 /// Until every thread has a token, narrower teams only lengthen the chain of each.
 int64_t narrowLanes(int64_t tokens, const Traits &traits) {
   int64_t subgroup = traits.target.getSubgroup();
   if (tokens <= deviceThreads || traits.narrow == 0)
     return subgroup;
-  int64_t each = traits.selects ? 16 : traits.vector;
-  return powerOfTwoWithin(traits.narrow / each, 1, subgroup);
+  if (!traits.selects)
+    return powerOfTwoWithin(traits.narrow / traits.vector, 1, subgroup);
+  // Two tokens halve the serial part of a selection. With more, its chain outlasts the loads.
+  int64_t mostEach = tokens <= longRowTokens ? 16 : 32;
+  bool fitsHalf = traits.narrow <= mostEach * subgroup / 2;
+  return fitsHalf ? powerOfTwoWithin(traits.narrow / 8, 1, subgroup / 2) : subgroup;
 }
 
 /// A thread costs some 60 instructions to start, so once the device is full each takes more turns.
@@ -59,7 +65,7 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
   Settings settings;
   settings.lanes = narrowLanes(tokens, traits);
   settings.group = tokens <= 64 ? 32 : 128;
-  settings.stageRegisters = traits.selects && tokens <= 64 ? 0 : 64;
+  settings.stageRegisters = 64;
   chooseWideTeams(settings, tokens, traits);
   if (traits.gemm)
     chooseGemm(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
@@ -76,7 +82,7 @@ Tuning xpuTuning(int64_t mostTiles) {
                      .mostBesideWork = mostTiles / 2,
                      .loadedWords = 32,
                      .termsShareSums = true},
-          .ranges = {16, 64, 256, 512, deviceThreads, INT64_MAX},
+          .ranges = {16, 64, 256, 512, deviceThreads, longRowTokens, INT64_MAX},
           .registers = {0, 64, 80, 127, 128, 168, 255},
           .choose = settingsFor};
 }

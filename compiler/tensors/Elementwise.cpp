@@ -113,6 +113,11 @@ void applyToFloats(Fn fn, Mapper<double> map) {
     return map([](double x) {
       return int64_t{std::bit_cast<uint32_t>(std::isnan(x) ? NAN : static_cast<float>(x))};
     });
+  case Fn::OrderKey:
+    return map([](double x) {
+      int64_t magnitude = std::bit_cast<int32_t>(std::abs(static_cast<float>(x)));
+      return std::isnan(x) ? INT32_MIN + 1 : (x < 0 ? -magnitude : magnitude);
+    });
   default:
     return compare(fn, map);
   }

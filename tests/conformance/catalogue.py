@@ -52,6 +52,11 @@ def imported(model):
     return Build(MODEL_OUTPUTS / f"{model}.json", "gate", prefix=model)
 
 
+def selecting(kernel, *settings):
+    spec = Path(__file__).with_name("selection.kgen")
+    return [Build(spec, kernel, tuple(each.split())) for each in settings]
+
+
 INKLING = shipped("inkling_gate")
 INKLING_BF16 = shipped("inkling_gate", LOGITS="bf16")
 INKLING_F16 = shipped("inkling_gate", LOGITS="f16")
@@ -67,6 +72,13 @@ NATIVE = Build(TOPK.spec, TOPK.kernel, prefix="native", native="dg2,bmg")
 PRE = [shipped("telechat4_mhc_pre"), shipped("deepseek_v4_mhc_pre")]
 POST = [shipped("telechat4_mhc_post"), shipped("deepseek_v4_mhc_post")]
 POST_PRE = [shipped("telechat4_mhc_post_pre", H=2048), shipped("deepseek_v4_mhc_post_pre", H=7168)]
+
+# These take only the tests that name them.
+PICKS = selecting("picks", "", "E=20 K=3", "E=160 K=8", "E=257 K=1", "E=384 K=16", "E=2048 K=5")
+PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
+CHOSEN = selecting("chosen", "E=5", "E=16")
+IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
+SELECTIONS = [*PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS]
 
 # These are called at many token counts, in many layouts and with every plan.
 GENERAL = [

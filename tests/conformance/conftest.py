@@ -10,7 +10,7 @@ import devices
 import judging
 import pytest
 from calls import FENCE_BYTES, Kernel
-from catalogue import GENERAL, SIMULATED_IN_FULL, builds_in, golden_builds
+from catalogue import GENERAL, SELECTIONS, SIMULATED_IN_FULL, builds_in, golden_builds
 from harness import BUILD, MODEL_OUTPUTS
 from outcomes import inapplicable, slow
 from workshop import Library, Workshop, open_runtime
@@ -62,7 +62,8 @@ class Suite:
         self.archives = judging.Archives(options.save) if options.save else None
         self.golden = golden_builds(MODEL_OUTPUTS)
         general = builds_in(options.specs.resolve()) if options.specs else GENERAL
-        self.builds = {build.name: build for build in [*general, *self.golden.values()]}
+        builds = [*general, *SELECTIONS, *self.golden.values()]
+        self.builds = {build.name: build for build in builds}
         self.general = [build.name for build in general]
         self.available = set(self.general if options.specs else self.builds)
         if options.prebuilt:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from catalogue import GENERAL, builds_in, golden_builds
+from catalogue import GENERAL, SELECTIONS, builds_in, golden_builds
 from harness import MODEL_OUTPUTS
 from judging import Archives, judge
 from workshop import Library, Workshop
@@ -23,9 +23,9 @@ from workshop import Library, Workshop
 
 def prepare(options):
     folder = options.folder.resolve()
-    golden = {} if options.specs else golden_builds(MODEL_OUTPUTS)
+    named = [] if options.specs else [*SELECTIONS, *golden_builds(MODEL_OUTPUTS).values()]
     general = builds_in(options.specs.resolve()) if options.specs else GENERAL
-    builds = {b.name: b for b in [*general, *golden.values()] if options.only in b.name}
+    builds = {b.name: b for b in [*general, *named] if options.only in b.name}
     if not builds:
         sys.exit("there is no kernel to build")
     workshop = Workshop(folder, options.target)

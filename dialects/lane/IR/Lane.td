@@ -122,6 +122,10 @@ def Lane_AnyOp : Lane_Op<"any", (ins I1:$value), (outs I1:$result)> {
   let summary = "Whether the value holds in any lane of the subgroup";
 }
 
+def Lane_BallotOp : Lane_Op<"ballot", (ins I1:$value), (outs I32:$result)> {
+  let summary = "A bit for each lane of the subgroup, set where the value holds";
+}
+
 def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group, UnitAttr:$global), (outs), []> {
   let summary = "Makes earlier stores visible to the subgroup, or to the whole group";
   let description = [{ Those are the stores to scratch and, if it is `global`, to any other memory. }];

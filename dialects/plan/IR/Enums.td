@@ -49,7 +49,11 @@ def Plan_Feature : I32BitEnum<"Feature", "what a target's instructions can do", 
     // A launch can start before the one ahead of it has ended.
     Plan_Has<"OverlappedLaunches", 16, "overlapped_launches">,
     // It has no matrix unit, and follows that of a sibling in software.
-    Plan_Has<"EmulatedMatrix", 17, "emulated_matrix">]> {
+    Plan_Has<"EmulatedMatrix", 17, "emulated_matrix">,
+    // One instruction gathers a bit from each lane.
+    Plan_Has<"Ballot", 24, "ballot">,
+    // Any operand can come from one fixed lane, while a shuffle from a computed lane is slow.
+    Plan_Has<"FreeBroadcasts", 25, "free_broadcasts">]> {
   let cppNamespace = "::kgen::plan";
   let separator = "|";
 }
@@ -73,6 +77,8 @@ def Plan_TopKMethod : Plan_Enum<"TopKMethod", "how the best elements are found",
     "Search", // each pick searches the row for the best element after the last one
     "Sort",   // each lane sorts its elements, and each pick takes the best head
     "Filter", // as sort, but only of the elements that reach a threshold
+    "Trace",  // as sort, but without ids, which are looked up after the last pick
+    "Rank",   // the elements that reach a threshold are gathered, and each counts those that beat it
     "Merge"   // each lane sorts its values without ids, and neighbours merge their lists
 ]>;
 

@@ -244,18 +244,33 @@ def Plan_ReduceOp : Plan_Op<"reduce", [AttrSizedOperandSegments,
   }];
 }
 
-def Plan_TopKOp : Plan_Op<"topk", [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+def Plan_TopKOp : Plan_Op<"topk", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "The ids, or the `values`, of the `k` best elements of each row of its input's layout";
   let description = [{
-    The threshold of `filter` is the kth best of the maxima of blocks of `block` turns.
+    The threshold of `filter` and `rank` is the kth best of some maxima. A lane deals the elements of
+    each `block` of turns to `strands` of those. `rank` gathers what reaches it `via` two buffers: one
+    of ids, which ends with a slot for each pick and each lane, and one of keys with their ids. Each
+    candidate meets `rivals` others in a turn. `merge` takes so many turns of rows `together`.
     Results are held, or go `into` a buffer.
   }];
   let arguments = (ins Plan_TopKMethod:$method, Row_Numbers:$input, Optional<Plan_Buffer>:$into,
-      Plan_Positive:$k, Plan_Count:$block, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
+      Variadic<Plan_Buffer>:$via, Plan_Positive:$k, Plan_Count:$block, Plan_Count:$strands,
+      Plan_Count:$rivals, Plan_Count:$together, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
       UnitAttr:$values, UnitAttr:$unroll_blocks);
   let results = (outs Optional<Row_Numbers>:$result);
-  let assemblyFormat = "$method $k `of` $input" # Plan_Settings<["into", "block", "unroll",
-      "row_unroll"], ["values", "unroll_blocks"]>.typed;
+  let assemblyFormat = "$method $k `of` $input" # Plan_Settings<["into", "via", "block", "strands",
+      "rivals", "together", "unroll", "row_unroll"], ["values", "unroll_blocks"]>.typed;
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "TopKMethod":$method, "::mlir::Value":$input,
+      "bool":$values), [{
+    build($_builder, $_state, type, method, input, ::mlir::Value(), ::mlir::ValueRange(),
+          ::llvm::cast<::mlir::ShapedType>(type).getShape().back(), 1, 1, 1, 1, nullptr, nullptr, values);
+  }]>];
+  let extraClassDeclaration = [{
+    bool hasThreshold() { return getMethod() == TopKMethod::Filter || getMethod() == TopKMethod::Rank; }
+    /// Whether each lane ends with only some of the picks. Such a method takes one row.
+    bool spreadsResult() { return getMethod() == TopKMethod::Trace || getMethod() == TopKMethod::Rank; }
+  }];
 }
 
 def Plan_ContractionOp : Plan_Op<"contraction", [Pure, AttrSizedOperandSegments]> {

@@ -63,6 +63,35 @@ bool streamsRowsOf(LayoutAttr layout, int64_t length) {
          layout.getColumns().groups == 1 && layout.getRows().registers == 1;
 }
 
+bool canRank(TopKOp op) {
+  auto stage = op->getParentOfType<StageOp>();
+  int64_t lanes = layoutOf(op.getInput()).getColumns().lanes;
+  if (op.getVia().size() != 2 || !stage || stage.getLanes() != lanes || lanes % op.getRivals() != 0)
+    return false;
+  auto ids = cast<MemRefType>(op.getVia()[0].getType());
+  auto entries = cast<MemRefType>(op.getVia()[1].getType());
+  return ids.getElementType().isInteger(32) && entries.getElementType().isInteger(64) &&
+         entries.getDimSize(1) % lanes == 0 &&
+         ids.getDimSize(1) == entries.getDimSize(1) + op.getK() + lanes;
+}
+
+LogicalResult verifySpread(TopKOp op) {
+  LayoutAttr input = layoutOf(op.getInput());
+  Value result = op.getResult();
+  if (input.getRows().length > 1 || op.getInto() || !result || row::sizeOf(result) != op.getK() ||
+      !row::kindOf(result).isInteger(64))
+    return op.emitOpError("must hold the ids of one row, to spread them over its lanes");
+  if (op.getMethod() == TopKMethod::Rank)
+    return success();
+  TargetAttr target = targetOf(op);
+  Axis columns = input.getColumns();
+  LayoutAttr held = layoutOf(result);
+  if (!target.has(Feature::Ballot) || columns.lanes != target.getSubgroup() || columns.turns > 1 ||
+      columns.vector > 16 || (held && held.getColumns().registers > 1))
+    return op.emitOpError("needs a ballot, and one short run and one pick in each of its lanes");
+  return success();
+}
+
 } // namespace
 
 LogicalResult TargetAttr::verify(EmitError emitError, StringRef, int64_t subgroup,
@@ -253,6 +282,12 @@ LogicalResult TopKOp::verify() {
           ? getValues() && !isFloat
           : !isFloat || getValues() != (getMethod() == TopKMethod::Merge))
     return emitOpError("cannot give that result by ") << stringifyTopKMethod(getMethod());
+  if (!llvm::isPowerOf2_64(getTogether()) || getTogether() > layout.getColumns().lanes)
+    return emitOpError("merges together a power of two of rows, and at most one for each lane");
+  if (getMethod() == TopKMethod::Rank ? !canRank(*this) : !getVia().empty())
+    return emitOpError("takes buffers only to rank: a team's own, with whole turns of candidates");
+  if (spreadsResult())
+    return verifySpread(*this);
   return expectResults(*this, getInto(), layout.getRows().length * getK(),
                        getValues() ? row::kindOf(getInput()) : IntegerType::get(getContext(), 64));
 }

@@ -44,7 +44,7 @@ private:
   };
 
   void measure(Operation *op) {
-    if (op->getNumResults() != 1 || isCollective(op))
+    if (op->getNumResults() != 1 || isCollective(op) || isa<BufferOp>(op))
       return;
     Cost cost{costOf(op), 1};
     for (Value input : op->getOperands()) {
@@ -70,7 +70,7 @@ private:
       } else if (auto store = dyn_cast<row::StoreOp>(op)) {
         // Stores of one size share a loop.
         own[2 * row::sizeOf(store) + (op.hasAttr(lastAttribute) ? 1 : 0)] = {};
-      } else if (op.getNumResults() == 1) {
+      } else if (op.getNumResults() == 1 && !isa<BufferOp>(op)) {
         if (Attribute place = choose(op.getResult(0)))
           op.setAttr(keepAttribute, ArrayAttr::get(context, place));
         else
@@ -164,6 +164,8 @@ private:
       return anyPlace(value);
     auto topk = dyn_cast<TopKOp>(op);
     int64_t size = row::sizeOf(value);
+    if (topk && topk.spreadsResult())
+      return LayoutAttr::held(context, size, lanesToSpread(size));
     bool isOneRow =
         topk ? size == topk.getK() && topk.getMethod() != TopKMethod::Search : size == 1;
     return isOneRow ? LayoutAttr::held(context, size, 1) : inMemory(value);
@@ -186,7 +188,11 @@ private:
   int64_t lanesFor(Value value) const {
     if (replicated.contains(value.getParentBlock()) && row::sizeOf(value) <= options.mostReplicated)
       return 1;
-    return std::min({static_cast<int64_t>(llvm::PowerOf2Ceil(row::sizeOf(value))), stage.getLanes(),
+    return lanesToSpread(row::sizeOf(value));
+  }
+
+  int64_t lanesToSpread(int64_t size) const {
+    return std::min({static_cast<int64_t>(llvm::PowerOf2Ceil(size)), stage.getLanes(),
                      targetOf(stage).getSubgroup()});
   }
 
@@ -241,6 +247,10 @@ struct ChooseKeptValues : impl::ChooseKeptValuesBase<ChooseKeptValues> {
                                     mostNamed,      worthSharing, worthWorkspace};
     getOperation().walk([&](LaunchOp launch) {
       int64_t localBytesLeft = targetOf(launch).getLocalBytes();
+      launch.walk([&](BufferOp op) {
+        if (isa<StageOp>(op->getParentOp()))
+          localBytesLeft -= op.getBytes();
+      });
       for (auto stage : launch.getOps<StageOp>())
         Chooser(stage, options, localBytesLeft).run();
     });

@@ -53,7 +53,8 @@ def ChooseTopK : Plan_Pass<"choose-topk", "Gives each row.topk and row.best a me
   let options = [
     Plan_Number<"longestList", "longest-list", "16", "Picks that a lane can keep sorted in registers">,
     Plan_Number<"blocksPerPick", "blocks-per-pick", "2",
-        "More blocks make a closer threshold, and so fewer needless candidates">];
+        "More blocks make a closer threshold, and so fewer needless candidates">,
+    Plan_Flag<"ranks", "rank", "Lets a team rank its candidates in local memory">];
 }
 
 def OrderUpdates : Plan_Pass<"order-updates",

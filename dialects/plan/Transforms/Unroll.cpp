@@ -64,8 +64,8 @@ void unrollLoops(StageOp stage) {
     bool isWhole = columns.turns <= usual.getWhole();
     // Its blocks are short, and would all be written out although the row cannot be.
     op.setUnrollAttr(isWhole ? usual : UnrollAttr::get(op.getContext(), 2, usual.getBy()));
-    op.setUnrollBlocks(isWhole && op.getMethod() == TopKMethod::Filter);
-    unrollRows(op, layout, divideCeilSigned(columns.length, columns.lanes));
+    op.setUnrollBlocks(isWhole && op.hasThreshold());
+    unrollRows(op, layout, op.getTogether() * divideCeilSigned(columns.length, columns.lanes));
   });
   stage.removeUnrollAttr();
 }

@@ -70,7 +70,10 @@ Range IntegerRanges::infer(Operation *any) const {
       .Case([](TopKOp op) { return Range{0, shapeOf(op.getInput()).back() - 1}; })
       .Case([](LoadOp op) { return rangeOf(op.getTensor().getStorage()); })
       .Case([&](LookupOp op) { return either(rangeOf(op.getTensor().getStorage()), missing); })
-      .Case([](RoundOp op) { return rangeOf(op.getStorage()); })
+      .Case([&](RoundOp op) {
+        Range all = rangeOf(op.getStorage());
+        return of(op.getInput()).isWithin(all.least, all.most) ? of(op.getInput()) : all;
+      })
       .Case([&](ReduceOp op) {
         bool sums = op.getCombiner() == Combiner::Sum;
         return product(of(op.getInput()), 1, sums ? shapeOf(op.getInput())[op.getAxis()] : 1);
@@ -131,6 +134,8 @@ Range IntegerRanges::infer(MapOp op) const {
     return rangeOf(Storage::I32);
   case Fn::Bits:
     return {0, UINT32_MAX};
+  case Fn::OrderKey:
+    return {INT32_MIN + 1, 0x7f800000};
   default:
     return {};
   }

@@ -9,6 +9,10 @@ def Canonicalize : Pass<"row-canonicalize", "::mlir::ModuleOp"> {
   }];
 }
 
+def CountRivals : Pass<"row-count-rivals", "::mlir::ModuleOp"> {
+  let summary = "Decides whether a short row's elements are in its topk by counting those that beat each";
+}
+
 def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
   let summary = "Expresses isin, argmax and cumsum as maps and reductions";
 }

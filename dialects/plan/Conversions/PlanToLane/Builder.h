@@ -121,6 +121,8 @@ public:
   void branch(Value condition, llvm::function_ref<void()> then,
               llvm::function_ref<void()> otherwise = nullptr);
   Value valueIf(Value condition, llvm::function_ref<Value()> then, Value otherwise);
+  Values valuesIf(Value condition, mlir::TypeRange types, llvm::function_ref<Values()> then,
+                  llvm::function_ref<Values()> otherwise);
 
   struct Key {
     const void *owner;

@@ -82,10 +82,17 @@ void Builder::branch(Value condition, function_ref<void()> then, function_ref<vo
 }
 
 Value Builder::valueIf(Value condition, function_ref<Value()> then, Value otherwise) {
-  auto op = scf::IfOp::create(*this, otherwise.getType(), condition, true);
-  fill<scf::YieldOp>(*op.thenBlock(), [&] { return Values{then()}; });
-  fill<scf::YieldOp>(*op.elseBlock(), [&] { return Values{otherwise}; });
-  return op.getResult(0);
+  return valuesIf(
+      condition, otherwise.getType(), [&] { return Values{then()}; },
+      [&] { return Values{otherwise}; })[0];
+}
+
+Values Builder::valuesIf(Value condition, TypeRange types, function_ref<Values()> then,
+                         function_ref<Values()> otherwise) {
+  auto op = scf::IfOp::create(*this, types, condition, true);
+  fill<scf::YieldOp>(*op.thenBlock(), then);
+  fill<scf::YieldOp>(*op.elseBlock(), otherwise);
+  return {op.result_begin(), op.result_end()};
 }
 
 size_t Builder::depthOf(Value value) const {

@@ -122,6 +122,8 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
   case Fn::Bits:
     // Each target makes a NaN of its own.
     return b.resizeUnsigned(b.select(b.isNan(x), 0x7fc00000, b.bitsOf(x)), 64);
+  case Fn::OrderKey:
+    return orderKey(b, x);
   }
   llvm_unreachable("an unknown elementwise function");
 }

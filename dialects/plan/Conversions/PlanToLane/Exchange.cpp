@@ -7,6 +7,9 @@ using namespace mlir;
 namespace kgen::lane {
 namespace {
 
+/// A source that depends on no more bits than this is sooner reached by broadcasts and selects.
+constexpr size_t mostBitsSelected = 2;
+
 /// Applies to any scalar an exchange that moves 32 bits.
 Value inWords(Builder &b, Value value, function_ref<Value(Value)> exchange) {
   if (matchPattern(value, m_Constant()))
@@ -23,6 +26,17 @@ Value inWords(Builder &b, Value value, function_ref<Value(Value)> exchange) {
 } // namespace
 
 Value shuffle(Builder &b, Value value, const Index &source) {
+  auto isBit = [](Index::Term term) { return term.atom->most == 1; };
+  if (ArrayRef terms = source.getTerms(); b.has(Feature::FreeBroadcasts) && !terms.empty() &&
+                                          terms.size() <= mostBitsSelected &&
+                                          llvm::all_of(terms, isBit)) {
+    Index rest = source.least();
+    for (auto [atom, coefficient] : terms.drop_back())
+      rest = rest + Index(atom) * coefficient;
+    Value low = shuffle(b, value, rest);
+    Value high = shuffle(b, value, rest + terms.back().coefficient);
+    return b.select(b.isZero(Index(terms.back().atom)), low, high);
+  }
   return inWords(b, value, [&](Value word) -> Value {
     return ShuffleOp::create(b, word.getType(), word, b.valueOf(source));
   });

@@ -1,7 +1,7 @@
 #include "dialects/plan/Conversions/PlanToLane/Stage.h"
 
 #include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
-#include "dialects/plan/Conversions/PlanToLane/TopK.h"
+#include "dialects/plan/Conversions/PlanToLane/TopK/TopK.h"
 
 using namespace mlir;
 
@@ -77,7 +77,10 @@ private:
       reduceAcrossLanes(e, op, buffers.lookup(op.getVia()), sinkFor(op));
   }
 
-  void lower(plan::TopKOp op) { selectBest(e, op, sinkFor(op)); }
+  void lower(plan::TopKOp op) {
+    auto via = llvm::map_to_vector<2>(op.getVia(), [&](Value buffer) { return rowOf(buffer); });
+    selectBest(e, op, via, sinkFor(op));
+  }
 
   void lower(plan::SweepOp op) {
     plan::Axis rows = op.getLayout().getRows();

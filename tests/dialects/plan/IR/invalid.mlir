@@ -614,3 +614,64 @@ module attributes {plan.target = #plan.target<subgroup = 8>} {
     }
   }
 }
+
+// -----
+
+#x = #row.tensor<in "x" f32 pertoken [64]>
+!swept = tensor<64xf32, #plan.layout<64 = [lane 8, loop 8]>>
+module attributes {plan.target = #plan.target<subgroup = 8, features = ballot>} {
+  plan.kernel "k" [#x] {
+    plan.schedule "s" {
+      plan.launch threads 8 {
+        plan.stage lanes 8 {
+          %x = row.load #x : tensor<64xf32>
+          %swept = plan.convert %x : tensor<64xf32> to !swept
+          // expected-error @+1 {{one short run and one pick in each of its lanes}}
+          %0 = plan.topk trace 2 of %swept : (!swept) -> tensor<2xi64>
+        }
+      }
+    }
+  }
+}
+
+// -----
+
+#x = #row.tensor<in "x" f32 pertoken [64]>
+!swept = tensor<64xf32, #plan.layout<64 = [lane 8, loop 8]>>
+!ids = memref<1x26xi32, #plan.memory<local>>
+!entries = memref<1x16xi64, #plan.memory<local>>
+module attributes {plan.target = #plan.target<subgroup = 8>} {
+  plan.kernel "k" [#x] {
+    plan.schedule "s" {
+      plan.launch threads 8 {
+        plan.stage lanes 8 {
+          %x = row.load #x : tensor<64xf32>
+          %swept = plan.convert %x : tensor<64xf32> to !swept
+          %ids = plan.buffer 104 bytes : !ids
+          %entries = plan.buffer 128 bytes : !entries
+          // expected-error @+1 {{takes buffers only to rank}}
+          %0 = plan.topk rank 3 of %swept via %ids, %entries : (!swept, !ids, !entries) -> tensor<3xi64>
+        }
+      }
+    }
+  }
+}
+
+// -----
+
+#x = #row.tensor<in "x" f32 pertoken [64]>
+!swept = tensor<64xf32, #plan.layout<64 = [lane 8, loop 8]>>
+module attributes {plan.target = #plan.target<subgroup = 8>} {
+  plan.kernel "k" [#x] {
+    plan.schedule "s" {
+      plan.launch threads 8 {
+        plan.stage lanes 8 {
+          %x = row.load #x : tensor<64xf32>
+          %swept = plan.convert %x : tensor<64xf32> to !swept
+          // expected-error @+1 {{at most one for each lane}}
+          %0 = plan.topk merge 2 of %swept together 16 values : (!swept) -> tensor<2xf32>
+        }
+      }
+    }
+  }
+}
