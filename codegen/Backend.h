@@ -26,6 +26,7 @@ enum class CodeForm : uint8_t { Final, LlvmText };
 struct Demands {
   int64_t contractedOutputs = 0; ///< Of its largest contraction.
   bool roundsToBf16 = false;
+  plan::ScheduleOp draft; ///< Null if it has no matrix product.
 };
 
 struct Backend {

@@ -28,7 +28,7 @@ def Schedule : Target_PlanPass<"target-schedule",
 }
 
 def InsertPrefetches : Target_PlanPass<"cpu-insert-prefetches",
-    "Fetches the next tile's rows during a sweep that finds its own in the cache">;
+    "Fetches the next tile's rows during a sweep that has many, or finds its own in the cache">;
 
 def LaneToXpu : Target_Lowering<"lane-to-xpu", "Replaces lane ops by OpenCL's built-in functions">;
 def LaneToCuda : Target_Lowering<"lane-to-cuda", "Replaces lane ops by NVVM's intrinsics">;

@@ -25,7 +25,8 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::stageRegisters, "stage_registers", "spare"},
                           {&Settings::vector, "vector", "run"},
                           {&Settings::overlap, "overlap", "early"},
-                          {&Settings::fuseTokens, "fuse_tokens", "chain"}};
+                          {&Settings::fuseTokens, "fuse_tokens", "chain"},
+                          {&Settings::clusterDepth, "cluster_depth"}};
 
 const Name &nameOf(const Knob &knob) {
   return *llvm::find_if(names, [&](const Name &each) { return each.field == knob.field; });

@@ -85,7 +85,8 @@ struct Packing {
 /// One build of a kernel for one kind of device. A target lists its variants best first:
 ///   xpu:  "dpas" (only with a contraction) or "bf16" (only if it rounds to that), "portable".
 ///         All read the same packed weights. "portable" emulates the matrix tile.
-///   cuda: "sm90", whose launches overlap, and "sm80". Both read the same packed weights.
+///   cuda: "sm90a" (only with a plan for clusters), "sm90", whose launches overlap, "sm80".
+///         All read the same packed weights.
 ///   cpu:  "amx" (only with a contraction), "avx512" (x86-64-v4), "avx2" (x86-64-v3), "baseline";
 ///         or "neon".
 ///   ref:  "ref".

@@ -102,24 +102,28 @@ private:
   Level level = Level::Row;
 };
 
-/// The outputs of the largest contraction that `backend` finds.
-int64_t contractedOutputs(row::KernelOp kernel, const Backend &backend, CompileOptions options) {
-  if (!kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    return 0;
-  options.instrument = nullptr;
-  Lowering trial(kernel, backend, options);
-  trial.lowerTo(Level::Draft);
-  int64_t most = 0;
-  trial.module->walk([&](plan::ContractionOp op) { most = std::max(most, op.getOutputs()); });
-  return most;
-}
-
 bool roundsToBf16(row::KernelOp kernel) {
   bool rounds = llvm::any_of(kernel.getDeclarations(), [](row::TensorAttr tensor) {
     return tensor.isWritten() && tensor.getStorage() == row::Storage::BF16;
   });
   kernel.walk([&](row::RoundOp op) { rounds |= op.getStorage() == row::Storage::BF16; });
   return rounds;
+}
+
+bool serves(const Backend &backend, row::KernelOp kernel, CompileOptions options) {
+  if (!backend.serves)
+    return true;
+  codegen::Demands demands{.roundsToBf16 = roundsToBf16(kernel)};
+  if (!kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return backend.serves(demands);
+  options.instrument = nullptr;
+  Lowering trial(kernel, backend, options);
+  trial.lowerTo(Level::Draft);
+  demands.draft = *trial.kernel().getOps<plan::ScheduleOp>().begin();
+  demands.draft.walk([&](plan::ContractionOp op) {
+    demands.contractedOutputs = std::max(demands.contractedOutputs, op.getOutputs());
+  });
+  return backend.serves(demands);
 }
 
 void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
@@ -129,8 +133,7 @@ void forEachVariant(row::KernelOp kernel, const CompileOptions &options,
     for (const Backend &backend : codegen::allBackends()) {
       if (backend.target != target || backend.architecture.value_or(options.cpu) != options.cpu ||
           !(options.variants.empty() || llvm::is_contained(options.variants, backend.variant)) ||
-          (backend.serves &&
-           !backend.serves({contractedOutputs(kernel, backend, options), roundsToBf16(kernel)})))
+          !serves(backend, kernel, options))
         continue;
       checkArguments(kernel, backend);
       Lowering lowering(kernel, backend, options);

@@ -74,7 +74,10 @@ Plan describePlan(plan::ScheduleOp schedule) {
     launch.groupSize = target.has(plan::Feature::Lockstep) ? 1 : op.getThreads();
     launch.overlapsPrevious = op.getOverlaps();
     bool isFused = op.getFusedTokens() > 0;
-    if (isFused)
+    // Clusters stay until the tokens run out.
+    if (op.getClusters() > 0)
+      launch.grid.push_back({INT32_MAX, op.getClusters() * op.getFusedTokens()});
+    else if (isFused)
       launch.grid.push_back({op.getFusedTokens(), 1});
     DenseSet<row::TensorAttr> cached;
     for (Operation &stage : *op.getBody()) {
@@ -91,7 +94,7 @@ Plan describePlan(plan::ScheduleOp schedule) {
       addTraffic(&stage, cached, described);
       if (auto gemm = dyn_cast<plan::GemmOp>(stage)) {
         described.bytesPerTile += gemm.getContraction().getPacking().getBytes();
-        described.weightTile = isFused ? op.getFusedTokens() : grid.tokensPerTile;
+        described.weightTile = isFused ? launch.grid.front().tokensPerTile : grid.tokensPerTile;
       }
     }
   }

@@ -27,6 +27,9 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
 /// each lane takes more elements and the serial part of a stage serves several tokens at once.
 Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &limits) {
+  // Up to here the rows stay in cache between launches, and clusters take long to start.
+  if (traits.suitsClusters && tokens > 1024)
+    return {.lanes = 8, .wideLanes = 512, .registers = 128, .clusterDepth = 3};
   Settings settings;
   settings.lanes = traits.target.getSubgroup();
   settings.stageRegisters =
@@ -73,8 +76,9 @@ Tuning cudaTuning() {
                      .mostTiles = 4,
                      .mostBesideWork = 4,
                      .loadedWords = 160},
-          .ranges = {8, 64, 256, 512, 2048, 4096, INT64_MAX},
-          .registers = {0, 64, 80, 128, 168, 255},
+          .ranges = {8, 64, 256, 512, 1024, 2048, 4096, INT64_MAX},
+          .registers = {0, 64, 80, 96, 128, 168, 255},
+          .hasClusters = true,
           .choose = settingsFor};
 }
 

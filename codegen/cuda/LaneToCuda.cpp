@@ -1,4 +1,5 @@
 #include "codegen/Passes.h"
+#include "codegen/cuda/Mailboxes.h"
 #include "codegen/gpu/GpuLowering.h"
 #include "codegen/llvm/Dialects.h"
 #include "codegen/llvm/Translate.h"
@@ -69,10 +70,13 @@ private:
   }
 
   std::optional<Values> lowerPrimitive(Operation *any) override {
+    if (lowerMailboxOp(b, any))
+      return Values();
     Type word = b.getI32Type();
     return TypeSwitch<Operation *, std::optional<Values>>(any)
         .Case([&](lane::ThreadOp) { return call("read.ptx.sreg.tid.x", word, {}); })
         .Case([&](lane::GroupOp) { return call("read.ptx.sreg.ctaid.x", word, {}); })
+        .Case([&](lane::GroupsOp) { return call("read.ptx.sreg.nctaid.x", word, {}); })
         .Case([&](lane::ShuffleOp op) { return shuffle("idx", op.getValue(), op.getSource()); })
         .Case([&](lane::ButterflyOp op) {
           return shuffle("bfly", op.getValue(), i32(op.getDistance()));
@@ -101,8 +105,9 @@ private:
   /// no more than two are in flight.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto mustWait = [&](Operation *op) {
-      BlockArgument argument =
-          isa<lane::LoadOp, lane::StoreOp>(op) ? lane::argumentBehind(op->getOperand(0)) : nullptr;
+      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp>(op)
+                                   ? lane::argumentBehind(op->getOperand(0))
+                                   : nullptr;
       return argument && (entry->hasAttr(lane::waitsForInputsAttribute) ||
                           !entry.getArgAttr(argument.getArgNumber(), lane::constantAttribute))
                  ? WalkResult::interrupt()

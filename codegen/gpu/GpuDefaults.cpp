@@ -1,4 +1,5 @@
 // The settings that a GPU takes, and its schedule for each range of token counts.
+#include "codegen/gpu/Clusters.h"
 #include "codegen/gpu/GpuScheduler.h"
 
 using namespace mlir;
@@ -27,6 +28,9 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
   std::vector<int64_t> fused{0};
   if (target.getUnitThreads() > 0)
     fused.insert(fused.end(), {16, 32});
+  std::vector<int64_t> depths{0};
+  if (tuning.hasClusters)
+    depths.insert(depths.end(), {2, 3, 4});
   return {{&Settings::lanes, powersOfTwo(1, target.getSubgroup()), narrow},
           {&Settings::wideLanes, groups, wide},
           {&Settings::coarsen, {1, 2, 4, 8}, shared},
@@ -40,11 +44,13 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::stageRegisters, {0, 40, 64, 128}, true},
           {&Settings::vector, {2, 4, 8}, shared},
           {&Settings::fuseTokens, fused, gemm && fused.size() > 1},
+          {&Settings::clusterDepth, depths, !draft || suitsClusters(draft)},
           {&Settings::overlap, {0, 1}, target.has(plan::Feature::OverlappedLaunches)}};
 }
 
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   Traits traits(draft);
+  traits.suitsClusters = suitsClusters(draft);
   std::vector<Settings> all;
   std::string last;
   for (int64_t tokens : tuning.ranges) {

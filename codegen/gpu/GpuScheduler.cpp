@@ -2,6 +2,7 @@
 #include "codegen/gpu/GpuScheduler.h"
 
 #include "codegen/Sizing.h"
+#include "codegen/gpu/Clusters.h"
 #include "codegen/gpu/Fusion.h"
 #include "dialects/plan/Transforms/Layouts.h"
 
@@ -149,11 +150,20 @@ GpuScheduler::chooseSplit(plan::ContractionOp op) const {
                                         .step = matrix.getLanesPerToken() * vector,
                                         .mostChunks = 8,
                                         .leastSlices = slices});
+  // The same chunks, in slices that the groups of a cluster can share evenly.
+  int64_t even = 2 * matrix.getTokens();
+  int64_t chunks = split.getChunks() * split.getSlices();
+  if (tuning.hasClusters && op.getOutputs() <= 32 && 2 * split.getSlices() > even &&
+      chunks % even == 0)
+    split =
+        plan::SplitAttr::get(op.getContext(), split.getMethod(), split.getBands(), split.getChunk(),
+                             chunks / even, even, split.getVector(), split.getTerms());
   return {split, packingFor(op, split, matrix, tuning.limits.termsShareSums)};
 }
 
 void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
   plan::TargetAttr target = plan::targetOf(schedule);
+  bool isClustered = settings.clusterDepth > 0 && suitsClusters(schedule);
   if (settings.fuseTokens > 0)
     storeOperandsFirst(schedule);
   for (auto [number, launch] : llvm::enumerate(schedule.getOps<plan::LaunchOp>())) {
@@ -161,7 +171,8 @@ void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) co
     // Every other launch goes backwards, and so starts on the rows that the last one left in cache.
     plan::Order order = number % 2 == 1 ? plan::Order::Backward : plan::Order::Forward;
     for (auto gemm : launch.getOps<plan::GemmOp>()) {
-      applyToGemm(settings, gemm, target, tuning.limits);
+      if (!isClustered)
+        applyToGemm(settings, gemm, target, tuning.limits);
       gemm.setOrder(order);
     }
     for (auto stage : launch.getOps<plan::StageOp>()) {
@@ -171,6 +182,8 @@ void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) co
   }
   if (settings.fuseTokens > 0)
     fuseOnUnits(schedule, settings.fuseTokens);
+  if (isClustered)
+    fuseOnClusters(schedule, settings);
   if (target.has(plan::Feature::OverlappedLaunches))
     overlapLaunches(schedule, settings.overlap > 0);
 }

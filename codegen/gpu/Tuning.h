@@ -16,8 +16,9 @@ struct Traits {
   bool selects = false;
   bool computesOperand = false;
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.
-  int64_t outputTiles = 0;     ///< Of the first GEMM.
-  int64_t termsApart = 1;      ///< Instructions for each of those tiles.
+  bool suitsClusters = false;
+  int64_t outputTiles = 0; ///< Of the first GEMM.
+  int64_t termsApart = 1;  ///< Instructions for each of those tiles.
   int64_t slices = 0;
   int64_t weightWords = 0;     ///< That a lane needs for one chunk.
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
@@ -43,6 +44,7 @@ struct Tuning {
   GemmLimits limits;
   std::vector<int64_t> ranges;    ///< The most tokens of each schedule.
   std::vector<int64_t> registers; ///< The choices for a GEMM.
+  bool hasClusters = false;       ///< In some variant of the target.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
 };
 

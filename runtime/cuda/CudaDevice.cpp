@@ -31,6 +31,11 @@ private:
   bool pushed = false;
 };
 
+/// Code such as sm90a runs on that one compute capability, and may have clusters.
+bool isSpecific(const kgen_variant &variant) {
+  return variant.name[std::strlen(variant.name) - 1] == 'a';
+}
+
 class CudaModule final : public Module {
 public:
   CudaModule(const Cuda &driver, void *owner, const kgen_variant &built)
@@ -45,7 +50,8 @@ public:
 
   kgen_status load() {
     functions = makeArray<void *>(variant.entry_count);
-    if (!functions)
+    residentGroups = makeArray<uint32_t>(variant.entry_count);
+    if (!functions || !residentGroups)
       return outOfMemory();
     CurrentContext current(api, context);
     KGEN_TRY(current.status);
@@ -64,6 +70,8 @@ public:
     auto **parameters = KGEN_STACK_ARRAY(void *, slots.count);
     for (size_t i = 0; i < slots.count; ++i)
       parameters[i] = const_cast<uint64_t *>(&slots.values[i]);
+    if (residentGroups[entry] > 0)
+      groups = residentGroups[entry];
     auto threads = static_cast<unsigned>(variant.entries[entry].group_size);
     CurrentContext current(api, context);
     KGEN_TRY(current.status);
@@ -92,13 +100,36 @@ private:
     for (int32_t i = 0; i < variant.entry_count; ++i)
       KGEN_TRY(checkCuda(api.cuModuleGetFunction(&functions[i], module, variant.entries[i].name),
                          "cuModuleGetFunction"));
+    for (int32_t i = 0; i < variant.entry_count && isSpecific(variant); ++i)
+      KGEN_TRY(countClusters(i));
     return KGEN_OK;
+  }
+
+  /// Any number of clusters can share a launch's tokens, and the best is as many as run at once.
+  kgen_status countClusters(int32_t entry) {
+    if (!api.cuFuncGetAttribute || !api.cuOccupancyMaxActiveClusters)
+      return kgen_fail(KGEN_ERROR_UNAVAILABLE, "the driver is too old for clusters");
+    int width = 0, clusters = 0;
+    KGEN_TRY(checkCuda(api.cuFuncGetAttribute(&width, cudaFunctionClusterWidth, functions[entry]),
+                       "cuFuncGetAttribute"));
+    if (width == 0)
+      return KGEN_OK;
+    auto threads = static_cast<unsigned>(variant.entries[entry].group_size);
+    CudaLaunchConfig config = {
+        {static_cast<unsigned>(width), 1, 1}, {threads, 1, 1}, 0, nullptr, nullptr, 0};
+    KGEN_TRY(checkCuda(api.cuOccupancyMaxActiveClusters(&clusters, functions[entry], &config),
+                       "cuOccupancyMaxActiveClusters"));
+    residentGroups[entry] = clusters * width;
+    return clusters > 0 ? KGEN_OK
+                        : kgen_fail(KGEN_ERROR_UNAVAILABLE,
+                                    "the device has no room for a cluster of %d groups", width);
   }
 
   const Cuda &api;
   void *context;
   void *module = nullptr;
   std::unique_ptr<void *[]> functions;
+  std::unique_ptr<uint32_t[]> residentGroups; ///< 0 for an entry without clusters.
 };
 
 class CudaDevice final : public Device {
@@ -135,7 +166,8 @@ public:
   }
 
   kgen_status checkHardware(const kgen_variant &variant) const override {
-    if (majorVersion * 10 + minorVersion >= variant.requirement)
+    int capability = majorVersion * 10 + minorVersion;
+    if (isSpecific(variant) ? capability == variant.requirement : capability >= variant.requirement)
       return KGEN_OK;
     return kgen_fail(
         KGEN_ERROR_UNAVAILABLE, "it needs compute capability %d.%d, and the device has %d.%d",

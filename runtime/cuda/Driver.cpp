@@ -23,6 +23,8 @@ bool openCuda([[maybe_unused]] Cuda &driver) {
   if (!library.ok)
     return false;
   library.find(driver.cuLaunchKernelEx, "cuLaunchKernelEx");
+  library.find(driver.cuFuncGetAttribute, "cuFuncGetAttribute");
+  library.find(driver.cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters");
   driver.library = library.handle;
   CudaResult result = driver.cuInit(0);
   if (result == 0)

@@ -15,6 +15,7 @@ enum : int {
   cudaAttributeMajor = 75,
   cudaAttributeMinor = 76,
   cudaPointerMemoryType = 2,
+  cudaFunctionClusterWidth = 11,
   cudaJitErrorLog = 5,
   cudaJitErrorLogSize = 6,
   cudaCaptureRelaxed = 2,
@@ -66,8 +67,10 @@ struct Cuda {
 #define KGEN_MEMBER(name, exported, ...) CudaResult (*name)(__VA_ARGS__);
   KGEN_CUDA_FUNCTIONS(KGEN_MEMBER)
 #undef KGEN_MEMBER
-  /// Null before CUDA 11.8.
+  /// These may be null before CUDA 11.8.
   CudaResult (*cuLaunchKernelEx)(const CudaLaunchConfig *, void *, void **, void **);
+  CudaResult (*cuFuncGetAttribute)(int *, int, void *);
+  CudaResult (*cuOccupancyMaxActiveClusters)(int *, void *, const CudaLaunchConfig *);
   void *library; ///< For dlsym.
   int version;   ///< 12030 for 12.3.
 };

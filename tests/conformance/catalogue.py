@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness import MODEL_OUTPUTS, SPECS
@@ -52,9 +53,12 @@ def imported(model):
     return Build(MODEL_OUTPUTS / f"{model}.json", "gate", prefix=model)
 
 
-def selecting(kernel, *settings):
-    spec = Path(__file__).with_name("selection.kgen")
+def local(file, kernel, *settings):
+    spec = Path(__file__).with_name(f"{file}.kgen")
     return [Build(spec, kernel, tuple(each.split())) for each in settings]
+
+
+selecting = partial(local, "selection")
 
 
 INKLING = shipped("inkling_gate")
@@ -78,7 +82,8 @@ PICKS = selecting("picks", "", "E=20 K=3", "E=160 K=8", "E=257 K=1", "E=384 K=16
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
 IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
-SELECTIONS = [*PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS]
+NARROWED = local("rounding", "narrowed", "")
+BY_NAME = [*PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS, *NARROWED]
 
 # These are called at many token counts, in many layouts and with every plan.
 GENERAL = [
@@ -100,6 +105,15 @@ GENERAL = [
     shipped("deepseek_v4_mhc_post_pre", H=1024, N=8, ACT="f16"),
     shipped("inkling_gate", narrow_limit=16),
 ]
+CLUSTERED = [
+    *local("clusters", "rescale", "", "H=16384 X=f16 W=f32", "X=f32"),
+    *local("clusters", "rescale_in_place", ""),
+]
+
+
+def general_builds(target):
+    return GENERAL + CLUSTERED if target == "cuda" else GENERAL
+
 
 # The simulator takes many seconds to compile each plan of a kernel that has a weight. For the
 # other such kernels, every test that needs many plans counts as slow.

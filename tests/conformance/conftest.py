@@ -10,7 +10,7 @@ import devices
 import judging
 import pytest
 from calls import FENCE_BYTES, Kernel
-from catalogue import GENERAL, SELECTIONS, SIMULATED_IN_FULL, builds_in, golden_builds
+from catalogue import BY_NAME, SIMULATED_IN_FULL, builds_in, general_builds, golden_builds
 from harness import BUILD, MODEL_OUTPUTS
 from outcomes import inapplicable, slow
 from workshop import Library, Workshop, open_runtime
@@ -18,11 +18,11 @@ from workshop import Library, Workshop, open_runtime
 VARIANTS = {
     "xpu": ["dpas", "bf16", "portable"],
     "cpu": ["amx", "avx512", "avx2", "baseline"],
-    "cuda": ["sm90", "sm80"],
+    "cuda": ["sm90a", "sm90", "sm80"],
     "ref": ["ref"],
 }
 # Only some kernels have these.
-OPTIONAL_VARIANTS = {"dpas", "bf16", "amx"}
+OPTIONAL_VARIANTS = {"dpas", "bf16", "sm90a", "amx"}
 
 
 def pytest_addoption(parser):
@@ -61,8 +61,8 @@ class Suite:
         self.workshop = Workshop(self.folder, self.target)
         self.archives = judging.Archives(options.save) if options.save else None
         self.golden = golden_builds(MODEL_OUTPUTS)
-        general = builds_in(options.specs.resolve()) if options.specs else GENERAL
-        builds = [*general, *SELECTIONS, *self.golden.values()]
+        general = builds_in(options.specs.resolve()) if options.specs else general_builds(self.target)
+        builds = [*general, *BY_NAME, *self.golden.values()]
         self.builds = {build.name: build for build in builds}
         self.general = [build.name for build in general]
         self.available = set(self.general if options.specs else self.builds)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from catalogue import GENERAL, SELECTIONS, builds_in, golden_builds
+from catalogue import BY_NAME, builds_in, general_builds, golden_builds
 from harness import MODEL_OUTPUTS
 from judging import Archives, judge
 from workshop import Library, Workshop
@@ -23,8 +23,9 @@ from workshop import Library, Workshop
 
 def prepare(options):
     folder = options.folder.resolve()
-    named = [] if options.specs else [*SELECTIONS, *golden_builds(MODEL_OUTPUTS).values()]
-    general = builds_in(options.specs.resolve()) if options.specs else GENERAL
+    named = [] if options.specs else [*BY_NAME, *golden_builds(MODEL_OUTPUTS).values()]
+    specs = options.specs
+    general = builds_in(specs.resolve()) if specs else general_builds(options.target)
     builds = {b.name: b for b in [*general, *named] if options.only in b.name}
     if not builds:
         sys.exit("there is no kernel to build")

@@ -80,6 +80,14 @@ def test_every_plan_gives_the_same_bits(kernel):
             Batch(kernel, count, style).check(context, plan=plan, layout=layout)
 
 
+@pytest.mark.targets("cuda")
+def test_clusters_take_many_rounds(kernel):
+    """So many that each of a group's mailboxes fills for a third time."""
+    if kernel.variant.name != b"sm90a":
+        inapplicable("only sm90a has clusters")
+    Batch(kernel, 2501).check()
+
+
 @pytest.mark.few_plans
 def test_workspace_needs_no_clearing(kernel):
     """Every other test fills it with NaN."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from catalogue import NO_LIMIT, shipped
+from catalogue import NARROWED, NO_LIMIT, shipped
 from numpy.testing import assert_array_equal
 from tensor_files import Tensor, differences
 
@@ -46,3 +46,19 @@ def test_a_position_outside_the_table_spares_the_token(kernel):
     got = kernel.values(4, x=x, position=[3, 4, -1, 2**40], cos_sin=quarter_turn)["x"]
     assert_array_equal(got[0], np.broadcast_to(np.repeat([-3, 2], 64), got[0].shape))
     assert_array_equal(got[1:], np.broadcast_to(x, got[1:].shape))
+
+
+@on(*NARROWED)
+def test_bf16_rounds_to_even_and_keeps_every_nan(kernel):
+    """Each kind of upper half, with each lower half that is near a boundary."""
+    magnitudes = [*range(0x80, 0x88), *range(0x3F70, 0x3F90), *range(0x7F78, 0x7F88)]
+    magnitudes += [*range(0x7FBE, 0x7FC2), *range(0x7FFC, 0x8000)]
+    upper = np.array([[m, m | 0x8000] for m in magnitudes], np.uint32).reshape(-1, 1)
+    lower = np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFE, 0xFFFF, 0x4000], np.uint32)
+    words = (upper << 16 | lower).ravel()
+    words = np.stack([words, np.roll(words, 1)])  # Each is the first of a pair, and the second.
+    x = words.view(np.float32)
+    rounded = ((words + 0x7FFF + (words >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+    got = kernel.run(kernel.inputs(2, x=0, zero=0) | {"x": Tensor("f32", x)}, 2)
+    for output in got.values():
+        assert_array_equal(output.values, np.where(np.isnan(x), np.nan, rounded))

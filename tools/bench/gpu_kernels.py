@@ -19,6 +19,7 @@ from cpu_kernels import DTYPES
 Json = dict[str, Any]
 Launcher = Callable[[], None]
 PROGRAMMATIC_STREAM_SERIALIZATION = 6
+REQUIRED_CLUSTER_WIDTH = 11
 EMPTY_PTX = b".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry empty() { ret; }"
 
 
@@ -60,18 +61,33 @@ def empty_kernel() -> Launcher:
     return launch
 
 
+def _runs(variant: Json, capability: int) -> bool:
+    name: str = variant["name"]
+    return name == f"sm{capability}a" if name.endswith("a") else int(name[2:]) <= capability
+
+
+def _resident_groups(function: ctypes.c_void_p, threads: int) -> int:
+    """Those of as many clusters as run at once, or 0 if the entry has no clusters."""
+    width, clusters = ctypes.c_int(), ctypes.c_int()
+    _call("cuFuncGetAttribute", ctypes.byref(width), REQUIRED_CLUSTER_WIDTH, function)
+    if width.value:
+        one = _Configuration((width.value, 1, 1), (threads, 1, 1))
+        _call("cuOccupancyMaxActiveClusters", ctypes.byref(clusters), function, ctypes.byref(one))
+    return clusters.value * width.value
+
+
 class Kernel:
     """The best variant of a folder's only kernel."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.manifest: Json = json.loads(next(folder.glob("*.json")).read_text())["kernels"][0]
         major, minor = torch.cuda.get_device_capability()
-        self.variant: Json = next(
-            v for v in self.manifest["variants"] if int(v["name"][2:]) <= 10 * major + minor
-        )
+        capability = 10 * major + minor
+        self.variant: Json = next(v for v in self.manifest["variants"] if _runs(v, capability))
+        suffix = "a" if self.variant["name"].endswith("a") else ""
         self.binary = scratch / f"{folder.name}.cubin"
         source = folder / self.variant["file"]
-        subprocess.run(["ptxas", f"-arch=sm_{major}{minor}", source, "-o", self.binary], check=True)
+        subprocess.run(["ptxas", f"-arch=sm_{capability}{suffix}", source, "-o", self.binary], check=True)
         self.module = ctypes.c_void_p()
 
     def _launcher(self, entry: Json, groups: int, values: list[Any], overlaps: bool) -> Launcher:
@@ -79,6 +95,7 @@ class Kernel:
             _call("cuModuleLoad", ctypes.byref(self.module), bytes(self.binary))
         function = ctypes.c_void_p()
         _call("cuModuleGetFunction", ctypes.byref(function), self.module, entry["entry"].encode())
+        groups = _resident_groups(function, entry["group_size"]) or groups
         slots = [
             ctypes.c_float(value)
             if isinstance(value, float)

@@ -144,7 +144,8 @@ Statistics cudaStatistics(const Variant &variant, const std::string &device) {
   writeFile(bench.path("module.ptx"), variant.code);
   std::string log = runTool(
       bench, "ptxas",
-      {"-v", "-arch=" + device, bench.path("module.ptx"), "-o", bench.path("module.cubin")});
+      {"-v", "-arch=" + device + (variant.name.ends_with("a") && !device.ends_with("a") ? "a" : ""),
+       bench.path("module.ptx"), "-o", bench.path("module.cubin")});
   Statistics statistics;
   for (StringRef report : sectionsOf(log, "Compiling entry function '")) {
     EntryStatistics &entry = statistics[report.split('\'').first.str()];

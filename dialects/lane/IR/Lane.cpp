@@ -52,6 +52,9 @@ SmallVector<int64_t> assumedAlignments(func::FuncOp entry) {
   };
   entry.walk([&](LoadOp op) { note(op.getPointer(), op.getValues().getTypes()); });
   entry.walk([&](StoreOp op) { note(op.getPointer(), op.getValues().getTypes()); });
+  entry.walk([&](CopyOp op) {
+    note(op.getFrom(), SmallVector<Type>(4, IntegerType::get(op.getContext(), 32)));
+  });
   return alignments;
 }
 
@@ -69,6 +72,10 @@ LogicalResult RowsLoadOp::verify() {
   return getNumResults() == words && getRowBytes() >= 64 && getRowBytes() % 4 == 0
              ? success()
              : emitOpError("gives 8 words, of rows that have 16 or more");
+}
+
+LogicalResult SendOp::verify() {
+  return getValues().size() == 4 ? success() : emitOpError("takes four values");
 }
 
 LogicalResult MatrixOp::verify() {

@@ -28,6 +28,8 @@ inline constexpr llvm::StringLiteral packsAttribute = "lane.packs";
 inline constexpr llvm::StringLiteral fallbackAttribute = "lane.fallback";
 /// On an entry: the registers that a lane may use, if the driver is not to decide.
 inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
+/// On an entry: the groups of one cluster, if it has those.
+inline constexpr llvm::StringLiteral clusterAttribute = "lane.cluster";
 /// On an entry: its loops should load their rows one turn ahead.
 inline constexpr llvm::StringLiteral pipelinedAttribute = "lane.pipelined";
 /// On an entry that may start before the launch ahead of it ends. That one may be writing any of

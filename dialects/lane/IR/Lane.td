@@ -50,6 +50,10 @@ def Lane_GroupOp : Lane_Op<"group", (ins), (outs I32:$result)> {
   let summary = "This group's place in the grid";
 }
 
+def Lane_GroupsOp : Lane_Op<"groups", (ins), (outs I32:$result)> {
+  let summary = "The number of groups in the grid";
+}
+
 def Lane_ScratchOp : Lane_Op<"scratch", (ins TypeAttr:$element, Lane_Number:$count),
     (outs Lane_Pointer:$result), [MemoryEffects<[MemAlloc]>]> {
   let summary = "An array that the group shares, aligned for any load";
@@ -129,6 +133,39 @@ def Lane_BallotOp : Lane_Op<"ballot", (ins I1:$value), (outs I32:$result)> {
 def Lane_BarrierOp : Lane_Op<"barrier", (ins BoolAttr:$whole_group, UnitAttr:$global), (outs), []> {
   let summary = "Makes earlier stores visible to the subgroup, or to the whole group";
   let description = [{ Those are the stores to scratch and, if it is `global`, to any other memory. }];
+}
+
+// A mailbox is a word of scratch that counts the bytes which arrive for a group. It is full when as
+// many have come as it was told to expect, and then starts again.
+
+def Lane_OpenOp : Lane_Op<"open", (ins Lane_Pointer:$mailboxes, Lane_Number:$count), (outs), []> {
+  let summary = "Empties the group's mailboxes, and waits until its whole cluster has";
+}
+
+def Lane_ExpectOp : Lane_Op<"expect", (ins Lane_Pointer:$mailbox, I1:$mask, Lane_Number:$bytes),
+    (outs), []> {
+  let summary = "One lane says how many bytes will fill the mailbox this time";
+}
+
+def Lane_CopyOp : Lane_Op<"copy", (ins Lane_Pointer:$from, Lane_Pointer:$to, Lane_Pointer:$mailbox,
+    I1:$mask, Lane_Number:$bytes), (outs), []> {
+  let summary = "Starts a copy into the group's scratch. Addresses and sizes are multiples of 16.";
+}
+
+def Lane_SendOp : Lane_Op<"send", (ins Lane_Pointer:$to, Lane_Pointer:$mailbox, I32:$group, I1:$mask,
+    Variadic<F32>:$values), (outs), []> {
+  let summary = "Starts a store of four values, into the scratch of that group of the cluster";
+  let hasVerifier = 1;
+}
+
+def Lane_ReleaseOp : Lane_Op<"release", (ins), (outs), []> {
+  let summary = "Whoever receives this lane's later sends also sees the stores that the lane has seen";
+}
+
+def Lane_ReceiveOp : Lane_Op<"receive", (ins Lane_Pointer:$mailbox, I32:$parity, UnitAttr:$acquires),
+    (outs), []> {
+  let summary = "Waits until the mailbox is full for an even (0) or an odd (1) time";
+  let description = [{ One that `acquires` also sees what the senders have released. }];
 }
 
 def Lane_MatrixOp : Lane_Op<"matrix", (ins Variadic<I32>:$weights, Variadic<I32>:$terms,

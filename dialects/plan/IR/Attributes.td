@@ -109,6 +109,7 @@ def Plan_TargetAttr : Plan_Attr<"Target"> {
     Plan_Default<"1">:$largest_group,
     Plan_Default<"1">:$compute_units, // on a typical device
     Plan_Default<"0">:$unit_threads,  // of a group that fills a compute unit
+    Plan_Default<"0">:$unit_bytes,    // of local memory, for such a group in a cluster
     Plan_Default<"16">:$registers,    // floats that a lane can hold at full speed
     Plan_Default<"0">:$local_bytes,   // of a group
     Plan_Default<"1">:$access_bytes,  // of a lane's widest load or store

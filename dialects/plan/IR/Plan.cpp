@@ -1,5 +1,7 @@
 #include "dialects/plan/IR/Plan.h"
 
+#include "dialects/plan/IR/Cluster.h"
+
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -80,6 +82,8 @@ Grid gridOf(Operation *op) {
   return {tokens * subgroups, gemm.getPartCount(), gemm.getOrder()};
 }
 
+bool GemmOp::isInCluster() { return getParentOp().getClusters() > 0; }
+
 int64_t GemmOp::getPartCount() {
   ContractionOp op = getContraction();
   return op.getSplitAttr().getSlices() *
@@ -103,6 +107,8 @@ row::TensorAttr GemmOp::getPlainOperand() {
 ContractionOp GemmOp::getContraction() { return *getOps<ContractionOp>().begin(); }
 
 SmallVector<BufferShape> GemmOp::getBufferShapes() {
+  if (isInCluster())
+    return ClusterShape(*this).buffersOf(*this);
   Builder b(getContext());
   TargetAttr target = targetOf(*this);
   ContractionOp op = getContraction();

@@ -63,9 +63,9 @@ def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$label,
 }
 
 def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$fused_tokens,
-    Plan_Size:$registers, DefaultValuedAttr<Plan_Wait, "Wait::Nothing">:$waits_for,
+    Plan_Size:$clusters, Plan_Size:$registers, DefaultValuedAttr<Plan_Wait, "Wait::Nothing">:$waits_for,
     UnitAttr:$overlaps, UnitAttr:$defers_stores),
-    Plan_Settings<["threads", "fused_tokens", "registers", "waits_for"],
+    Plan_Settings<["threads", "fused_tokens", "clusters", "registers", "waits_for"],
                   ["overlaps", "defers_stores"]>.format, [HasParent<"ScheduleOp">]> {
   let summary = "Stages and GEMMs that run side by side, each on groups of its own";
   let description = [{
@@ -75,6 +75,11 @@ def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:
     if not 0. A launch that `overlaps` is set up while the one ahead of it drains. One that
     `defers_stores` holds each store back until the next barrier or the end of its loop's turn, so that
     later loads can start first.
+
+    With `clusters`, it has about so many sets of `fused_tokens` groups that can write each other's
+    local memory. It holds a GEMM and a stage. A cluster takes that many tokens in each round. Each
+    group keeps the weights of some slices, and sends their sums to the group that runs the token's
+    stage. Any number of clusters gives the same result.
   }];
 }
 
@@ -96,9 +101,10 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     Plan_Count:$sharing, Plan_Count:$rounds, OptionalAttr<DenseI64ArrayAttr>:$short_tiles,
     Plan_Unroll:$unroll, Plan_Unroll:$side_unroll, Plan_Size:$weights_ahead, Plan_Walk:$order,
     Plan_Size:$threads, UnitAttr:$waits, UnitAttr:$spreads_parts, UnitAttr:$row_blocks,
-    UnitAttr:$prefetches),
+    UnitAttr:$prefetches, Plan_Size:$held, Plan_Size:$depth, OptionalAttr<Plan_Tensors>:$staged),
     Plan_Settings<["token_tiles", "output_tiles", "sharing", "rounds", "short_tiles", "unroll",
-                   "side_unroll", "weights_ahead", "order", "threads"],
+                   "side_unroll", "weights_ahead", "order", "threads", "held", "depth",
+                   "staged"],
                   ["waits", "spreads_parts", "row_blocks", "prefetches"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "One contraction across tokens, with the stores that share its pass over the operand";
@@ -113,6 +119,9 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     A *part* is one slice of one block of outputs. Where the GEMM `spreads_parts`, each subgroup takes
     another part of the same tokens. With `row_blocks`, a subgroup loads a step of all its tokens at
     once, if the call's pointer and stride allow that.
+
+    In a cluster, a lane keeps the weights of `held` matrix instructions in registers, and the rest in
+    local memory. What the group reads of the `staged` tensors is copied there `depth` rounds ahead.
   }];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
@@ -121,8 +130,9 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     /// The per-token tensor that the operand is a reshape of, or null.
     row::TensorAttr getPlainOperand();
     int64_t getPartCount();
+    bool isInCluster();
     /// What the contraction's `via` must hold: the operands of `fma`, the operands and sums of `amx`,
-    /// or each chunk's sums where subgroups of `mma` share tokens.
+    /// or each chunk's sums where subgroups of `mma` share tokens. For a cluster, see Cluster.h.
     ::llvm::SmallVector<BufferShape> getBufferShapes();
   }];
 }
@@ -180,6 +190,7 @@ def Plan_BarrierOp : Plan_Op<"barrier"> {
 
 def Plan_PrefetchOp : Plan_Op<"prefetch", [ParentOneOf<["SweepOp", "GemmOp"]>]> {
   let summary = "Fetches as much of the next tile's tensors as a turn covers, in its first `rows` rows";
+  let description = [{ In a sweep with no loop over rows, one row stands for all of each tensor's. }];
   let arguments = (ins Plan_Tensors:$tensors, Plan_Count:$rows);
   let assemblyFormat = "$tensors" # Plan_Settings<["rows"]>.format # " attr-dict";
 }

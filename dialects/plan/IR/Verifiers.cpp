@@ -1,5 +1,5 @@
 // What makes each plan op legal. Plan.td says what each one means.
-#include "dialects/plan/IR/Plan.h"
+#include "dialects/plan/IR/Cluster.h"
 
 using namespace mlir;
 
@@ -53,9 +53,30 @@ LogicalResult verifyTurn(Part op, bool joinsGroup) {
       (joinsGroup || !llvm::isPowerOf2_64(op.getThreads()) ||
        op.getThreads() < targetOf(op).getSubgroup() || op.getThreads() > launch.getThreads()))
     return op.emitOpError("can leave idle only whole subgroups, which it must not wait for");
+  if (launch.getClusters() > 0)
+    return op.getThreads() == 0 &&
+                   (isa<GemmOp>(op) || gridOf(op).tokensPerTile * gridOf(op).groupsPerTile == 1)
+               ? success()
+               : op.emitOpError("needs the whole of one group in a cluster");
   if (launch.getFusedTokens() % gridOf(op).tokensPerTile != 0)
     return op.emitOpError("needs tiles that divide its launch's fused tokens");
   return success();
+}
+
+bool fitsCluster(GemmOp op) {
+  if (op.getContraction().getSplitAttr().getMethod() != GemmMethod::Mma)
+    return false;
+  ClusterShape shape(op);
+  auto isCopyable = [&](row::TensorAttr tensor) {
+    return tensor.getExtent() == row::Extent::PerToken && !tensor.isWritten() &&
+           shape.windowOf(tensor).width * row::byteWidth(tensor.getStorage()) % 16 == 0;
+  };
+  return shape.isEven && shape.groups == op.getParentOp().getFusedTokens() &&
+         shape.chunks * targetOf(op).getSubgroup() <= threadsOf(op) && op.getTokenTiles() == 1 &&
+         op.getPartCount() == shape.groups * shape.slices && op.getDepth() > 0 &&
+         op.getHeld() <= op.getOutputTiles() * shape.fragments && op.getUnroll() &&
+         op.getUnrollAttr().getWhole() >= shape.fragments &&
+         llvm::all_of(stagedTensorsOf(op), isCopyable);
 }
 
 bool streamsRowsOf(LayoutAttr layout, int64_t length) {
@@ -95,7 +116,7 @@ LogicalResult verifySpread(TopKOp op) {
 } // namespace
 
 LogicalResult TargetAttr::verify(EmitError emitError, StringRef, int64_t subgroup,
-                                 int64_t largestGroup, int64_t, int64_t, int64_t, int64_t,
+                                 int64_t largestGroup, int64_t, int64_t, int64_t, int64_t, int64_t,
                                  int64_t accessBytes, int64_t, int64_t, int64_t, int64_t, int64_t,
                                  Feature, MatrixAttr matrix) {
   if (!llvm::all_of(std::array{subgroup, largestGroup, accessBytes}, llvm::isPowerOf2_64))
@@ -139,8 +160,13 @@ LogicalResult ScheduleOp::verify() {
 }
 
 LogicalResult LaunchOp::verify() {
-  if (getBody()->empty() || !llvm::isPowerOf2_64(getThreads()))
+  // Subgroups that share tokens are as many as their GEMM has chunks.
+  if (getBody()->empty() || !(llvm::isPowerOf2_64(getThreads()) || getOps<StageOp>().empty()))
     return emitOpError("needs some work, and a power of two of threads");
+  if (getClusters() > 0 &&
+      (getBody()->getOperations().size() != 2 || !isa<GemmOp>(getBody()->front()) ||
+       !isa<StageOp>(getBody()->back()) || targetOf(*this).getUnitBytes() == 0))
+    return emitOpError("needs a target with clusters, a GEMM and then a stage");
   return expectOnly<StageOp, GemmOp>(*this, "stages and GEMMs");
 }
 
@@ -155,6 +181,8 @@ LogicalResult GemmOp::verifyRegions() {
     return emitOpError("must hold one contraction, with a split");
   if (!getContraction()->hasOneUse() || !isa<row::StoreOp>(*getContraction()->user_begin()))
     return emitOpError("must store its partial sums, and do nothing else with them");
+  if (isInCluster() && !fitsCluster(*this))
+    return emitOpError("needs even slices, a subgroup for each chunk, and all steps written out");
   if (getSharing() > 1 &&
       (getSharing() != getContraction().getSplitAttr().getChunks() ||
        getSharing() * targetOf(*this).getSubgroup() != getParentOp().getThreads()))

@@ -247,8 +247,10 @@ struct ChooseKeptValues : impl::ChooseKeptValuesBase<ChooseKeptValues> {
                                     mostNamed,      worthSharing, worthWorkspace};
     getOperation().walk([&](LaunchOp launch) {
       int64_t localBytesLeft = targetOf(launch).getLocalBytes();
+      if (launch.getClusters() > 0)
+        localBytesLeft = targetOf(launch).getUnitBytes();
       launch.walk([&](BufferOp op) {
-        if (isa<StageOp>(op->getParentOp()))
+        if (isa<StageOp>(op->getParentOp()) || launch.getClusters() > 0)
           localBytesLeft -= op.getBytes();
       });
       for (auto stage : launch.getOps<StageOp>())

@@ -50,3 +50,29 @@ module attributes {plan.target = #plan.target<subgroup = 8, cache_line = 64>} {
     }
   }
 }
+
+// -----
+
+// Four rows side by side are too many for the hardware's prefetcher.
+// CHECK-LABEL: plan.kernel
+// CHECK: plan.sweep
+// CHECK-NEXT: plan.prefetch [#row.tensor<in "x" f32 pertoken [2, 512]>, #row.tensor<out "y" f32 pertoken [2, 512]>]
+#x = #row.tensor<in "x" f32 pertoken [2, 512]>
+#y = #row.tensor<out "y" f32 pertoken [2, 512]>
+!v = tensor<2x512xf32>
+!swept = tensor<2x512xf32, #plan.layout<2 = [register 2], 512 = [vector 4, lane 8, loop 16]>>
+module attributes {plan.target = #plan.target<subgroup = 8, cache_line = 64>} {
+  plan.kernel "k" [#x, #y] {
+    plan.schedule "s" {
+      plan.launch threads 8 {
+        plan.stage lanes 8 {
+          %x = row.load #x : !v
+          %y = plan.convert %x : !v to !swept
+          plan.sweep {
+            row.store #y %y : !swept
+          }
+        }
+      }
+    }
+  }
+}

@@ -8,7 +8,7 @@ from harness import BUILD, SPECS, kgen, run
 OPT = BUILD / "bin" / "kgen-opt"
 VARIANTS = {
     "xpu": "dpas bf16 portable",
-    "cuda": "sm90 sm80",
+    "cuda": "sm90a sm90 sm80",
     "cpu": "amx avx512 avx2 baseline neon",
     "ref": "ref",
 }
@@ -21,6 +21,7 @@ KERNELS = [
 ONLY_FOR = {
     "dpas": ["inkling_gate_fused", "telechat4_mhc_post_pre"],
     "bf16": ["rotary"],
+    "sm90a": ["telechat4_mhc_post_pre"],
     "amx": ["inkling_gate_fused"],
 }
 OUTSIDE = re.compile(r" *(#|//|module |}$|$)")

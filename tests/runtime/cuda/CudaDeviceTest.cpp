@@ -87,6 +87,37 @@ TEST_CASE_FIXTURE(Gpu, "the variant follows the compute capability") {
   }
 }
 
+TEST_CASE_FIXTURE(Gpu, "code with clusters runs on its own hardware, in as many as fit") {
+  Kernel clustered{{variant(KGEN_CUDA, "sm90a", 90), variant(KGEN_CUDA, "sm90", 90)}};
+  Call own{clustered, 5};
+  mockCuda.clusteredEntry = "partial";
+  auto groupsLaunched = [&] {
+    open();
+    mockCuda.execute = nullptr;
+    REQUIRE_OK(kgen_load(&clustered, queue.device));
+    REQUIRE_OK(own.pack(KGEN_CUDA, &queue));
+    REQUIRE_OK(own.run(KGEN_CUDA, &queue));
+    return std::pair{mockCuda.launches.at(1).groups, mockCuda.launches.at(2).groups};
+  };
+  SUBCASE("Hopper") {
+    mockCuda.residentClusters = 3;
+    CHECK(groupsLaunched() == std::pair{24U, 5U});
+    CHECK(lastVariant() == "sm90a");
+  }
+  SUBCASE("a later GPU") {
+    mockCuda.major = 10;
+    CHECK(groupsLaunched() == std::pair{20U, 5U});
+    CHECK(lastVariant() == "sm90");
+    CHECK(notices.empty());
+  }
+  SUBCASE("a share of Hopper that is too small") {
+    mockCuda.residentClusters = 0;
+    CHECK(groupsLaunched() == std::pair{20U, 5U});
+    REQUIRE(notices.size() == 1);
+    CHECK(contains(notices[0], "no room for a cluster of 8 groups; falling back to sm90"));
+  }
+}
+
 TEST_CASE_FIXTURE(Gpu, "PTX that the driver refuses falls back, with one notice") {
   mockCuda.refusedCode = "sm90";
   start();

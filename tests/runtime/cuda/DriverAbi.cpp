@@ -26,6 +26,7 @@ static_assert(cudaErrorMemory == int{CUDA_ERROR_OUT_OF_MEMORY});
 static_assert(cudaAttributeMajor == int{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR});
 static_assert(cudaAttributeMinor == int{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR});
 static_assert(cudaPointerMemoryType == int{CU_POINTER_ATTRIBUTE_MEMORY_TYPE});
+static_assert(cudaFunctionClusterWidth == int{CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH});
 static_assert(cudaJitErrorLog == int{CU_JIT_ERROR_LOG_BUFFER});
 static_assert(cudaJitErrorLogSize == int{CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES});
 static_assert(cudaCaptureRelaxed == int{CU_STREAM_CAPTURE_MODE_RELAXED});
@@ -33,6 +34,9 @@ static_assert(cudaLaunchProgrammaticSerialization ==
               int{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION});
 
 static_assert(SameShape<decltype(Cuda::cuLaunchKernelEx), decltype(&cuLaunchKernelEx)>::value);
+static_assert(SameShape<decltype(Cuda::cuFuncGetAttribute), decltype(&cuFuncGetAttribute)>::value);
+static_assert(SameShape<decltype(Cuda::cuOccupancyMaxActiveClusters),
+                        decltype(&cuOccupancyMaxActiveClusters)>::value);
 static_assert(sizeof(CudaLaunchAttribute) == sizeof(CUlaunchAttribute));
 static_assert(offsetof(CudaLaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
 static_assert(sizeof(CudaLaunchConfig) == sizeof(CUlaunchConfig));

@@ -127,6 +127,14 @@ int cuModuleUnload(Module *module) { return destroy(module); }
 int cuModuleGetFunction(Function **function, Module *module, const char *name) {
   return *function = &module->emplace_back(Function{name, mockCurrentContext()}), 0;
 }
+int cuFuncGetAttribute(int *value, int attribute, Function *function) {
+  *value = function->name == mockCuda.clusteredEntry ? 8 : 0;
+  return attribute == kgen::runtime::cudaFunctionClusterWidth ? 0 : invalidValue;
+}
+int cuOccupancyMaxActiveClusters(int *count, Function *,
+                                 const kgen::runtime::CudaLaunchConfig *config) {
+  return *count = mockCuda.residentClusters, config->grid[0] % 8 == 0 ? 0 : invalidValue;
+}
 
 int cuLaunchKernel(Function *function, unsigned x, unsigned y, unsigned z, unsigned threads,
                    unsigned, unsigned, unsigned, void *stream, void **arguments, void **) {

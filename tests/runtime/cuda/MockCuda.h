@@ -19,7 +19,9 @@ struct MockCuda {
   // What the test sets.
   int major = 9;
   int version = 12080;
-  std::string refusedCode; ///< A module with this text does not load.
+  std::string refusedCode;    ///< A module with this text does not load.
+  std::string clusteredEntry; ///< It has clusters of 8 groups.
+  int residentClusters = 15;
   int launchResult = 0;
   bool recordsLaunches = true;
   /// Stands for the device: it runs an entry, given the addresses of its arguments.

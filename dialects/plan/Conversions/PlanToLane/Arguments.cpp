@@ -105,6 +105,8 @@ Arguments::Arguments(Builder &b, plan::PackOp pack) : b(b) {
 }
 
 MemoryView Arguments::viewOf(row::TensorAttr tensor, Value row) const {
+  if (auto found = replaced.find(tensor); found != replaced.end())
+    return found->second;
   Storage storage = tensor.getStorage();
   int64_t size = tensor.getElementCount();
   int64_t bytes = row::byteWidth(storage);

@@ -21,8 +21,11 @@ public:
   Value extentOf(row::TensorAttr tensor) const { return places.at(tensor).extent; }
   /// `row` is a token, or a row of a table. Other tensors ignore it.
   MemoryView viewOf(row::TensorAttr tensor, Value row) const;
+  /// Gives that view of the tensor from now on, whatever the row.
+  void replace(row::TensorAttr tensor, MemoryView view) { replaced[tensor] = std::move(view); }
   MemoryView workspaceView(Value token, int64_t offset, row::Storage storage, int64_t size) const;
 
+  int64_t widestBytesOf(row::TensorAttr tensor) const { return places.at(tensor).widestBytes; }
   /// Whether any call of this schedule can load the tensor's rows as blocks, and whether this can.
   bool mayReadAsBlocks(row::TensorAttr tensor) const;
   Value canReadAsBlocks(row::TensorAttr tensor) const;
@@ -40,6 +43,7 @@ private:
   Builder &b;
   mutable plan::ScheduleOp schedule;
   llvm::DenseMap<row::TensorAttr, Place> places;
+  llvm::DenseMap<row::TensorAttr, MemoryView> replaced;
 };
 
 /// Which tile of tokens a group has, and which of that tile's groups it is.

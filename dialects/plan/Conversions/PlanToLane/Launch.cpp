@@ -108,6 +108,11 @@ private:
 
 } // namespace
 
-void lowerLaunch(Builder &b, plan::LaunchOp op) { LaunchLowering(b, op).run(); }
+void lowerLaunch(Builder &b, plan::LaunchOp op) {
+  if (op.getClusters() > 0)
+    lowerClusters(b, op);
+  else
+    LaunchLowering(b, op).run();
+}
 
 } // namespace kgen::lane

@@ -54,6 +54,8 @@ MemoryView MemoryView::refilled(Builder &b) const {
 }
 
 Value MemoryView::read(Builder &b, const Index &index) const {
+  if (Value copy = nearer ? nearer(index) : nullptr)
+    return copy;
   int64_t bytes = row::byteWidth(storage);
   Index position = index * spacing + origin;
   int64_t inBlock = 4 * RowsLoadOp::words / bytes;
@@ -78,6 +80,11 @@ Value MemoryView::read(Builder &b, const Index &index) const {
                  std::max(b.depthOf(pointer), scope), load)[within / access.perPiece];
   return bytes >= 4 ? piece
                     : unpack(b, storage, b.resizeUnsigned(piece, 32), within % access.perPiece);
+}
+
+Value MemoryView::pointerTo(Builder &b, const Index &index) const {
+  return advance(b, pointer, b.resizeUnsigned(b.valueOf(index * spacing + origin), 64),
+                 row::byteWidth(storage), storage);
 }
 
 void MemoryView::prefetch(Builder &b, const Index &index) const {

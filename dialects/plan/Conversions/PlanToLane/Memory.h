@@ -29,12 +29,15 @@ struct MemoryView {
   int64_t version = 0; ///< What was read from one version says nothing of another.
   /// If set, the lanes of a subgroup all read the same positions, each of its own row of this.
   std::optional<RowBlock> block;
+  /// If set, it gives an element from a nearer copy, or null if that copy lacks it.
+  std::function<Value(const Index &)> nearer;
 
   /// The same memory with new contents, which hold from the current scope on.
   MemoryView refilled(Builder &b) const;
 
   /// Neighbours that are known to be aligned with `index` share one load.
   Value read(Builder &b, const Index &index) const;
+  Value pointerTo(Builder &b, const Index &index) const;
   void prefetch(Builder &b, const Index &index) const;
   /// Stores consecutive elements. A null mask holds.
   void write(Builder &b, const Index &index, llvm::ArrayRef<Value> values, Value mask) const;

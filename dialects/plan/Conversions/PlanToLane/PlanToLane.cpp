@@ -81,6 +81,8 @@ void addEntry(plan::KernelOp kernel, plan::LaunchOp launch, int64_t number) {
   mark(fallbackAttribute, launch.getParentOp().getFallback());
   mark(waitsForInputsAttribute, launch.getWaitsFor() == plan::Wait::Inputs);
   mark(waitsForResultsAttribute, launch.getWaitsFor() == plan::Wait::Results);
+  if (launch.getClusters() > 0)
+    b.function->setAttr(clusterAttribute, launch.getFusedTokensAttr());
   if (launch.getRegisters() > 0)
     b.function->setAttr(registersAttribute, launch.getRegistersAttr());
   b.function->setAttr(launchesAttribute, b.getDenseI64ArrayAttr(number));

@@ -12,14 +12,13 @@ namespace {
 class StageLowering {
 public:
   StageLowering(Builder &b, const Arguments &arguments, plan::StageOp stage,
-                const GroupPlace &place)
+                const GroupPlace &place, const LaneToken &token)
       : b(b), arguments(arguments), place(place), ranges(stage), lanes(stage.getLanes()),
-        tokens(stage.getTokens()), slot(b.threadField(lanes, tokens)),
-        token(b, arguments.tokens(), place.tile, tokens, slot),
+        tokens(stage.getTokens()), slot(b.threadField(lanes, tokens)), token(token),
         e(b, arguments, ranges, token.number) {
     e.sharesSubgroup = lanes < b.subgroup();
     if (b.has(Feature::Lockstep)) // The lanes that repeat a token can store it again.
-      token.isLive = nullptr;
+      this->token.isLive = nullptr;
   }
 
   void lower(Block &block) {
@@ -196,7 +195,14 @@ private:
 } // namespace
 
 void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place) {
-  StageLowering(b, arguments, op, place).lower(*op.getBody());
+  lowerStage(b, arguments, op, place,
+             {b, arguments.tokens(), place.tile, op.getTokens(),
+              b.threadField(op.getLanes(), op.getTokens())});
+}
+
+void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place,
+                const LaneToken &token) {
+  StageLowering(b, arguments, op, place, token).lower(*op.getBody());
   b.flushStores();
 }
 

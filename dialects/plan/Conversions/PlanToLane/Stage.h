@@ -6,5 +6,7 @@
 namespace kgen::lane {
 
 void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place);
+void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place,
+                const LaneToken &token);
 
 } // namespace kgen::lane
