@@ -12,8 +12,7 @@ Builder::Builder(func::FuncOp function, plan::TargetAttr target, bool defersStor
   setInsertionPointToEnd(&function.front());
   scopes.push_back({&function.front(), {}, {}});
   thread = ThreadOp::create(*this, getI32Type());
-  for (unsigned bit = 0; bit < threadBits; ++bit)
-    atoms.push_back({.id = bit, .value = nullptr});
+  addThreadBits(thread);
 }
 
 std::pair<Value, Value> Builder::resolve(Operand a, Operand b) {

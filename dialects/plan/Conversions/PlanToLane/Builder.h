@@ -101,6 +101,9 @@ public:
 
   /// thread / first % count, for powers of two.
   Index threadField(int64_t first, int64_t count);
+  /// Keeps what `body` derives from the thread's number in the current scope, so that it holds no
+  /// register through an outer loop. `zero` is one that no compiler can see through.
+  void withFreshThread(Value zero, llvm::function_ref<void()> body);
   /// A run-time integer that is known to lie from 0 to `most`.
   Index indexOf(Value value, int64_t most);
   /// As an i32, or an i64 if it could need that.
@@ -180,6 +183,7 @@ private:
   /// Fills `block` as a new scope, and ends it with what `body` returns.
   template <class Terminator>
   void fill(mlir::Block &block, llvm::function_ref<Values()> body);
+  void addThreadBits(Value number);
   Value sumOfTerms(const Index &index, unsigned bits);
   Index derive(const void *operation, int64_t detail, const Index &index, int64_t most,
                llvm::function_ref<Value(Value)> compute);
@@ -189,6 +193,7 @@ private:
   bool defersStores;
   std::deque<Scope> scopes;
   std::deque<Atom> atoms;
+  size_t firstThreadBit = 0; ///< In `atoms`.
   llvm::DenseMap<std::pair<Value, int64_t>, const Atom *> atomOfValue;
   llvm::DenseMap<mlir::Attribute, Value> constants;
   Value thread;

@@ -1,6 +1,8 @@
 // The part of Builder that turns linear forms into values, and divides and clamps them.
 #include "dialects/plan/Conversions/PlanToLane/Builder.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -17,10 +19,22 @@ constexpr auto noOverflow = arith::IntegerOverflowFlags::nsw | arith::IntegerOve
 
 } // namespace
 
+void Builder::addThreadBits(Value number) {
+  firstThreadBit = atoms.size();
+  for (unsigned bit = 0; bit < threadBits; ++bit)
+    atoms.push_back({static_cast<unsigned>(atoms.size()), number, 1, depthOf(number), bit});
+}
+
+void Builder::withFreshThread(Value zero, function_ref<void()> body) {
+  llvm::SaveAndRestore outer(firstThreadBit);
+  addThreadBits(add(thread, zero));
+  body();
+}
+
 Index Builder::threadField(int64_t first, int64_t count) {
   Index field;
   for (int64_t weight = 1; weight < count; weight *= 2)
-    field = field + Index(&atoms[llvm::Log2_64(first * weight)]) * weight;
+    field = field + Index(&atoms[firstThreadBit + llvm::Log2_64(first * weight)]) * weight;
   return field;
 }
 
@@ -29,8 +43,8 @@ Index Builder::indexOf(Value value, int64_t most) {
     return most == 0 ? 0 : number.getSExtValue();
   const Atom *&atom = atomOfValue[{value, most}];
   if (!atom)
-    atom =
-        &atoms.emplace_back(Atom{static_cast<unsigned>(atoms.size()), value, most, depthOf(value)});
+    atom = &atoms.emplace_back(
+        Atom{static_cast<unsigned>(atoms.size()), value, most, depthOf(value), {}});
   return Index(atom);
 }
 
@@ -42,13 +56,13 @@ Value Builder::sumOfTerms(const Index &index, unsigned bits) {
     auto [atom, coefficient] = terms.front();
     size_t length = 1;
     Value value = atom->value;
-    if (!value) {
+    if (atom->bit) {
       // Neighbouring thread bits whose weights double are one field.
-      while (length < terms.size() && !terms[length].atom->value &&
+      while (length < terms.size() && terms[length].atom->value == value &&
              terms[length].atom->id == atom->id + length &&
              terms[length].coefficient == coefficient << length)
         ++length;
-      value = bitAnd(shr(thread, atom->id), (1 << length) - 1);
+      value = bitAnd(shr(value, *atom->bit), (1 << length) - 1);
     }
     value = createOrFold<arith::MulIOp>(resizeUnsigned(value, bits), constant(type, coefficient),
                                         noOverflow);

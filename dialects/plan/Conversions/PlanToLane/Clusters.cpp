@@ -30,7 +30,6 @@ public:
         gemm(cast<plan::GemmOp>(launch.getBody()->front())),
         stage(cast<plan::StageOp>(launch.getBody()->back())), shape(gemm), ranges(gemm),
         chunks(b, arguments, gemm, 0), subgroups(launch.getThreads() / b.subgroup()),
-        own(b.clamp(b.threadField(b.subgroup(), subgroups), shape.chunks)),
         group(GroupOp::create(b, b.getI32Type())),
         rank(b.indexOf(b.binary<arith::RemUIOp>(group, shape.groups), shape.groups - 1)),
         chunkSums(allocate(ClusterShape::ChunkSums)), inbox(allocate(ClusterShape::Inbox)),
@@ -66,7 +65,9 @@ private:
   }
 
   Value tileOf(Value round) { return b.add(b.mul(round, clusters), cluster); }
-  Index chunk() const { return rank * shape.chunks + own.index; }
+  /// This subgroup's place among the group's chunks.
+  Clamped own() { return b.clamp(b.threadField(b.subgroup(), subgroups), shape.chunks); }
+  Index chunk() { return rank * shape.chunks + own().index; }
   Index digitOf(Value round, int64_t radix) {
     return b.indexOf(b.bitAnd(round, radix - 1), radix - 1);
   }
@@ -78,20 +79,21 @@ private:
     MemoryView local = spilled > 0 ? allocate(ClusterShape::FixedBuffers) : MemoryView();
     int64_t words = chunks.weights.packing.getWordsPerLane();
     auto placeOf = [=, this](int64_t number) {
-      Index row = own.index + number * shape.chunks;
+      Index row = own().index + number * shape.chunks;
       return (row * b.subgroup() + b.threadField(1, b.subgroup())) * words;
     };
+    std::vector<Values> fragments;
     for (int64_t number = 0; number < spilled + gemm.getHeld(); ++number) {
-      Values loaded =
-          chunks.loadFragment(chunk(), number / shape.fragments, number % shape.fragments);
+      fragments.push_back(
+          chunks.loadFragment(chunk(), number / shape.fragments, number % shape.fragments));
       if (number < spilled)
-        local.write(b, placeOf(number), loaded, own.isValid);
+        local.write(b, placeOf(number), fragments.back(), own().isValid);
     }
     b.flushStores();
     chunks.keptFragment = [=, this](int64_t tile, const Index &fragment) {
       int64_t number = tile * shape.fragments + fragment.least();
       if (number >= spilled)
-        return chunks.loadFragment(chunk(), tile, fragment);
+        return fragments[number];
       MemoryView here = local.refilled(b);
       Values loaded;
       for (int64_t word = 0; word < words; ++word)
@@ -101,12 +103,15 @@ private:
   }
 
   void runRound(Value round, bool runsStage) {
-    b.branch(b.both(own.isValid, b.lt(round, rounds)), [&] { multiply(round); });
-    send(b.sub(round, 1));
-    if (runsStage)
-      runStage(b.sub(round, ClusterShape::lag));
-    b.barrier(plan::Scope::Group, true);
-    request(b.add(round, gemm.getDepth()));
+    // The weights leave no registers for addresses that last from round to round.
+    b.withFreshThread(b.shr(tileOf(round), 31), [&] {
+      b.branch(b.both(own().isValid, b.lt(round, rounds)), [&] { multiply(round); });
+      send(b.sub(round, 1));
+      if (runsStage)
+        runStage(b.sub(round, ClusterShape::lag));
+      b.barrier(plan::Scope::Group, true);
+      request(b.add(round, gemm.getDepth()));
+    });
   }
 
   /// Rounds take the two halves of the chunks' sums in turn.
@@ -123,7 +128,7 @@ private:
     chunks.forEachSum(chunks.sumChunk(pass, chunk()),
                       [&](const Index &slot, const Index &column, Value sum, Value mask) {
                         Clamped at = chunks.placeOf(column);
-                        chunkSums.write(b, rowOfSums(round, own.index, slot) + at.index, sum,
+                        chunkSums.write(b, rowOfSums(round, own().index, slot) + at.index, sum,
                                         b.both(mask, at.isValid));
                       });
   }
@@ -191,7 +196,6 @@ private:
   row::IntegerRanges ranges;
   MmaChunks chunks;
   int64_t subgroups;
-  Clamped own; ///< This subgroup's place among the group's chunks.
   Value group;
   Index rank; ///< The group's place in its cluster.
   MemoryView chunkSums;

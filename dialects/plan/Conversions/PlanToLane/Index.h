@@ -10,10 +10,11 @@ namespace kgen::lane {
 
 /// A number from 0 to `most`: a run-time value, or one bit of the thread's number.
 struct Atom {
-  unsigned id = 0;   ///< Thread bits come first, in order.
-  mlir::Value value; ///< Null for a thread bit.
+  unsigned id = 0; ///< A thread's bits have consecutive ones.
+  mlir::Value value;
   int64_t most = 1;
-  size_t depth = 0; ///< Of the scope that defines it.
+  size_t depth = 0;            ///< Of the scope that defines it.
+  std::optional<unsigned> bit; ///< Of `value`, if that is the thread's number.
 };
 
 /// A constant plus atoms with positive coefficients.

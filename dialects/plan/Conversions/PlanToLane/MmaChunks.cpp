@@ -102,6 +102,8 @@ Values MmaChunks::sumChunk(MutableArrayRef<OperandPass> passes, const Index &chu
     for (auto [t, pass] : llvm::enumerate(passes))
       operands.push_back(pass.take(column, vector, sumsOf(t).take_back(byBand ? 0 : sideSums),
                                    firstBand, together));
+    if (keptFragment) // No load of weights is waiting to pass the stores.
+      b.flushStores();
     for (int64_t band = 0; band < together; ++band) {
       Index first = (turn * together + band) * instructions;
       startBlockLoads(chunk, first);
