@@ -25,6 +25,7 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::stageRegisters, "stage_registers", "spare"},
                           {&Settings::vector, "vector", "run"},
                           {&Settings::overlap, "overlap", "early"},
+                          {&Settings::handover, "handover"},
                           {&Settings::fuseTokens, "fuse_tokens", "chain"},
                           {&Settings::clusterDepth, "cluster_depth"}};
 

@@ -29,7 +29,7 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
 Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &limits) {
   // Up to here the rows stay in cache between launches, and clusters take long to start.
   if (traits.suitsClusters && tokens > 1024)
-    return {.lanes = 8, .wideLanes = 512, .registers = 128, .clusterDepth = 3};
+    return {.lanes = 8, .wideLanes = 512, .registers = 128, .stageRegisters = 40, .handover = 0, .clusterDepth = 2};
   Settings settings;
   settings.lanes = traits.target.getSubgroup();
   settings.stageRegisters =

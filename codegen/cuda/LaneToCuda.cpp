@@ -105,7 +105,7 @@ private:
   /// no more than two are in flight.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto mustWait = [&](Operation *op) {
-      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp>(op)
+      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp, lane::FetchOp>(op)
                                    ? lane::argumentBehind(op->getOperand(0))
                                    : nullptr;
       return argument && (entry->hasAttr(lane::waitsForInputsAttribute) ||
@@ -123,7 +123,8 @@ private:
     }
     b.setInsertionPoint(first);
     call("griddepcontrol.wait", {}, {});
-    call("griddepcontrol.launch.dependents", {}, {});
+    if (!entry->hasAttr(lane::runsAloneAttribute))
+      call("griddepcontrol.launch.dependents", {}, {});
   }
 
   /// ptxas would unroll a loop that nearly always ends after a turn or two.

@@ -24,6 +24,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
   bool narrow = !traits || traits->narrow > 0;
   bool shared = !traits || traits->sharedSweep > 0;
   bool wide = shared || traits->collectiveSweep > 0;
+  bool overlaps = target.has(plan::Feature::OverlappedLaunches);
   auto groups = powersOfTwo(32, target.getLargestGroup());
   std::vector<int64_t> fused{0};
   if (target.getUnitThreads() > 0)
@@ -45,7 +46,8 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::vector, {2, 4, 8}, shared},
           {&Settings::fuseTokens, fused, gemm && fused.size() > 1},
           {&Settings::clusterDepth, depths, !draft || suitsClusters(draft)},
-          {&Settings::overlap, {0, 1}, target.has(plan::Feature::OverlappedLaunches)}};
+          {&Settings::overlap, {0, 1}, overlaps},
+          {&Settings::handover, {0, 1}, gemm && overlaps}};
 }
 
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {

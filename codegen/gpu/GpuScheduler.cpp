@@ -117,14 +117,16 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), target.getRegisters() / 2, 4));
 }
 
-void overlapLaunches(plan::ScheduleOp schedule, bool firstOverlaps) {
+void overlapLaunches(plan::ScheduleOp schedule, const Settings &settings) {
+  bool firstOverlaps = settings.overlap > 0;
   for (auto launch : schedule.getOps<plan::LaunchOp>()) {
     launch.setOverlaps(firstOverlaps || launch->getPrevNode());
     // A wait makes earlier work visible to its own launch alone. So after a first launch that
     // started early, the inputs are not settled for the later ones either.
     bool inputsAreSettled = launch->getPrevNode() && !firstOverlaps;
+    launch.setRunsAlone(launch->getNextNode() && settings.handover == 0);
     // The wait also lets the next launch start.
-    if (launch.getOverlaps() || launch->getNextNode())
+    if (launch.getOverlaps() || (launch->getNextNode() && !launch.getRunsAlone()))
       launch.setWaitsFor(inputsAreSettled ? plan::Wait::Results : plan::Wait::Inputs);
   }
 }
@@ -185,7 +187,7 @@ void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) co
   if (isClustered)
     fuseOnClusters(schedule, settings);
   if (target.has(plan::Feature::OverlappedLaunches))
-    overlapLaunches(schedule, settings.overlap > 0);
+    overlapLaunches(schedule, settings);
 }
 
 void GpuScheduler::sizePack(plan::PackOp pack) const {

@@ -36,6 +36,8 @@ inline constexpr llvm::StringLiteral pipelinedAttribute = "lane.pipelined";
 /// its tensors, or only what this kernel writes.
 inline constexpr llvm::StringLiteral waitsForInputsAttribute = "lane.waits_for_inputs";
 inline constexpr llvm::StringLiteral waitsForResultsAttribute = "lane.waits_for_results";
+/// On such an entry: the next launch may not start until this one ends.
+inline constexpr llvm::StringLiteral runsAloneAttribute = "lane.runs_alone";
 /// On a pointer argument: what it points to, whether the kernel only ever reads it, and whether
 /// every call aligns it for any access.
 inline constexpr llvm::StringLiteral elementAttribute = "lane.element";

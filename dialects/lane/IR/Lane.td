@@ -148,8 +148,21 @@ def Lane_ExpectOp : Lane_Op<"expect", (ins Lane_Pointer:$mailbox, I1:$mask, Lane
 }
 
 def Lane_CopyOp : Lane_Op<"copy", (ins Lane_Pointer:$from, Lane_Pointer:$to, Lane_Pointer:$mailbox,
-    I1:$mask, Lane_Number:$bytes), (outs), []> {
+    I1:$mask, Lane_Number:$bytes, UnitAttr:$last_use, UnitAttr:$follows_stores), (outs), []> {
   let summary = "Starts a copy into the group's scratch. Addresses and sizes are multiples of 16.";
+  let description = [{
+    After a `last_use` the cache need not keep the bytes. Only a copy that `follows_stores` sees those
+    of this launch.
+  }];
+}
+
+def Lane_FetchOp : Lane_Op<"fetch", (ins Lane_Pointer:$from, Lane_Pointer:$to, I1:$mask,
+    UnitAttr:$last_use), (outs), []> {
+  let summary = "Each lane starts a copy of 16 aligned bytes into scratch, with no mailbox";
+}
+
+def Lane_AwaitOp : Lane_Op<"await", (ins Lane_Number:$pending), (outs), []> {
+  let summary = "Ends the lane's batch of fetches, and waits for all but the last `pending` batches";
 }
 
 def Lane_SendOp : Lane_Op<"send", (ins Lane_Pointer:$to, Lane_Pointer:$mailbox, I32:$group, I1:$mask,

@@ -5,6 +5,22 @@
 
 namespace kgen::plan {
 
+/// A tensor's rows in local memory, in slots that the rounds take in turn.
+struct Ring {
+  row::TensorAttr tensor;
+  bool isForStage; ///< Then a slot has one whole token. If not, it has a window of each token.
+  int64_t depth;
+  int64_t tokens;
+  int64_t bands;
+  int64_t width; ///< Of each band in the window.
+
+  int64_t bytesOfToken() const { return bands * width * row::byteWidth(tensor.getStorage()); }
+  bool isCopyable() const {
+    return tensor.getExtent() == row::Extent::PerToken && (isForStage || !tensor.isWritten()) &&
+           width * row::byteWidth(tensor.getStorage()) % 16 == 0;
+  }
+};
+
 struct ClusterShape {
   /// The stage of a round's tokens runs so many rounds later, which hides the exchange.
   static constexpr int64_t lag = 2;
@@ -12,11 +28,17 @@ struct ClusterShape {
   static constexpr int64_t inboxes = 8;
 
   /// The places in the contraction's `via`. After these come the weights that no register holds, if
-  /// any, and then a ring for each staged tensor.
+  /// any, and then the rings.
   enum Buffer : uint8_t { ChunkSums, Inbox, Mailboxes, FixedBuffers };
 
   explicit ClusterShape(GemmOp gemm);
 
+  /// With `columns` of each band of the tensor, or else all of it.
+  Ring gemmRingOf(row::TensorAttr tensor) const;
+  llvm::SmallVector<Ring> rings() const;
+  llvm::SmallVector<BufferShape> buffers() const;
+
+  mutable GemmOp gemm;
   /// Whether the groups have whole slices, which cover the operand with no padding.
   bool isEven;
   int64_t groups;    ///< Also the tokens of a round.
@@ -26,20 +48,6 @@ struct ClusterShape {
   int64_t fragments; ///< The instructions for one tile of one chunk.
   int64_t bandLength;
   int64_t columns; ///< That a group takes of each band.
-
-  /// What a group reads of a token's tensor: `columns` of each band, or else all of it.
-  struct Window {
-    int64_t bands;
-    int64_t width;
-  };
-  Window windowOf(row::TensorAttr tensor) const {
-    int64_t size = tensor.getElementCount();
-    return size % bandLength == 0 ? Window{size / bandLength, columns} : Window{1, size};
-  }
-
-  llvm::SmallVector<BufferShape> buffersOf(GemmOp gemm) const;
 };
-
-llvm::SmallVector<row::TensorAttr> stagedTensorsOf(GemmOp gemm);
 
 } // namespace kgen::plan

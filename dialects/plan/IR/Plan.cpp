@@ -108,7 +108,7 @@ ContractionOp GemmOp::getContraction() { return *getOps<ContractionOp>().begin()
 
 SmallVector<BufferShape> GemmOp::getBufferShapes() {
   if (isInCluster())
-    return ClusterShape(*this).buffersOf(*this);
+    return ClusterShape(*this).buffers();
   Builder b(getContext());
   TargetAttr target = targetOf(*this);
   ContractionOp op = getContraction();

@@ -64,22 +64,23 @@ def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$label,
 
 def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:$fused_tokens,
     Plan_Size:$clusters, Plan_Size:$registers, DefaultValuedAttr<Plan_Wait, "Wait::Nothing">:$waits_for,
-    UnitAttr:$overlaps, UnitAttr:$defers_stores),
+    UnitAttr:$overlaps, UnitAttr:$runs_alone, UnitAttr:$defers_stores),
     Plan_Settings<["threads", "fused_tokens", "clusters", "registers", "waits_for"],
-                  ["overlaps", "defers_stores"]>.format, [HasParent<"ScheduleOp">]> {
+                  ["overlaps", "runs_alone", "defers_stores"]>.format, [HasParent<"ScheduleOp">]> {
   let summary = "Stages and GEMMs that run side by side, each on groups of its own";
   let description = [{
     With `fused_tokens`, one group instead runs them in turn on that many tokens, which stay in its
     cache. Each of those may use only the group's first `threads`, and one that `waits` first lets the
     whole group finish what came before. `registers` is what a lane may use to keep loads in flight,
-    if not 0. A launch that `overlaps` is set up while the one ahead of it drains. One that
-    `defers_stores` holds each store back until the next barrier or the end of its loop's turn, so that
-    later loads can start first.
+    if not 0. A launch that `overlaps` is set up while the one ahead of it drains. Its groups may
+    even start meanwhile, unless that one `runs_alone`. One that `defers_stores` holds each store back
+    until the next barrier or the end of its loop's turn, so that later loads can start first.
 
     With `clusters`, it has about so many sets of `fused_tokens` groups that can write each other's
     local memory. It holds a GEMM and a stage. A cluster takes that many tokens in each round. Each
     group keeps the weights of some slices, and sends their sums to the group that runs the token's
-    stage. Any number of clusters gives the same result.
+    stage. They go to memory only if a later launch loads them. Any number of clusters gives the same
+    result.
   }];
 }
 
@@ -101,10 +102,11 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     Plan_Count:$sharing, Plan_Count:$rounds, OptionalAttr<DenseI64ArrayAttr>:$short_tiles,
     Plan_Unroll:$unroll, Plan_Unroll:$side_unroll, Plan_Size:$weights_ahead, Plan_Walk:$order,
     Plan_Size:$threads, UnitAttr:$waits, UnitAttr:$spreads_parts, UnitAttr:$row_blocks,
-    UnitAttr:$prefetches, Plan_Size:$held, Plan_Size:$depth, OptionalAttr<Plan_Tensors>:$staged),
+    UnitAttr:$prefetches, Plan_Size:$held, Plan_Size:$depth, OptionalAttr<Plan_Tensors>:$staged,
+    OptionalAttr<Plan_Tensors>:$restaged),
     Plan_Settings<["token_tiles", "output_tiles", "sharing", "rounds", "short_tiles", "unroll",
                    "side_unroll", "weights_ahead", "order", "threads", "held", "depth",
-                   "staged"],
+                   "staged", "restaged"],
                   ["waits", "spreads_parts", "row_blocks", "prefetches"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "One contraction across tokens, with the stores that share its pass over the operand";
@@ -122,6 +124,7 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
 
     In a cluster, a lane keeps the weights of `held` matrix instructions in registers, and the rest in
     local memory. What the group reads of the `staged` tensors is copied there `depth` rounds ahead.
+    The `restaged` tensors are copied there too, for the token whose stage the group runs.
   }];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;

@@ -67,16 +67,12 @@ bool fitsCluster(GemmOp op) {
   if (op.getContraction().getSplitAttr().getMethod() != GemmMethod::Mma)
     return false;
   ClusterShape shape(op);
-  auto isCopyable = [&](row::TensorAttr tensor) {
-    return tensor.getExtent() == row::Extent::PerToken && !tensor.isWritten() &&
-           shape.windowOf(tensor).width * row::byteWidth(tensor.getStorage()) % 16 == 0;
-  };
   return shape.isEven && shape.groups == op.getParentOp().getFusedTokens() &&
          shape.chunks * targetOf(op).getSubgroup() <= threadsOf(op) && op.getTokenTiles() == 1 &&
          op.getPartCount() == shape.groups * shape.slices && op.getDepth() > 0 &&
          op.getHeld() <= op.getOutputTiles() * shape.fragments && op.getUnroll() &&
          op.getUnrollAttr().getWhole() >= shape.fragments &&
-         llvm::all_of(stagedTensorsOf(op), isCopyable);
+         llvm::all_of(shape.rings(), std::mem_fn(&Ring::isCopyable));
 }
 
 bool streamsRowsOf(LayoutAttr layout, int64_t length) {

@@ -15,13 +15,12 @@ namespace {
 
 /// Whether the stage loads an output that the GEMM stores.
 bool readsStores(plan::StageOp stage, plan::GemmOp gemm) {
-  auto isStored = [&](row::LoadOp load) {
-    auto stores = [&](row::StoreOp store) { return store.getTensor() == load.getTensor(); };
-    return WalkResult(failure(load.getTensor() != OperandPass::resultOf(gemm) &&
-                              llvm::any_of(gemm.getOps<row::StoreOp>(), stores)));
-  };
-  return stage.walk(isStored).wasInterrupted();
+  return llvm::any_of(gemm.getOps<row::StoreOp>(), [&](row::StoreOp store) {
+    return store.getTensor() != OperandPass::resultOf(gemm) && loads(stage, store.getTensor());
+  });
 }
+
+int64_t X(const char *name, int64_t usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
 
 class ClusterLowering {
 public:
@@ -34,7 +33,8 @@ public:
         rank(b.indexOf(b.binary<arith::RemUIOp>(group, shape.groups), shape.groups - 1)),
         chunkSums(allocate(ClusterShape::ChunkSums)), inbox(allocate(ClusterShape::Inbox)),
         mailboxes(allocate(ClusterShape::Mailboxes)),
-        ring(b, arguments, gemm, ringMailboxes(), rank) {
+        ring(b, arguments, shape, false, mailboxes, rank),
+        stageRing(b, arguments, shape, true, mailboxes, rank) {
     cluster = b.binary<arith::DivUIOp>(group, shape.groups);
     clusters =
         b.binary<arith::DivUIOp>(GroupsOp::create(b, b.getI32Type()).getResult(), shape.groups);
@@ -46,8 +46,15 @@ public:
   void run() {
     OpenOp::create(b, mailboxes.pointer, mailboxes.size);
     for (int64_t round = 0; round < gemm.getDepth(); ++round)
+    {
       request(b.i32(round));
+      if (!getenv("X_ASK")) AwaitOp::create(b, gemm.getDepth());
+    }
     keepWeights();
+    if (!getenv("X_ASK")) {
+      AwaitOp::create(b, gemm.getDepth());
+      b.barrier(plan::Scope::Group, false);
+    }
     Value lag = b.i32(ClusterShape::lag);
     b.loopBetween(b.i32(0), lag, [&](Value round) { runRound(round, false); });
     b.loopBetween(lag, b.add(rounds, lag), [&](Value round) { runRound(round, true); });
@@ -58,12 +65,6 @@ private:
     return allocateLocal(b, gemm.getContraction().getVia()[buffer]);
   }
 
-  MemoryView ringMailboxes() const {
-    MemoryView last = mailboxes;
-    last.origin = ClusterShape::inboxes;
-    return last;
-  }
-
   Value tileOf(Value round) { return b.add(b.mul(round, clusters), cluster); }
   /// This subgroup's place among the group's chunks.
   Clamped own() { return b.clamp(b.threadField(b.subgroup(), subgroups), shape.chunks); }
@@ -71,7 +72,29 @@ private:
   Index digitOf(Value round, int64_t radix) {
     return b.indexOf(b.bitAnd(round, radix - 1), radix - 1);
   }
-  void request(Value round) { ring.request(round, b.lt(round, rounds), tileOf(round)); }
+  Value exists(Value round) { return b.both(b.ge(round, 0), b.lt(round, rounds)); }
+  /// This subgroup's place among the group's last `count`.
+  Clamped amongLast(int64_t count) {
+    return b.clamp(b.threadField(b.subgroup(), subgroups), count, subgroups - count);
+  }
+
+  void request(Value round) {
+    if (!getenv("X_ASK"))
+      return b.branch(b.lt(round, rounds), [&] { ring.fetch(round, tileOf(round)); });
+    int64_t askers = X("X_ASK", 8);
+    int64_t each = shape.groups / askers;
+    Clamped asker = getenv("X_FIRST") ? b.clamp(b.threadField(b.subgroup(), subgroups), askers) : amongLast(askers);
+    b.branch(b.both(asker.isValid, b.lt(round, rounds)),
+             [&] { ring.request(round, tileOf(round), asker.index * each, each); });
+  }
+
+  void requestForStage(Value round) {
+    b.branch(b.both(amongLast(1).isValid, exists(round)), [&] {
+      if (stageRing.followsStores())
+        awaitSums(round);
+      stageRing.request(round, tileOf(round), 0, 1);
+    });
+  }
 
   /// A lane reads back only what it has put in local memory itself.
   void keepWeights() {
@@ -104,14 +127,23 @@ private:
 
   void runRound(Value round, bool runsStage) {
     // The weights leave no registers for addresses that last from round to round.
-    b.withFreshThread(b.shr(tileOf(round), 31), [&] {
-      b.branch(b.both(own().isValid, b.lt(round, rounds)), [&] { multiply(round); });
-      send(b.sub(round, 1));
-      if (runsStage)
-        runStage(b.sub(round, ClusterShape::lag));
-      b.barrier(plan::Scope::Group, true);
-      request(b.add(round, gemm.getDepth()));
-    });
+    Value zero = b.shr(tileOf(round), 31);
+    auto part = [&](int bit, function_ref<void()> body) {
+      if (X("X_FRESH", 15) & bit)
+        b.withFreshThread(zero, body);
+      else
+        body();
+    };
+    if (!stageRing.isEmpty())
+      part(2, [&] { requestForStage(b.add(round, stageRing.depth() - 1 - ClusterShape::lag)); });
+    part(1, [&] { b.branch(b.both(own().isValid, b.lt(round, rounds)), [&] { multiply(round); }); });
+    part(2, [&] { send(b.sub(round, 1)); });
+    if (runsStage)
+      part(4, [&] { runStage(b.sub(round, ClusterShape::lag)); });
+    if (!getenv("X_ASK"))
+      AwaitOp::create(b, gemm.getDepth() - 2);
+    b.barrier(plan::Scope::Group, true);
+    part(8, [&] { request(b.add(round, gemm.getDepth())); });
   }
 
   /// Rounds take the two halves of the chunks' sums in turn.
@@ -137,9 +169,7 @@ private:
   void send(Value round) {
     int64_t senders =
         shape.chunks < subgroups ? std::bit_floor<uint64_t>(subgroups - shape.chunks) : 4;
-    Value sends =
-        b.clamp(b.threadField(b.subgroup(), subgroups), senders, subgroups - senders).isValid;
-    b.branch(b.both(sends, b.both(b.ge(round, 0), b.lt(round, rounds))), [&] {
+    b.branch(b.both(amongLast(senders).isValid, exists(round)), [&] {
       Index taker = b.threadField(1, senders * b.subgroup());
       Value mailbox = mailboxes.pointerTo(b, digitOf(round, ClusterShape::inboxes));
       ExpectOp::create(b, mailbox, b.isZero(taker), shape.groups * shape.slices * shape.sums * 4);
@@ -166,6 +196,9 @@ private:
     Index place = (rank * shape.slices + slice) * shape.sums + within * 4;
     SendOp::create(b, inboxOf(round).pointerTo(b, place), mailbox, b.valueOf(slot),
                    quad.isValid ? quad.isValid : b.boolean(true), totals);
+    if (Operation *later = gemm->getParentOp()->getNextNode();
+        !later || !loads(later, OperandPass::resultOf(gemm)))
+      return;
     LaneToken token(b, arguments.tokens(), tileOf(round), shape.groups, slot);
     arguments.viewOf(OperandPass::resultOf(gemm), token.number)
         .write(b, place, totals, b.both(token.isLive, quad.isValid));
@@ -178,14 +211,19 @@ private:
     return view;
   }
 
-  void runStage(Value round) {
+  void awaitSums(Value round) {
     ReceiveOp::create(b, mailboxes.pointerTo(b, digitOf(round, ClusterShape::inboxes)),
                       b.bitAnd(b.binary<arith::DivUIOp>(round, ClusterShape::inboxes), 1),
                       readsStores(stage, gemm));
-    Arguments received = arguments;
-    received.replace(OperandPass::resultOf(gemm), inboxOf(round));
+  }
+
+  void runStage(Value round) {
+    awaitSums(round);
     Value tile = tileOf(round);
-    lowerStage(b, received, stage, {tile, 0}, {b, arguments.tokens(), tile, shape.groups, rank});
+    LaneToken token(b, arguments.tokens(), tile, shape.groups, rank);
+    Arguments received = stageRing.receive(round, token.number, 0);
+    received.replace(OperandPass::resultOf(gemm), inboxOf(round));
+    lowerStage(b, received, stage, {tile, 0}, token);
   }
 
   Builder &b;
@@ -202,6 +240,7 @@ private:
   MemoryView inbox;
   MemoryView mailboxes;
   RowRing ring;
+  RowRing stageRing;
   Value cluster;
   Value clusters;
   Value rounds; ///< Of this cluster.

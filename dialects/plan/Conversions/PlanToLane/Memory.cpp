@@ -83,8 +83,12 @@ Value MemoryView::read(Builder &b, const Index &index) const {
 }
 
 Value MemoryView::pointerTo(Builder &b, const Index &index) const {
-  return advance(b, pointer, b.resizeUnsigned(b.valueOf(index * spacing + origin), 64),
-                 row::byteWidth(storage), storage);
+  // Neighbours then share the first step, and the second becomes a displacement.
+  Index position = index * spacing + origin;
+  Value moved = pointer;
+  for (Value step : {b.valueOf(position.variablePart()), b.i64(position.least())})
+    moved = advance(b, moved, b.resizeUnsigned(step, 64), row::byteWidth(storage), storage);
+  return moved;
 }
 
 void MemoryView::prefetch(Builder &b, const Index &index) const {

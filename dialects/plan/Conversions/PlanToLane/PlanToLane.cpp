@@ -81,6 +81,7 @@ void addEntry(plan::KernelOp kernel, plan::LaunchOp launch, int64_t number) {
   mark(fallbackAttribute, launch.getParentOp().getFallback());
   mark(waitsForInputsAttribute, launch.getWaitsFor() == plan::Wait::Inputs);
   mark(waitsForResultsAttribute, launch.getWaitsFor() == plan::Wait::Results);
+  mark(runsAloneAttribute, launch.getRunsAlone());
   if (launch.getClusters() > 0)
     b.function->setAttr(clusterAttribute, launch.getFusedTokensAttr());
   if (launch.getRegisters() > 0)

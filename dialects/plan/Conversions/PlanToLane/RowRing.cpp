@@ -4,87 +4,116 @@ using namespace mlir;
 
 namespace kgen::lane {
 
-RowRing::RowRing(Builder &b, const Arguments &arguments, plan::GemmOp gemm, MemoryView mailboxes,
-                 Index rank)
-    : b(b), arguments(arguments), shape(gemm), depth(gemm.getDepth()),
-      subgroups(plan::threadsOf(gemm) / b.subgroup()), mailboxes(std::move(mailboxes)),
+bool loads(Operation *op, row::TensorAttr tensor) {
+  auto find = [&](row::LoadOp load) { return WalkResult(failure(load.getTensor() == tensor)); };
+  return op->walk(find).wasInterrupted();
+}
+
+RowRing::RowRing(Builder &b, const Arguments &arguments, const plan::ClusterShape &shape,
+                 bool isForStage, MemoryView mailboxes, Index rank)
+    : b(b), arguments(arguments), shape(shape), mailboxes(std::move(mailboxes)),
       rank(std::move(rank)) {
-  SmallVector<row::TensorAttr> tensors = plan::stagedTensorsOf(gemm);
-  for (auto [tensor, buffer] :
-       llvm::zip(tensors, gemm.getContraction().getVia().take_back(tensors.size()))) {
-    if (arguments.widestBytesOf(tensor) < 16) // A misaligned call reads where the rows are.
+  plan::GemmOp gemm = shape.gemm;
+  this->mailboxes.origin = plan::ClusterShape::inboxes + (isForStage ? gemm.getDepth() : 0);
+  SmallVector<plan::Ring> rings = shape.rings();
+  for (auto [ring, buffer] :
+       llvm::zip(rings, gemm.getContraction().getVia().take_back(rings.size()))) {
+    // A misaligned call reads where the rows are.
+    if (ring.isForStage != isForStage || arguments.widestBytesOf(ring.tensor) < 16)
       continue;
-    plan::ClusterShape::Window window = shape.windowOf(tensor);
     MemoryView rows = allocateLocal(b, buffer);
-    rows.storage = tensor.getStorage();
-    rows.size = window.bands * window.width;
-    staged.push_back({tensor, window, rows, pitchOf(buffer) * 4 / row::byteWidth(rows.storage)});
+    rows.storage = ring.tensor.getStorage();
+    rows.size = ring.bands * ring.width;
+    staged.push_back({ring, rows, pitchOf(buffer) * 4 / row::byteWidth(rows.storage),
+                      isForStage || (!loads(gemm->getNextNode(), ring.tensor) &&
+                                        rows.size < ring.tensor.getElementCount())});
   }
 }
 
-Index RowRing::slotOf(Value round) {
-  return b.indexOf(b.binary<arith::RemUIOp>(round, depth), depth - 1);
+bool RowRing::followsStores() const {
+  return llvm::any_of(staged, [](const Staged &each) { return each.ring.tensor.isWritten(); });
 }
 
-/// One lane in each of the last subgroups copies a token's rows.
-void RowRing::request(Value round, Value exists, Value tile) {
-  if (staged.empty())
-    return;
-  Clamped place =
-      b.clamp(b.threadField(b.subgroup(), subgroups), shape.groups, subgroups - shape.groups);
-  b.branch(b.both(exists, place.isValid), [&] {
-    Index slot = slotOf(round);
-    Value mailbox = mailboxes.pointerTo(b, slot);
-    Value isFirst = b.isZero(b.threadField(1, b.subgroup()));
-    int64_t bytes = 0;
-    for (const Staged &each : staged)
-      bytes += shape.groups * each.rows.size * row::byteWidth(each.rows.storage);
-    ExpectOp::create(b, mailbox, b.both(isFirst, b.isZero(place.index)), bytes);
+Index RowRing::slotOf(Value round) {
+  return b.indexOf(b.binary<arith::RemUIOp>(round, depth()), depth() - 1);
+}
 
-    LaneToken token(b, arguments.tokens(), tile, shape.groups, place.index);
-    for (const Staged &each : staged) {
-      auto [bands, width] = each.window;
-      MemoryView source = arguments.viewOf(each.tensor, token.number);
-      Index first = source.size > each.rows.size ? rank * width : Index();
-      Index row = (slot * shape.groups + place.index) * each.pitch;
-      for (int64_t band = 0; band < bands; ++band)
-        CopyOp::create(b, source.pointerTo(b, first + band * shape.bandLength),
-                       each.rows.pointerTo(b, row + band * width), mailbox, isFirst,
-                       width * row::byteWidth(source.storage));
+void RowRing::request(Value round, Value tile, const Index &first, int64_t count) {
+  if (isEmpty())
+    return;
+  Clamped lane = b.clamp(b.threadField(1, b.subgroup()), count);
+  Index place = first + lane.index;
+  Index slot = slotOf(round);
+  Value mailbox = mailboxes.pointerTo(b, slot);
+  int64_t bytes = 0;
+  for (const Staged &each : staged)
+    bytes += each.ring.tokens * each.ring.bytesOfToken();
+  ExpectOp::create(b, mailbox, b.both(lane.isValid, b.isZero(place)), bytes);
+
+  for (const auto &[ring, rows, pitch, isLastUse] : staged) {
+    LaneToken token(b, arguments.tokens(), tile, shape.groups, ring.isForStage ? rank : place);
+    MemoryView source = arguments.viewOf(ring.tensor, token.number);
+    Index column = source.size > rows.size ? rank * ring.width : Index();
+    Index row = (slot * ring.tokens + place) * pitch;
+    for (int64_t band = 0; band < ring.bands; ++band)
+      CopyOp::create(b, source.pointerTo(b, column + band * shape.bandLength),
+                     rows.pointerTo(b, row + band * ring.width), mailbox, lane.isValid,
+                     ring.bytesOfToken() / ring.bands, isLastUse, ring.tensor.isWritten());
+  }
+}
+
+void RowRing::fetch(Value round, Value tile) {
+  int64_t lanes = plan::threadsOf(shape.gemm) / shape.groups;
+  Index place = b.threadField(lanes, shape.groups);
+  LaneToken token(b, arguments.tokens(), tile, shape.groups, place);
+  for (const Staged &each : staged) {
+    const plan::Ring &ring = each.ring;
+    MemoryView source = arguments.viewOf(ring.tensor, token.number);
+    Index column = source.size > each.rows.size ? rank * ring.width : Index();
+    Index row = (slotOf(round) * ring.tokens + place) * each.pitch;
+    int64_t run = 16 / row::byteWidth(source.storage);
+    for (int64_t first = 0; first < ring.width; first += lanes * run) {
+      Index at = b.threadField(1, lanes) * run + first;
+      Value mask = b.clamp(at, ring.width).isValid;
+      for (int64_t band = 0; band < ring.bands; ++band)
+        FetchOp::create(b, source.pointerTo(b, column + at + band * shape.bandLength),
+                        each.rows.pointerTo(b, row + at + band * ring.width),
+                        mask ? mask : b.boolean(true), each.isLastUse);
     }
-  });
+  }
 }
 
 std::optional<Index> RowRing::placeInWindow(const Staged &each, const Index &position) const {
-  if (each.tensor.getElementCount() == each.rows.size)
+  if (each.ring.tensor.getElementCount() == each.rows.size)
     return position;
   Index column = position.least() % shape.bandLength;
   for (auto [atom, coefficient] : position.getTerms())
     if (Index(atom) != rank)
       column = column + Index(atom) * coefficient;
   int64_t band = position.least() / shape.bandLength;
-  if (position != rank * each.window.width + column + band * shape.bandLength ||
-      column.most() >= each.window.width)
+  if (position != rank * each.ring.width + column + band * shape.bandLength ||
+      column.most() >= each.ring.width)
     return std::nullopt;
-  return column + band * each.window.width;
+  return column + band * each.ring.width;
 }
 
 Arguments RowRing::receive(Value round, Value token, const Index &place) {
   Arguments nearer = arguments;
-  if (staged.empty())
+  if (isEmpty())
     return nearer;
   Index slot = slotOf(round);
+  if (staged.front().ring.isForStage || getenv("X_ASK"))
   ReceiveOp::create(b, mailboxes.pointerTo(b, slot),
-                    b.bitAnd(b.binary<arith::DivUIOp>(round, depth), 1));
+                    b.bitAnd(b.binary<arith::DivUIOp>(round, depth()), 1));
   for (const Staged &each : staged) {
     MemoryView copy = each.rows.refilled(b);
-    copy.origin = (slot * shape.groups + place) * each.pitch;
-    MemoryView view = arguments.viewOf(each.tensor, token);
+    copy.origin = (slot * each.ring.tokens + place) * each.pitch;
+    MemoryView view = arguments.viewOf(each.ring.tensor, token);
     view.nearer = [this, &each, copy](const Index &position) {
       std::optional<Index> index = placeInWindow(each, position);
       return index ? copy.read(b, *index) : nullptr;
     };
-    nearer.replace(each.tensor, view);
+    nearer.replace(each.ring.tensor, view);
   }
   return nearer;
 }

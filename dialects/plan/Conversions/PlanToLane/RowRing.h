@@ -1,4 +1,4 @@
-// The rows that a group of a cluster multiplies, copied into local memory some rounds ahead.
+// The rows that a group of a cluster reads, copied into local memory ahead of their round.
 #pragma once
 
 #include "dialects/plan/Conversions/PlanToLane/Arguments.h"
@@ -6,25 +6,30 @@
 
 namespace kgen::lane {
 
+/// The rings of the GEMM, or those of the stage.
 class RowRing {
 public:
-  /// It takes the GEMM's last buffers, and a mailbox for each slot. `rank` is the group's place in
-  /// its cluster.
-  RowRing(Builder &b, const Arguments &arguments, plan::GemmOp gemm, MemoryView mailboxes,
-          Index rank);
+  /// `mailboxes` are all of the group's, and `rank` is its place in its cluster.
+  RowRing(Builder &b, const Arguments &arguments, const plan::ClusterShape &shape, bool isForStage,
+          MemoryView mailboxes, Index rank);
 
-  /// Starts to fill the round's slot with that tile's rows, if the round exists.
-  void request(Value round, Value exists, Value tile);
-  /// Waits for the round's rows. Gives arguments that read those of `token`, which is the tile's
-  /// `place`th, from the slot.
+  bool isEmpty() const { return staged.empty(); }
+  int64_t depth() const { return isEmpty() ? 0 : staged.front().ring.depth; }
+  bool followsStores() const;
+
+  /// The subgroup starts to fill `count` places of the round's slot, from `first`, with the rows of
+  /// that tile. The stage's slot has one place, for the group's own token.
+  void request(Value round, Value tile, const Index &first, int64_t count);
+  void fetch(Value round, Value tile);
+  /// Waits for the round's rows. Gives arguments that read those of `token` from that place.
   Arguments receive(Value round, Value token, const Index &place);
 
 private:
   struct Staged {
-    row::TensorAttr tensor;
-    plan::ClusterShape::Window window;
+    plan::Ring ring;
     MemoryView rows;
     int64_t pitch;
+    bool isLastUse;
   };
 
   Index slotOf(Value round);
@@ -33,11 +38,12 @@ private:
   Builder &b;
   const Arguments &arguments;
   plan::ClusterShape shape;
-  int64_t depth;
-  int64_t subgroups;
   MemoryView mailboxes;
   Index rank;
   llvm::SmallVector<Staged, 4> staged;
 };
+
+/// Whether `op` holds a load of the tensor.
+bool loads(mlir::Operation *op, row::TensorAttr tensor);
 
 } // namespace kgen::lane
