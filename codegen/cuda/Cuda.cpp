@@ -23,8 +23,8 @@ constexpr const char *facts = R"(
                             lane = [column 4 by 4, output 8]>,
     sums = #plan.packing<f32, element = [token 2, output 2 by 8], lane = [token 4 by 2, output 8]>>)";
 
-// Only code for Hopper alone, sm_90a, may declare up to 227 KiB. Again 12 are left for exchanges.
-constexpr const char *clusterFacts = "unit_bytes = 220160, ";
+// Only code for Hopper alone, sm_90a, may declare up to 227 KiB. Exchanges take up to 8 of those.
+constexpr const char *clusterFacts = "unit_bytes = 224000, ";
 
 std::string generatePtx(ModuleOp module, const std::string &processor, CodeForm form) {
   llvm::LLVMContext context;

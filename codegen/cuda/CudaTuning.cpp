@@ -9,6 +9,8 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
   bool isOneBlock = traits.outputTiles <= settings.outputs;
   settings.registers = traits.target.getRegisters();
   if (traits.computesOperand) {
+    if (tokens <= 256 && isOneBlock)
+      settings.tokens = 1;
     // Weights that fit stay in registers while tokens stream past, each loaded a round ahead.
     if (tokens <= 256 || !isOneBlock || traits.weightWords > traits.target.getRegisters() * 3 / 4)
       return;
@@ -24,17 +26,42 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
   }
 }
 
+/// A launch that starts early is put on the units that are free. If those are few, a narrow stage
+/// crowds them, and takes several times as long.
+void chooseHandover(Settings &settings, int64_t tokens, const Traits &traits) {
+  settings.handover = tokens <= 64 || traits.hasSecondGemm || traits.narrow == 0 ? 1 : 0;
+  int64_t groups = tokens / (settings.tokens * traits.target.getMatrix().getTokens()) *
+                   traits.slices * llvm::divideCeilSigned(traits.outputTiles, settings.outputs);
+  int64_t units = traits.target.getComputeUnits();
+  if (settings.handover == 1 && traits.narrow > 0 && groups <= units && 8 * groups > 7 * units &&
+      settings.tokens == 1 && tokens > 8) {
+    settings.tokens = 2;
+    settings.registers = traits.computesOperand ? 168 : settings.registers;
+  }
+}
+
+/// A lane that also computes the operand has room for fewer weights.
+Settings clusterSettings(const Traits &traits) {
+  return {.lanes = 8,
+          .wideLanes = traits.target.getLargestGroup(),
+          .group = 32,
+          .registers = traits.computesOperand ? 96 : 128,
+          .stageRegisters = 40,
+          .handover = 0,
+          .clusterDepth = 2};
+}
+
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
 /// each lane takes more elements and the serial part of a stage serves several tokens at once.
 Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &limits) {
   // Up to here the rows stay in cache between launches, and clusters take long to start.
   if (traits.suitsClusters && tokens > 1024)
-    return {.lanes = 8, .wideLanes = 512, .registers = 128, .stageRegisters = 40, .handover = 0, .clusterDepth = 2};
+    return clusterSettings(traits);
   Settings settings;
   settings.lanes = traits.target.getSubgroup();
-  settings.stageRegisters =
-      tokens <= 64 && traits.collectiveSweep > 0 ? traits.target.getRegisters() : 64;
-  settings.vector = tokens <= 64 && !traits.gemm ? 4 : 8;
+  settings.stageRegisters = tokens <= (traits.gemm ? 256 : 64) && traits.collectiveSweep > 0
+                                ? traits.target.getRegisters()
+                                : 64;
   if (tokens > 512 && !traits.selects && traits.gemm)
     settings.lanes = 8;
   else if (tokens > (traits.selects ? 2048 : 4096) && traits.narrow > 0)
@@ -42,27 +69,29 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
         traits.narrow / (traits.selects ? traits.target.getRegisters() / 4 : traits.vector), 1,
         traits.target.getSubgroup());
 
-  settings.group = tokens <= 512 ? 32 : 128;
+  settings.group = tokens <= 256 ? 32 : tokens <= 512 ? 64 : 128;
 
-  int64_t turns = tokens <= 64 ? 1 : 2;
   if (traits.collectiveSweep > 0) {
+    int64_t turns = tokens <= 64 ? 1 : 2;
+    // The narrow stage beside that of a GEMM has groups of the same size.
     settings.wideLanes = powerOfTwoWithin(traits.collectiveSweep / (traits.vector * turns), 64,
-                                          traits.target.getLargestGroup());
-    if (traits.gemm) // The narrow stage beside it has groups of the same size.
-      settings.wideLanes = std::min<int64_t>(settings.wideLanes, tokens <= 64 ? 128 : 256);
+                                          traits.gemm ? 128 : traits.target.getLargestGroup());
+  } else if (traits.gemm) {
+    settings.wideLanes = tokens > 64 ? 128 : 64;
+    settings.coarsen = tokens > 64 ? 4 : 1;
   } else {
-    settings.wideLanes = traits.gemm && tokens > 64 ? 256 : 64;
-    settings.coarsen = traits.gemm ? turns : 1;
+    settings.wideLanes = tokens > 8 && tokens <= 512 ? 256 : 64;
+    settings.vector = tokens <= 512 ? 4 : 8;
   }
+  // After an ordinary kernel, the wait of an early start costs a lone launch more than it gains.
+  settings.overlap = 0;
   if (traits.gemm) {
     chooseTiles(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
     chooseGemmLoop(settings, tokens, traits);
+    chooseHandover(settings, tokens, traits);
+    bool isOneWave = !traits.computesOperand && tokens > 256 && tokens <= 512;
+    settings.overlap = isOneWave && settings.handover == 1 ? 0 : 1;
   }
-  // An early start measured slower for a plain GEMM of about one wave, for a sweep of very many
-  // small groups, and for a selection that follows an ordinary kernel.
-  bool isOneWave = traits.gemm && !traits.computesOperand && tokens > 256 && tokens <= 512;
-  bool isManySmall = !traits.gemm && traits.sharedSweep > 0 && tokens > 2048;
-  settings.overlap = isOneWave || isManySmall || (traits.selects && !traits.gemm) ? 0 : 1;
   return settings;
 }
 

@@ -105,7 +105,7 @@ private:
   /// no more than two are in flight.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto mustWait = [&](Operation *op) {
-      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp, lane::FetchOp>(op)
+      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp>(op)
                                    ? lane::argumentBehind(op->getOperand(0))
                                    : nullptr;
       return argument && (entry->hasAttr(lane::waitsForInputsAttribute) ||

@@ -31,15 +31,16 @@ public:
   void lower(lane::CopyOp op) {
     if (op.getFollowsStores())
       emit("fence.proxy.async.global;");
-    copy("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes", "$3, [$4]", op,
-         {i32(op.getBytes()), local(op.getMailbox())});
-  }
-
-  void lower(lane::FetchOp op) { copy("cp.async.cg.shared.global", "16", op, {}); }
-
-  void lower(lane::AwaitOp op) {
-    emit("cp.async.commit_group;");
-    emit(fmt::format("cp.async.wait_group {};", op.getPending()));
+    SmallVector<Value> operands{op.getMask(), local(op.getTo()),
+                                LLVM::PtrToIntOp::create(b, b.getI64Type(), op.getFrom()),
+                                i32(op.getBytes()), local(op.getMailbox())};
+    if (op.getLastUse())
+      operands.push_back(
+          emit("createpolicy.fractional.L2::evict_first.b64 $0, 1.0;", {}, b.getI64Type()));
+    emit(fmt::format("@$0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes{} "
+                     "[$1], [$2], $3, [$4]{};",
+                     op.getLastUse() ? ".L2::cache_hint" : "", op.getLastUse() ? ", $5" : ""),
+         operands);
   }
 
   void lower(lane::SendOp op) {
@@ -67,19 +68,6 @@ private:
   Value i32(int64_t number) { return arith::ConstantIntOp::create(b, number, 32); }
   Value local(Value pointer) { return LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer); }
 
-  void copy(std::string name, std::string rest, auto op, ArrayRef<Value> more) {
-    SmallVector<Value> operands{op.getMask(), local(op.getTo()),
-                                LLVM::PtrToIntOp::create(b, b.getI64Type(), op.getFrom())};
-    llvm::append_range(operands, more);
-    if (op.getLastUse()) {
-      name += ".L2::cache_hint";
-      rest += fmt::format(", ${}", operands.size());
-      operands.push_back(
-          emit("createpolicy.fractional.L2::evict_first.b64 $0, 1.0;", {}, b.getI64Type()));
-    }
-    emit(fmt::format("@$0 {} [$1], [$2], {};", name, rest), operands);
-  }
-
   /// One with no result is kept in order with every access to memory.
   Value emit(StringRef text, ValueRange operands = {}, Type result = nullptr) {
     SmallVector<StringRef> constraints;
@@ -104,7 +92,7 @@ private:
 
 bool lowerMailboxOp(ImplicitLocOpBuilder &b, Operation *any) {
   return TypeSwitch<Operation *, bool>(any)
-      .Case<lane::OpenOp, lane::ExpectOp, lane::CopyOp, lane::FetchOp, lane::AwaitOp, lane::SendOp, lane::ReleaseOp,
+      .Case<lane::OpenOp, lane::ExpectOp, lane::CopyOp, lane::SendOp, lane::ReleaseOp,
             lane::ReceiveOp>([&](auto op) {
         MailboxLowering(b).lower(op);
         return true;

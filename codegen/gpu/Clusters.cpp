@@ -80,7 +80,7 @@ bool size(const ClusterShape &shape, int64_t depth, int64_t heldWords, ArrayAttr
     for (auto [number, buffer] : llvm::enumerate(shape.buffers()))
       bytes += buffer.rows * pitchOf(shape, number, buffer.columns) *
                buffer.element.getIntOrFloatBitWidth() / 8;
-    if (bytes <= plan::targetOf(gemm).getUnitBytes() + (getenv("X_MORE") ? 10000 : 0))
+    if (bytes <= plan::targetOf(gemm).getUnitBytes())
       return true;
   }
   return false;
@@ -140,7 +140,7 @@ void fuseOnClusters(plan::ScheduleOp schedule, const Settings &settings) {
   auto [gemm, stage] = partsOf(schedule);
   ClusterShape shape(gemm);
   // Where local memory is short, registers take more weights, and then the stage loads for itself.
-  int64_t asked = getenv("X_HELD") ? atoi(getenv("X_HELD")) : settings.registers / 2;
+  int64_t asked = getenv("X_HELD") ? atoi(getenv("X_HELD")) : std::min(settings.registers / 2, usualHeldWords(target));
   int64_t most = std::max(asked, usualHeldWords(target));
   auto fitsWith = [&](ArrayAttr restaged) {
     return llvm::any_of(llvm::seq_inclusive(asked, most), [&](int64_t words) {
@@ -169,7 +169,7 @@ void fuseOnClusters(plan::ScheduleOp schedule, const Settings &settings) {
   if (last.getBody()->empty())
     last.erase();
   else if (auto narrow = dyn_cast<plan::StageOp>(last.getBody()->front());
-           narrow && !narrow->getNextNode() && !getenv("X_NOTOTAL"))
+           narrow && !narrow->getNextNode())
     passOnTotals(gemm, stage, narrow);
 }
 

@@ -28,7 +28,8 @@ Traits::Traits(plan::ScheduleOp draft)
 
 void Traits::add(plan::GemmOp op) {
   computesOperand |= !llvm::hasSingleElement(op.getOps<row::StoreOp>());
-  if (std::exchange(gemm, true))
+  hasSecondGemm = std::exchange(gemm, true);
+  if (hasSecondGemm)
     return;
   plan::SplitAttr split = op.getContraction().getSplitAttr();
   outputTiles = op.getContraction().getPacking().getRadix(plan::Field::Tile);

@@ -13,6 +13,7 @@ struct Traits {
   plan::TargetAttr target;
   int64_t vector; ///< Consecutive elements that a lane takes.
   bool gemm = false;
+  bool hasSecondGemm = false;
   bool selects = false;
   bool computesOperand = false;
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.

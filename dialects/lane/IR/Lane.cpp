@@ -52,9 +52,8 @@ SmallVector<int64_t> assumedAlignments(func::FuncOp entry) {
   };
   entry.walk([&](LoadOp op) { note(op.getPointer(), op.getValues().getTypes()); });
   entry.walk([&](StoreOp op) { note(op.getPointer(), op.getValues().getTypes()); });
-  entry.walk([&](Operation *op) {
-    if (isa<CopyOp, FetchOp>(op))
-      note(op->getOperand(0), SmallVector<Type>(4, IntegerType::get(op->getContext(), 32)));
+  entry.walk([&](CopyOp op) {
+    note(op.getFrom(), SmallVector<Type>(4, IntegerType::get(op.getContext(), 32)));
   });
   return alignments;
 }

@@ -156,15 +156,6 @@ def Lane_CopyOp : Lane_Op<"copy", (ins Lane_Pointer:$from, Lane_Pointer:$to, Lan
   }];
 }
 
-def Lane_FetchOp : Lane_Op<"fetch", (ins Lane_Pointer:$from, Lane_Pointer:$to, I1:$mask,
-    UnitAttr:$last_use), (outs), []> {
-  let summary = "Each lane starts a copy of 16 aligned bytes into scratch, with no mailbox";
-}
-
-def Lane_AwaitOp : Lane_Op<"await", (ins Lane_Number:$pending), (outs), []> {
-  let summary = "Ends the lane's batch of fetches, and waits for all but the last `pending` batches";
-}
-
 def Lane_SendOp : Lane_Op<"send", (ins Lane_Pointer:$to, Lane_Pointer:$mailbox, I32:$group, I1:$mask,
     Variadic<F32>:$values), (outs), []> {
   let summary = "Starts a store of four values, into the scratch of that group of the cluster";

@@ -24,8 +24,9 @@ struct Ring {
 struct ClusterShape {
   /// The stage of a round's tokens runs so many rounds later, which hides the exchange.
   static constexpr int64_t lag = 2;
-  /// A group can be up to five rounds ahead of another's stage.
-  static constexpr int64_t inboxes = 8;
+  /// A group sends tile n once it has had every group's sums of tile n - 2. Each sent those after
+  /// its stage of tile n - 4, whose inbox is thus free.
+  static constexpr int64_t inboxes = 4;
 
   /// The places in the contraction's `via`. After these come the weights that no register holds, if
   /// any, and then the rings.

@@ -46,15 +46,8 @@ public:
   void run() {
     OpenOp::create(b, mailboxes.pointer, mailboxes.size);
     for (int64_t round = 0; round < gemm.getDepth(); ++round)
-    {
       request(b.i32(round));
-      if (!getenv("X_ASK")) AwaitOp::create(b, gemm.getDepth());
-    }
     keepWeights();
-    if (!getenv("X_ASK")) {
-      AwaitOp::create(b, gemm.getDepth());
-      b.barrier(plan::Scope::Group, false);
-    }
     Value lag = b.i32(ClusterShape::lag);
     b.loopBetween(b.i32(0), lag, [&](Value round) { runRound(round, false); });
     b.loopBetween(lag, b.add(rounds, lag), [&](Value round) { runRound(round, true); });
@@ -79,20 +72,16 @@ private:
   }
 
   void request(Value round) {
-    if (!getenv("X_ASK"))
-      return b.branch(b.lt(round, rounds), [&] { ring.fetch(round, tileOf(round)); });
-    int64_t askers = X("X_ASK", 8);
-    int64_t each = shape.groups / askers;
-    Clamped asker = getenv("X_FIRST") ? b.clamp(b.threadField(b.subgroup(), subgroups), askers) : amongLast(askers);
+    Clamped asker = getenv("X_FIRST") ? b.clamp(b.threadField(b.subgroup(), subgroups), shape.groups) : amongLast(shape.groups);
     b.branch(b.both(asker.isValid, b.lt(round, rounds)),
-             [&] { ring.request(round, tileOf(round), asker.index * each, each); });
+             [&] { ring.request(round, tileOf(round), asker.index); });
   }
 
   void requestForStage(Value round) {
     b.branch(b.both(amongLast(1).isValid, exists(round)), [&] {
       if (stageRing.followsStores())
         awaitSums(round);
-      stageRing.request(round, tileOf(round), 0, 1);
+      stageRing.request(round, tileOf(round), 0);
     });
   }
 
@@ -129,7 +118,7 @@ private:
     // The weights leave no registers for addresses that last from round to round.
     Value zero = b.shr(tileOf(round), 31);
     auto part = [&](int bit, function_ref<void()> body) {
-      if (X("X_FRESH", 15) & bit)
+      if (X("X_FRESH", gemm.getPlainOperand() ? 2 : 14) & bit)
         b.withFreshThread(zero, body);
       else
         body();
@@ -140,8 +129,6 @@ private:
     part(2, [&] { send(b.sub(round, 1)); });
     if (runsStage)
       part(4, [&] { runStage(b.sub(round, ClusterShape::lag)); });
-    if (!getenv("X_ASK"))
-      AwaitOp::create(b, gemm.getDepth() - 2);
     b.barrier(plan::Scope::Group, true);
     part(8, [&] { request(b.add(round, gemm.getDepth())); });
   }

@@ -24,9 +24,10 @@ RowRing::RowRing(Builder &b, const Arguments &arguments, const plan::ClusterShap
     MemoryView rows = allocateLocal(b, buffer);
     rows.storage = ring.tensor.getStorage();
     rows.size = ring.bands * ring.width;
-    staged.push_back({ring, rows, pitchOf(buffer) * 4 / row::byteWidth(rows.storage),
-                      isForStage || (!loads(gemm->getNextNode(), ring.tensor) &&
-                                        rows.size < ring.tensor.getElementCount())});
+    bool isReadAgain = !isForStage && (rows.size == ring.tensor.getElementCount() ||
+                                       loads(gemm->getNextNode(), ring.tensor));
+    staged.push_back(
+        {ring, rows, pitchOf(buffer) * 4 / row::byteWidth(rows.storage), !isReadAgain});
   }
 }
 
@@ -38,17 +39,16 @@ Index RowRing::slotOf(Value round) {
   return b.indexOf(b.binary<arith::RemUIOp>(round, depth()), depth() - 1);
 }
 
-void RowRing::request(Value round, Value tile, const Index &first, int64_t count) {
+void RowRing::request(Value round, Value tile, const Index &place) {
   if (isEmpty())
     return;
-  Clamped lane = b.clamp(b.threadField(1, b.subgroup()), count);
-  Index place = first + lane.index;
+  Value isFirst = b.isZero(b.threadField(1, b.subgroup()));
   Index slot = slotOf(round);
   Value mailbox = mailboxes.pointerTo(b, slot);
   int64_t bytes = 0;
   for (const Staged &each : staged)
     bytes += each.ring.tokens * each.ring.bytesOfToken();
-  ExpectOp::create(b, mailbox, b.both(lane.isValid, b.isZero(place)), bytes);
+  ExpectOp::create(b, mailbox, b.both(isFirst, b.isZero(place)), bytes);
 
   for (const auto &[ring, rows, pitch, isLastUse] : staged) {
     LaneToken token(b, arguments.tokens(), tile, shape.groups, ring.isForStage ? rank : place);
@@ -57,29 +57,8 @@ void RowRing::request(Value round, Value tile, const Index &first, int64_t count
     Index row = (slot * ring.tokens + place) * pitch;
     for (int64_t band = 0; band < ring.bands; ++band)
       CopyOp::create(b, source.pointerTo(b, column + band * shape.bandLength),
-                     rows.pointerTo(b, row + band * ring.width), mailbox, lane.isValid,
+                     rows.pointerTo(b, row + band * ring.width), mailbox, isFirst,
                      ring.bytesOfToken() / ring.bands, isLastUse, ring.tensor.isWritten());
-  }
-}
-
-void RowRing::fetch(Value round, Value tile) {
-  int64_t lanes = plan::threadsOf(shape.gemm) / shape.groups;
-  Index place = b.threadField(lanes, shape.groups);
-  LaneToken token(b, arguments.tokens(), tile, shape.groups, place);
-  for (const Staged &each : staged) {
-    const plan::Ring &ring = each.ring;
-    MemoryView source = arguments.viewOf(ring.tensor, token.number);
-    Index column = source.size > each.rows.size ? rank * ring.width : Index();
-    Index row = (slotOf(round) * ring.tokens + place) * each.pitch;
-    int64_t run = 16 / row::byteWidth(source.storage);
-    for (int64_t first = 0; first < ring.width; first += lanes * run) {
-      Index at = b.threadField(1, lanes) * run + first;
-      Value mask = b.clamp(at, ring.width).isValid;
-      for (int64_t band = 0; band < ring.bands; ++band)
-        FetchOp::create(b, source.pointerTo(b, column + at + band * shape.bandLength),
-                        each.rows.pointerTo(b, row + at + band * ring.width),
-                        mask ? mask : b.boolean(true), each.isLastUse);
-    }
   }
 }
 
@@ -102,7 +81,6 @@ Arguments RowRing::receive(Value round, Value token, const Index &place) {
   if (isEmpty())
     return nearer;
   Index slot = slotOf(round);
-  if (staged.front().ring.isForStage || getenv("X_ASK"))
   ReceiveOp::create(b, mailboxes.pointerTo(b, slot),
                     b.bitAnd(b.binary<arith::DivUIOp>(round, depth()), 1));
   for (const Staged &each : staged) {

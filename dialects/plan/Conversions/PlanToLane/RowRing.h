@@ -17,10 +17,9 @@ public:
   int64_t depth() const { return isEmpty() ? 0 : staged.front().ring.depth; }
   bool followsStores() const;
 
-  /// The subgroup starts to fill `count` places of the round's slot, from `first`, with the rows of
-  /// that tile. The stage's slot has one place, for the group's own token.
-  void request(Value round, Value tile, const Index &first, int64_t count);
-  void fetch(Value round, Value tile);
+  /// The subgroup starts to fill a place of the round's slot with the rows of that tile's token.
+  /// The stage's slot has one place, for the group's own token.
+  void request(Value round, Value tile, const Index &place);
   /// Waits for the round's rows. Gives arguments that read those of `token` from that place.
   Arguments receive(Value round, Value token, const Index &place);
 
