@@ -14,8 +14,8 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
     // Weights that fit stay in registers while tokens stream past, each loaded a round ahead.
     if (tokens <= 256 || !isOneBlock || traits.weightWords > traits.target.getRegisters() * 3 / 4)
       return;
-    settings.tokens = tokens <= 512 ? 1 : 2;
-    settings.rounds = tokens > 512 && tokens <= 4096 ? 4 : 8;
+    settings.tokens = tokens <= 2048 ? 1 : 2;
+    settings.rounds = 8;
     settings.prefetch = 1;
     settings.registers = 255;
   } else if (tokens > 2048) {
@@ -29,15 +29,17 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
 /// A launch that starts early is put on the units that are free. If those are few, a narrow stage
 /// crowds them, and takes several times as long.
 void chooseHandover(Settings &settings, int64_t tokens, const Traits &traits) {
-  settings.handover = tokens <= 64 || traits.hasSecondGemm || traits.narrow == 0 ? 1 : 0;
-  int64_t groups = tokens / (settings.tokens * traits.target.getMatrix().getTokens()) *
-                   traits.slices * llvm::divideCeilSigned(traits.outputTiles, settings.outputs);
+  if (traits.hasSecondGemm || traits.narrow == 0)
+    return;
+  int64_t groups = tokens / traits.target.getMatrix().getTokens() * traits.slices *
+                   llvm::divideCeilSigned(traits.outputTiles, settings.outputs);
   int64_t units = traits.target.getComputeUnits();
-  if (settings.handover == 1 && traits.narrow > 0 && groups <= units && 8 * groups > 7 * units &&
-      settings.tokens == 1 && tokens > 8) {
+  bool leavesFew =
+      tokens <= 64 && settings.tokens == 1 && groups <= units && 8 * groups > 7 * units;
+  if (tokens > 64 || (leavesFew && traits.computesOperand))
+    settings.handover = 0;
+  else if (leavesFew)
     settings.tokens = 2;
-    settings.registers = traits.computesOperand ? 168 : settings.registers;
-  }
 }
 
 /// A lane that also computes the operand has room for fewer weights.
@@ -45,7 +47,7 @@ Settings clusterSettings(const Traits &traits) {
   return {.lanes = 8,
           .wideLanes = traits.target.getLargestGroup(),
           .group = 32,
-          .registers = traits.computesOperand ? 96 : 128,
+          .registers = traits.computesOperand ? 96 : 144,
           .stageRegisters = 40,
           .handover = 0,
           .clusterDepth = 2};
@@ -64,6 +66,8 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
                                 : 64;
   if (tokens > 512 && !traits.selects && traits.gemm)
     settings.lanes = 8;
+  else if (tokens > 256 && !traits.selects && traits.gemm && traits.sharedSweep > 0)
+    settings.lanes = 16;
   else if (tokens > (traits.selects ? 2048 : 4096) && traits.narrow > 0)
     settings.lanes = powerOfTwoWithin(
         traits.narrow / (traits.selects ? traits.target.getRegisters() / 4 : traits.vector), 1,
@@ -106,7 +110,7 @@ Tuning cudaTuning() {
                      .mostBesideWork = 4,
                      .loadedWords = 160},
           .ranges = {8, 64, 256, 512, 1024, 2048, 4096, INT64_MAX},
-          .registers = {0, 64, 80, 96, 128, 168, 255},
+          .registers = {0, 64, 80, 96, 128, 144, 168, 255},
           .hasClusters = true,
           .choose = settingsFor};
 }

@@ -29,8 +29,6 @@ public:
   }
 
   void lower(lane::CopyOp op) {
-    if (op.getFollowsStores())
-      emit("fence.proxy.async.global;");
     SmallVector<Value> operands{op.getMask(), local(op.getTo()),
                                 LLVM::PtrToIntOp::create(b, b.getI64Type(), op.getFrom()),
                                 i32(op.getBytes()), local(op.getMailbox())};

@@ -40,14 +40,10 @@ ArrayAttr stagedTensors(const ClusterShape &shape) {
   });
 }
 
-/// The long rows that the stage only reads.
 ArrayAttr restagedTensors(plan::StageOp stage) {
-  llvm::DenseSet<row::TensorAttr> stored;
-  stage.walk([&](row::StoreOp store) { stored.insert(store.getTensor()); });
-  return tensorsLoadedBy(stage, [&](row::TensorAttr tensor) {
-    plan::Ring ring{tensor, true, 1, 1, 1, tensor.getElementCount()};
-    return ring.isCopyable() && ring.bytesOfToken() > shortRowBytes &&
-           tensor.getRole() != row::Role::Workspace && !stored.contains(tensor);
+  return tensorsLoadedBy(stage, [](row::TensorAttr tensor) {
+    plan::Ring ring = ClusterShape::stageRingOf(tensor);
+    return ring.isCopyable() && ring.bytesOfToken() > shortRowBytes;
   });
 }
 
@@ -140,14 +136,14 @@ void fuseOnClusters(plan::ScheduleOp schedule, const Settings &settings) {
   auto [gemm, stage] = partsOf(schedule);
   ClusterShape shape(gemm);
   // Where local memory is short, registers take more weights, and then the stage loads for itself.
-  int64_t asked = getenv("X_HELD") ? atoi(getenv("X_HELD")) : std::min(settings.registers / 2, usualHeldWords(target));
+  int64_t asked = std::min(settings.registers / 2, target.getRegisters() * 3 / 4);
   int64_t most = std::max(asked, usualHeldWords(target));
   auto fitsWith = [&](ArrayAttr restaged) {
     return llvm::any_of(llvm::seq_inclusive(asked, most), [&](int64_t words) {
       return size(shape, settings.clusterDepth, words, restaged);
     });
   };
-  if (getenv("X_NORESTAGE") || !fitsWith(restagedTensors(stage)))
+  if (!fitsWith(restagedTensors(stage)))
     fitsWith(nullptr);
 
   plan::LaunchOp launch = gemm.getParentOp();

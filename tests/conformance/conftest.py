@@ -61,7 +61,9 @@ class Suite:
         self.workshop = Workshop(self.folder, self.target)
         self.archives = judging.Archives(options.save) if options.save else None
         self.golden = golden_builds(MODEL_OUTPUTS)
-        general = builds_in(options.specs.resolve()) if options.specs else general_builds(self.target)
+        general = (
+            builds_in(options.specs.resolve()) if options.specs else general_builds(self.target)
+        )
         builds = [*general, *BY_NAME, *self.golden.values()]
         self.builds = {build.name: build for build in builds}
         self.general = [build.name for build in general]

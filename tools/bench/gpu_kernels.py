@@ -87,7 +87,9 @@ class Kernel:
         suffix = "a" if self.variant["name"].endswith("a") else ""
         self.binary = scratch / f"{folder.name}.cubin"
         source = folder / self.variant["file"]
-        subprocess.run(["ptxas", f"-arch=sm_{capability}{suffix}", source, "-o", self.binary], check=True)
+        subprocess.run(
+            ["ptxas", f"-arch=sm_{capability}{suffix}", source, "-o", self.binary], check=True
+        )
         self.module = ctypes.c_void_p()
 
     def _launcher(self, entry: Json, groups: int, values: list[Any], overlaps: bool) -> Launcher:

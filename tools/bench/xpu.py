@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tables import table
+from xpu_targets import FUSED, TARGETS, Target, target_table
 
 ROOT = Path(__file__).resolve().parents[2]
 FORMAT_VERSION = 2
@@ -23,13 +24,20 @@ PUBLISHED = {"inkling_gate": {1: 4.95, 8: 6.24, 64: 6.96, 512: 4.22, 4096: 20.57
 Json = dict[str, Any]
 
 
-def calls_of(kgen: Path, spec: Path, tokens: list[int]) -> list[Json]:
+def calls_of(kgen: Path, spec: Path, tokens: list[int], *more: str) -> list[Json]:
     options = ["-t", "xpu", "--simulate=bmg", "--json", "--tokens", ",".join(map(str, tokens))]
-    result = subprocess.run([kgen, "bench", spec, *options], check=False, stdout=subprocess.PIPE)
+    result = subprocess.run(
+        [kgen, "bench", spec, *options, *more], check=False, stdout=subprocess.PIPE
+    )
     if result.returncode:
         sys.exit(result.returncode)  # kgen has said why.
     calls: list[Json] = json.loads(result.stdout)
     return calls
+
+
+def call_for(kgen: Path, target: Target) -> Json:
+    spec = ROOT / "specs" / f"{target.spec}.kgen"
+    return calls_of(kgen, spec, [target.tokens], "-k", target.kernel)[0]
 
 
 def rows_of(name: str, calls: list[Json]) -> list[list[str]]:
@@ -57,6 +65,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="also write the figures as JSON")
     options = parser.parse_args()
 
+    if not options.specs:
+        print(target_table({each: call_for(options.kgen, each) for each in [*TARGETS, FUSED]}))
     tokens = sorted(options.tokens)
     specs = options.specs or sorted((ROOT / "specs").glob("*.kgen"))
     calls = [call for spec in specs for call in calls_of(options.kgen, spec, tokens)]

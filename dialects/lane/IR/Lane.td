@@ -148,12 +148,9 @@ def Lane_ExpectOp : Lane_Op<"expect", (ins Lane_Pointer:$mailbox, I1:$mask, Lane
 }
 
 def Lane_CopyOp : Lane_Op<"copy", (ins Lane_Pointer:$from, Lane_Pointer:$to, Lane_Pointer:$mailbox,
-    I1:$mask, Lane_Number:$bytes, UnitAttr:$last_use, UnitAttr:$follows_stores), (outs), []> {
+    I1:$mask, Lane_Number:$bytes, UnitAttr:$last_use), (outs), []> {
   let summary = "Starts a copy into the group's scratch. Addresses and sizes are multiples of 16.";
-  let description = [{
-    After a `last_use` the cache need not keep the bytes. Only a copy that `follows_stores` sees those
-    of this launch.
-  }];
+  let description = [{ The launch must not write the source. After a `last_use` it may leave the cache. }];
 }
 
 def Lane_SendOp : Lane_Op<"send", (ins Lane_Pointer:$to, Lane_Pointer:$mailbox, I32:$group, I1:$mask,

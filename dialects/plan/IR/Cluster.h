@@ -16,7 +16,7 @@ struct Ring {
 
   int64_t bytesOfToken() const { return bands * width * row::byteWidth(tensor.getStorage()); }
   bool isCopyable() const {
-    return tensor.getExtent() == row::Extent::PerToken && (isForStage || !tensor.isWritten()) &&
+    return tensor.getExtent() == row::Extent::PerToken && tensor.getRole() == row::Role::In &&
            width * row::byteWidth(tensor.getStorage()) % 16 == 0;
   }
 };
@@ -34,6 +34,9 @@ struct ClusterShape {
 
   explicit ClusterShape(GemmOp gemm);
 
+  static Ring stageRingOf(row::TensorAttr tensor) {
+    return {tensor, true, lag, 1, 1, tensor.getElementCount()};
+  }
   /// With `columns` of each band of the tensor, or else all of it.
   Ring gemmRingOf(row::TensorAttr tensor) const;
   llvm::SmallVector<Ring> rings() const;

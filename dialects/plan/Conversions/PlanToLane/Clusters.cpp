@@ -20,8 +20,6 @@ bool readsStores(plan::StageOp stage, plan::GemmOp gemm) {
   });
 }
 
-int64_t X(const char *name, int64_t usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
 class ClusterLowering {
 public:
   ClusterLowering(Builder &b, plan::LaunchOp launch)
@@ -71,18 +69,19 @@ private:
     return b.clamp(b.threadField(b.subgroup(), subgroups), count, subgroups - count);
   }
 
+  /// The first subgroups take a token each, since the last have the sums to send.
   void request(Value round) {
-    Clamped asker = getenv("X_FIRST") ? b.clamp(b.threadField(b.subgroup(), subgroups), shape.groups) : amongLast(shape.groups);
-    b.branch(b.both(asker.isValid, b.lt(round, rounds)),
-             [&] { ring.request(round, tileOf(round), asker.index); });
+    if (ring.isEmpty())
+      return;
+    Clamped place = b.clamp(b.threadField(b.subgroup(), subgroups), shape.groups);
+    b.branch(b.both(place.isValid, b.lt(round, rounds)),
+             [&] { ring.request(round, tileOf(round), place.index); });
   }
 
   void requestForStage(Value round) {
-    b.branch(b.both(amongLast(1).isValid, exists(round)), [&] {
-      if (stageRing.followsStores())
-        awaitSums(round);
-      stageRing.request(round, tileOf(round), 0);
-    });
+    if (!stageRing.isEmpty())
+      b.branch(b.both(amongLast(1).isValid, exists(round)),
+               [&] { stageRing.request(round, tileOf(round), 0); });
   }
 
   /// A lane reads back only what it has put in local memory itself.
@@ -115,22 +114,20 @@ private:
   }
 
   void runRound(Value round, bool runsStage) {
-    // The weights leave no registers for addresses that last from round to round.
+    // The weights leave few registers for addresses that last from round to round, and a computed
+    // operand leaves fewer still.
     Value zero = b.shr(tileOf(round), 31);
-    auto part = [&](int bit, function_ref<void()> body) {
-      if (X("X_FRESH", gemm.getPlainOperand() ? 2 : 14) & bit)
-        b.withFreshThread(zero, body);
-      else
-        body();
-    };
-    if (!stageRing.isEmpty())
-      part(2, [&] { requestForStage(b.add(round, stageRing.depth() - 1 - ClusterShape::lag)); });
-    part(1, [&] { b.branch(b.both(own().isValid, b.lt(round, rounds)), [&] { multiply(round); }); });
-    part(2, [&] { send(b.sub(round, 1)); });
-    if (runsStage)
-      part(4, [&] { runStage(b.sub(round, ClusterShape::lag)); });
+    Value before = b.sub(round, 1);
+    auto finish = [&] { runStage(b.sub(round, ClusterShape::lag)); };
+    b.withFreshThread(zero, [&] { requestForStage(before); });
+    b.branch(b.both(own().isValid, b.lt(round, rounds)), [&] { multiply(round); });
+    b.withFreshThread(zero, [&] { send(before); });
+    if (runsStage && gemm.getPlainOperand())
+      finish();
+    else if (runsStage)
+      b.withFreshThread(zero, finish);
     b.barrier(plan::Scope::Group, true);
-    part(8, [&] { request(b.add(round, gemm.getDepth())); });
+    request(b.add(round, gemm.getDepth()));
   }
 
   /// Rounds take the two halves of the chunks' sums in turn.
@@ -198,14 +195,10 @@ private:
     return view;
   }
 
-  void awaitSums(Value round) {
+  void runStage(Value round) {
     ReceiveOp::create(b, mailboxes.pointerTo(b, digitOf(round, ClusterShape::inboxes)),
                       b.bitAnd(b.binary<arith::DivUIOp>(round, ClusterShape::inboxes), 1),
                       readsStores(stage, gemm));
-  }
-
-  void runStage(Value round) {
-    awaitSums(round);
     Value tile = tileOf(round);
     LaneToken token(b, arguments.tokens(), tile, shape.groups, rank);
     Arguments received = stageRing.receive(round, token.number, 0);

@@ -31,17 +31,11 @@ RowRing::RowRing(Builder &b, const Arguments &arguments, const plan::ClusterShap
   }
 }
 
-bool RowRing::followsStores() const {
-  return llvm::any_of(staged, [](const Staged &each) { return each.ring.tensor.isWritten(); });
-}
-
 Index RowRing::slotOf(Value round) {
   return b.indexOf(b.binary<arith::RemUIOp>(round, depth()), depth() - 1);
 }
 
 void RowRing::request(Value round, Value tile, const Index &place) {
-  if (isEmpty())
-    return;
   Value isFirst = b.isZero(b.threadField(1, b.subgroup()));
   Index slot = slotOf(round);
   Value mailbox = mailboxes.pointerTo(b, slot);
@@ -58,7 +52,7 @@ void RowRing::request(Value round, Value tile, const Index &place) {
     for (int64_t band = 0; band < ring.bands; ++band)
       CopyOp::create(b, source.pointerTo(b, column + band * shape.bandLength),
                      rows.pointerTo(b, row + band * ring.width), mailbox, isFirst,
-                     ring.bytesOfToken() / ring.bands, isLastUse, ring.tensor.isWritten());
+                     ring.bytesOfToken() / ring.bands, isLastUse);
   }
 }
 

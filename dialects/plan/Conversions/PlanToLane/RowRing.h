@@ -14,8 +14,6 @@ public:
           MemoryView mailboxes, Index rank);
 
   bool isEmpty() const { return staged.empty(); }
-  int64_t depth() const { return isEmpty() ? 0 : staged.front().ring.depth; }
-  bool followsStores() const;
 
   /// The subgroup starts to fill a place of the round's slot with the rows of that tile's token.
   /// The stage's slot has one place, for the group's own token.
@@ -31,6 +29,7 @@ private:
     bool isLastUse;
   };
 
+  int64_t depth() const { return staged.front().ring.depth; }
   Index slotOf(Value round);
   std::optional<Index> placeInWindow(const Staged &each, const Index &position) const;
 

@@ -675,3 +675,17 @@ module attributes {plan.target = #plan.target<subgroup = 8>} {
     }
   }
 }
+
+// -----
+
+module attributes {plan.target = #plan.target<subgroup = 8, unit_bytes = 1024>} {
+  plan.kernel "k" [] {
+    plan.schedule "s" {
+      // expected-error @+1 {{a GEMM and then a stage}}
+      plan.launch threads 32 fused_tokens 8 clusters 2 {
+        plan.stage lanes 32 {
+        }
+      }
+    }
+  }
+}
