@@ -42,12 +42,12 @@ void chooseHandover(Settings &settings, int64_t tokens, const Traits &traits) {
     settings.tokens = 2;
 }
 
-/// A lane that also computes the operand has room for fewer weights.
+/// A lane that also computes the operand, or sums a wide value, has room for fewer weights.
 Settings clusterSettings(const Traits &traits) {
   return {.lanes = 8,
           .wideLanes = traits.target.getLargestGroup(),
           .group = 32,
-          .registers = traits.computesOperand ? 96 : 144,
+          .registers = traits.computesOperand || traits.collectiveSweep > 0 ? 96 : 144,
           .stageRegisters = 40,
           .handover = 0,
           .clusterDepth = 2};

@@ -108,6 +108,7 @@ GENERAL = [
 CLUSTERED = [
     *local("clusters", "rescale", "", "H=16384 X=f16 W=f32", "X=f32"),
     *local("clusters", "rescale_in_place", ""),
+    *local("clusters", "rescale_and_pick", ""),
 ]
 
 

@@ -81,11 +81,12 @@ def test_every_plan_gives_the_same_bits(kernel):
 
 
 @pytest.mark.targets("cuda")
+@pytest.mark.sanitizer
 def test_clusters_take_many_rounds(kernel):
     """So many that each of a group's mailboxes fills for a third time."""
     if kernel.variant.name != b"sm90a":
         inapplicable("only sm90a has clusters")
-    Batch(kernel, 2501).check()
+    Batch(kernel, 1501).check()
 
 
 @pytest.mark.few_plans

@@ -60,7 +60,7 @@ module attributes {plan.target = #plan.target<subgroup = 8, cache_line = 64>} {
 #x = #row.tensor<in "x" f32 pertoken [2, 512]>
 #y = #row.tensor<out "y" f32 pertoken [2, 512]>
 !v = tensor<2x512xf32>
-!swept = tensor<2x512xf32, #plan.layout<2 = [register 2], 512 = [vector 4, lane 8, loop 16]>>
+!swept = tensor<2x512xf32, #plan.layout<2 = [register 2, loop 1], 512 = [vector 4, lane 8, loop 16]>>
 module attributes {plan.target = #plan.target<subgroup = 8, cache_line = 64>} {
   plan.kernel "k" [#x, #y] {
     plan.schedule "s" {
