@@ -88,6 +88,12 @@ void addBuffers(plan::GemmOp gemm, function_ref<int64_t(size_t, int64_t)> pitchO
                                                 pitchOf(number, shape.columns)));
 }
 
+Settings feasible(Settings settings, plan::ScheduleOp schedule) {
+  if (plan::spansTokens(schedule))
+    settings.fuseTokens = 0;
+  return settings;
+}
+
 plan::LaunchOp fuseLaunches(plan::ScheduleOp schedule, int64_t tokens) {
   auto first = cast<plan::LaunchOp>(schedule.getBody()->front());
   first.setFusedTokens(tokens);

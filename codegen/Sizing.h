@@ -1,6 +1,7 @@
 // The sums that every target's scheduler does alike.
 #pragma once
 
+#include "codegen/Scheduler.h"
 #include "dialects/plan/Transforms/Workload.h"
 
 namespace kgen::codegen {
@@ -29,6 +30,9 @@ plan::PackingAttr packingOf(mlir::FloatType type, llvm::ArrayRef<plan::Digit> di
 /// Gives a GEMM whose tiles are set the buffers that it needs.
 void addBuffers(plan::GemmOp gemm,
                 llvm::function_ref<int64_t(size_t number, int64_t columns)> pitchOf);
+
+/// Without what the schedule's launches rule out.
+Settings feasible(Settings settings, plan::ScheduleOp schedule);
 
 /// Joins all the launches into one, each of whose groups takes so many tokens through them.
 plan::LaunchOp fuseLaunches(plan::ScheduleOp schedule, int64_t tokens);

@@ -18,10 +18,13 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   pm.addPass(row::createCanonicalize());
   if (policy.optimizes)
     pm.addPass(row::createCountRivals());
+  pm.addPass(row::createExpandSelections());
   pm.addPass(row::createExpandCompounds());
   if (policy.optimizes)
     pm.addPass(plan::createChooseDivisions());
   pm.addPass(row::createSeparateStores());
+  pm.addPass(row::createPackNibbles());
+  pm.addPass(row::createExpandAcrossTokens());
   if (policy.optimizes) {
     pm.addPass(plan::createFindContractions());
     pm.addPass(codegen::createSplitContractions());

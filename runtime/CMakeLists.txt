@@ -7,7 +7,8 @@ endif()
 find_package(Threads REQUIRED)
 
 add_library(kgen_runtime STATIC
-  core/Arguments.cpp core/Choice.cpp core/Device.cpp core/Queries.cpp core/Run.cpp core/Status.cpp
+  core/Arguments.cpp core/Arrays.cpp core/Choice.cpp core/Device.cpp core/Matching.cpp
+  core/Queries.cpp core/Run.cpp core/Sizes.cpp core/Status.cpp
   cpu/Dispatch.cpp cpu/Features.cpp cpu/Pool.cpp
   cuda/CudaDevice.cpp cuda/Driver.cpp
   level_zero/Agreement.cpp level_zero/Driver.cpp level_zero/XpuDevice.cpp)

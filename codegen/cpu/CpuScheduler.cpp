@@ -140,7 +140,8 @@ std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
           {.tokens = 8, .prefetch = 1, .fuseTokens = 32}};
 }
 
-void CpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
+void CpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const {
+  Settings settings = feasible(asked, schedule);
   plan::TargetAttr target = plan::targetOf(schedule);
   if (settings.fuseTokens > 0)
     fuseLaunches(schedule, settings.fuseTokens);

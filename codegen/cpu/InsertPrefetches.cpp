@@ -19,7 +19,8 @@ ArrayAttr tensorsOf(Operation *part, Filter passes) {
   for (Operation &op : part->getRegion(0).front())
     TypeSwitch<Operation *>(&op).Case<Ops...>([&](auto access) {
       row::TensorAttr tensor = access.getTensor();
-      if (tensor.getExtent() == row::Extent::PerToken && passes(tensor.getElementCount()))
+      if (tensor.getExtent() == row::Extent::PerToken && tensor.isPlain() &&
+          passes(tensor.getElementCount()))
         tensors.push_back(tensor);
     });
   return ArrayAttr::get(part->getContext(), tensors);
@@ -61,6 +62,8 @@ void prefetchStreams(plan::SweepOp sweep) {
 }
 
 void insertInStage(plan::StageOp stage) {
+  if (stage.getRowTokens() != 1)
+    return;
   auto writes = [](plan::SweepOp sweep) { return isa<plan::WriteOp>(sweep.getBody()->front()); };
   if (stage.getLanes() == 1) {
     // With a token in each lane, the rest of the stage reads what its first sweep has kept.

@@ -121,8 +121,8 @@ int64_t usualHeldWords(plan::TargetAttr target) { return target.getRegisters() /
 bool suitsClusters(plan::ScheduleOp draft) {
   plan::TargetAttr target = plan::targetOf(draft);
   auto [gemm, stage] = partsOf(draft);
-  if (target.getUnitBytes() == 0 || !gemm || !stage || !Traits(draft).rereadsOperand ||
-      !isWide(plan::Workload(stage), target))
+  if (target.getUnitBytes() == 0 || plan::spansTokens(draft) || !gemm || !stage ||
+      !Traits(draft).rereadsOperand || !isWide(plan::Workload(stage), target))
     return false;
   ClusterShape shape(cast<plan::GemmOp>(OpBuilder(gemm).clone(*gemm)));
   bool fits = shape.isEven && shape.chunks * target.getSubgroup() <= target.getLargestGroup() &&

@@ -104,14 +104,18 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   if (onlyStoresAreWide)
     vector = std::min(vector, settings.vector);
   // Each group that shares a token's stores repeats the narrow work before them.
-  if (onlyStoresAreWide && !work.updatesInPlace)
-    stage.setParts(
-        divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes * settings.coarsen));
+  if (onlyStoresAreWide && !work.updatesInPlace && !stage.getFills())
+    stage.setParts(divideCeilSigned(work.usual(work.longestStoredRow),
+                                    vector * settings.wideLanes * settings.coarsen));
 
-  // A wide stage comes last in its launch, and so decides.
-  stage.getParentOp().setThreads(wide ? settings.wideLanes : settings.group);
+  bool joinsWide =
+      llvm::any_of(stage.getParentOp().getOps<plan::StageOp>(),
+                   [&](plan::StageOp each) { return isWide(plan::Workload(each), target); });
+  stage.getParentOp().setThreads(joinsWide ? settings.wideLanes : settings.group);
   stage.getParentOp().setRegisters(settings.stageRegisters);
   stage.setLanes(wide ? settings.wideLanes : settings.lanes);
+  if (stage.getFills() && !wide) // A table's rows may be single elements.
+    stage.setLanes(std::min<int64_t>(target.getSubgroup(), llvm::PowerOf2Ceil(work.largestStore)));
   stage.setVector(vector);
   // Each lane needs several loads in flight.
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), target.getRegisters() / 2, 4));
@@ -123,7 +127,8 @@ void overlapLaunches(plan::ScheduleOp schedule, const Settings &settings) {
     launch.setOverlaps(firstOverlaps || launch->getPrevNode());
     // A wait makes earlier work visible to its own launch alone. So after a first launch that
     // started early, the inputs are not settled for the later ones either.
-    bool inputsAreSettled = launch->getPrevNode() && !firstOverlaps;
+    // Nor are they if the launches before may have no groups.
+    bool inputsAreSettled = launch->getPrevNode() && !firstOverlaps && !plan::spansTokens(schedule);
     launch.setRunsAlone(launch->getNextNode() && settings.handover == 0);
     // The wait also lets the next launch start.
     if (launch.getOverlaps() || (launch->getNextNode() && !launch.getRunsAlone()))
@@ -163,7 +168,8 @@ GpuScheduler::chooseSplit(plan::ContractionOp op) const {
   return {split, packingFor(op, split, matrix, tuning.limits.termsShareSums)};
 }
 
-void GpuScheduler::apply(const Settings &settings, plan::ScheduleOp schedule) const {
+void GpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const {
+  Settings settings = feasible(asked, schedule);
   plan::TargetAttr target = plan::targetOf(schedule);
   bool isClustered = settings.clusterDepth > 0 && suitsClusters(schedule);
   if (settings.fuseTokens > 0)

@@ -44,7 +44,8 @@ void Traits::add(const plan::Workload &work) {
   if (isWide(work, target)) {
     bool isCollective = work.largestCollective > target.getNarrowLimit() || work.updatesInPlace;
     (isCollective ? collectiveSweep : sharedSweep) =
-        std::max({collectiveSweep, sharedSweep, work.largestCollective, work.longestStoredRow});
+        std::max({collectiveSweep, sharedSweep,
+                  work.usual(std::max(work.largestCollective, work.longestStoredRow))});
   } else {
     narrow = std::max({narrow, work.largest(), work.largestSerial});
     selects |= work.selects;

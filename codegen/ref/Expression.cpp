@@ -61,6 +61,8 @@ StringRef patternOf(Operation *op) {
                                                    {"math.absf", "fabsf($0)"},
                                                    {"math.exp", "expf($0)"},
                                                    {"math.log", "logf($0)"},
+                                                   {"math.exp2", "exp2f($0)"},
+                                                   {"math.log2", "log2f($0)"},
                                                    {"math.log1p", "log1pf($0)"},
                                                    {"math.sqrt", "sqrtf($0)"},
                                                    {"math.tanh", "tanhf($0)"},
@@ -108,7 +110,7 @@ bool isReserved(StringRef name) {
         "errno linux unix math_errhandling stdin stdout stderr uint8_t uint16_t int32_t uint32_t "
         "int64_t uint64_t fabsf expf logf log1pf sqrtf tanhf erff sinf cosf floorf nearbyintf "
         "float_of_bits bits_of infinity is_nan wrap_add wrap_sub wrap_mul shift_left shift_right "
-        "larger smaller")
+        "larger smaller exp2f log2f")
         .split(list, ' ');
     return std::set(list.begin(), list.end());
   }();

@@ -33,7 +33,7 @@ Signature parseSignature(const Builtin &builtin) {
 const llvm::StringMap<Signature> &signatures() {
   static const llvm::StringMap<Signature> table = [] {
     llvm::StringMap<Signature> result;
-    for (llvm::ArrayRef<Builtin> group : {elementwiseBuiltins(), axisBuiltins()})
+    for (llvm::ArrayRef<Builtin> group : {elementwiseBuiltins(), axisBuiltins(), acrossBuiltins()})
       for (const Builtin &builtin : group)
         result[builtin.name] = parseSignature(builtin);
     return result;

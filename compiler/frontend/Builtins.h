@@ -34,5 +34,14 @@ Operand callBuiltin(Emitter &emitter, const Builtin &builtin, const Term::Call &
 llvm::ArrayRef<Builtin> elementwiseBuiltins();
 /// Reductions, selections and shapes.
 llvm::ArrayRef<Builtin> axisBuiltins();
+/// What looks at other tokens.
+llvm::ArrayRef<Builtin> acrossBuiltins();
+
+/// For a call whose axis is T.
+Operand reduceAcrossTokens(const BuiltinCall &call, row::Combiner combiner);
+Operand cumsumAcrossTokens(const BuiltinCall &call);
+
+/// At least 1.
+Size positiveSize(Emitter &emitter, const Operand &count, std::string_view what);
 
 } // namespace kgen::frontend

@@ -8,7 +8,6 @@ namespace kgen::frontend {
 namespace {
 
 using row::Fn;
-using row::Storage;
 
 Operand floatArgument(const BuiltinCall &call) { return toFloat(call.emitter, call[0], call.name); }
 
@@ -60,20 +59,22 @@ Operand where(const BuiltinCall &call) {
   return call.emitter.map(Fn::Where, {call[0], sides[0], sides[1]});
 }
 
-Operand toFloatType(const BuiltinCall &call) {
-  Operand x = call.emitter.promote(call[0].asValue(), Kind::Float);
-  Storage storage = *row::symbolizeStorage(call.name);
-  return storage == Storage::F32 ? x : call.emitter.round(x, storage);
+Operand toType(const BuiltinCall &call) {
+  return convert(call.emitter, call[0], *row::symbolizeStorage(call.name));
 }
 
-Operand toI32(const BuiltinCall &call) {
-  const Operand &x = call[0].asValue();
-  if (x.kind == Kind::Float)
-    return call.emitter.map(Fn::ToInt, x);
-  if (x.kind == Kind::Boolean)
-    return call.emitter.promote(x, Kind::Integer);
-  return clampBetween(call.emitter, x, Operand::ofInteger(INT32_MIN),
-                      Operand::ofInteger(INT32_MAX));
+Operand ceiling(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  return emitter.map(Fn::Neg, emitter.map(Fn::Floor, emitter.map(Fn::Neg, floatArgument(call))));
+}
+
+Operand given(const BuiltinCall &call) {
+  row::TensorAttr tensor = call[0].tensor;
+  if (!tensor)
+    fail(Problem::Arguments, call[0].at, "given takes the name of a declared tensor",
+         "mark that tensor optional, and write given(NAME)");
+  return tensor.isOptional() ? call.emitter.create<row::GivenOp>({}, Kind::Boolean, tensor)
+                             : Operand::of(Kind::Boolean, Element::of(true));
 }
 
 Operand token(const BuiltinCall &call) {
@@ -90,7 +91,8 @@ constexpr Builtin composites[] = {
     {"clamp", "x, lo, hi", clamp},
     {"where", "c, a, b", where},
     {"row", "", token},
-    {"i32", "x", toI32, true},
+    {"ceil", "x", ceiling, true},
+    {"given", "tensor", given, true},
 };
 
 } // namespace
@@ -104,8 +106,7 @@ llvm::ArrayRef<Builtin> elementwiseBuiltins() {
         all.push_back({row::stringifyFn(fn), "x", ofFloat, !facts.isReserved});
     constexpr std::string_view reserved[] = {"f32", "f16", "bf16"};
     for (const row::TypeFacts &type : runtime::typeFacts)
-      if (type.isFloat)
-        all.push_back({type.name, "x", toFloatType, !llvm::is_contained(reserved, type.name)});
+      all.push_back({type.name, "x", toType, !llvm::is_contained(reserved, type.name)});
     return all;
   }();
   return builtins;

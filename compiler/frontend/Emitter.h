@@ -1,16 +1,19 @@
 // Values while a spec is checked, and the row ops that compute them.
 #pragma once
 
+#include "compiler/frontend/CallSizes.h"
 #include "compiler/frontend/Diagnostic.h"
 #include "compiler/tensors/Elementwise.h"
 
 namespace kgen::frontend {
 
-using Shape = llvm::SmallVector<int64_t, 4>;
+/// As the spec sees it. In the IR, each axis has its size's capacity.
+using Shape = llvm::SmallVector<Size, 4>;
+using Extents = llvm::SmallVector<int64_t, 4>;
 
 /// What an expression gives.
 struct Operand {
-  enum class Form : uint8_t { None, Constant, Computed, Type, Table };
+  enum class Form : uint8_t { None, Constant, Computed, Type, Table, TokenAxis };
 
   Form form = Form::None;
   Kind kind = Kind::Float;           ///< Of a constant or a computed value.
@@ -18,19 +21,27 @@ struct Operand {
   Position at;                       ///< Where the expression was written.
   Element constant = {.integer = 0}; ///< A constant is always a scalar.
   mlir::Value value;
-  row::TensorAttr table;
+  Shape axes;                  ///< Of a computed value, or of a table's row.
+  std::optional<Size> formula; ///< Of a computed scalar that depends on ranges alone.
+  row::TensorAttr tensor;      ///< That it is the whole of.
+  bool isWritten = false;      ///< Of a table.
 
   static Operand of(Kind kind, Element constant);
   static Operand ofFloat(double value) { return of(Kind::Float, Element::of(value)); }
   static Operand ofInteger(int64_t value) { return of(Kind::Integer, Element::of(value)); }
   static Operand of(mlir::Value value);
+  static Operand of(mlir::Value value, llvm::ArrayRef<Size> shape);
   static Operand of(row::Storage type);
 
   bool isConstant() const { return form == Form::Constant; }
   bool isValue() const { return isConstant() || form == Form::Computed; }
-  llvm::ArrayRef<int64_t> shape() const;
+  /// Whether the call knows it before it launches anything.
+  bool isSize() const { return formula || (isConstant() && kind != Kind::Float); }
+  llvm::ArrayRef<Size> shape() const {
+    return value ? llvm::ArrayRef(axes) : llvm::ArrayRef<Size>();
+  }
   size_t rank() const { return shape().size(); }
-  int64_t size() const { return value ? row::sizeOf(value) : 1; }
+  Size size() const;
   std::string describe() const; ///< "floats of shape [4, 8]"
   std::string spell() const;    ///< A constant or a type, as a spec would write it.
 
@@ -38,10 +49,22 @@ struct Operand {
   const Operand &asValue() const;
   int64_t asConstantInteger(std::string_view what) const;
   bool asConstantBoolean(std::string_view what) const;
+  /// These take what depends on ranges too.
+  Size asSize(std::string_view what) const;
+  Size asCondition(std::string_view what) const;
 };
 
-std::string describe(llvm::ArrayRef<int64_t> shape); ///< "[4, 8]"
-Shape denseStrides(llvm::ArrayRef<int64_t> shape);
+std::string describe(llvm::ArrayRef<Size> shape); ///< "[4, 8]"
+Extents capacitiesOf(llvm::ArrayRef<Size> shape);
+Shape shapeOf(llvm::ArrayRef<int64_t> extents);
+/// In the IR.
+Extents denseStrides(llvm::ArrayRef<Size> shape);
+Size product(llvm::ArrayRef<Size> shape);
+/// Whether an axis of this size has no padding in the IR.
+inline bool isExact(const Size &size) { return size.isConstant() && size.least() > 0; }
+inline bool isExact(llvm::ArrayRef<Size> shape) {
+  return llvm::all_of(shape, [](const Size &size) { return isExact(size); });
+}
 
 /// Builds ops at the current place in the spec, folds constants and enforces the limits on size.
 /// It takes operands of the right kinds.
@@ -51,10 +74,30 @@ public:
 
   mlir::OpBuilder builder;
   Position at; ///< Where new ops and errors are located.
+  CallSizes sizes;
+  size_t repeatDepth = 0;
+  bool hasSelected = false; ///< Whether there is a topk.
 
   [[noreturn]] void fail(Problem problem, std::string message, std::string help = {}) const {
     frontend::fail(problem, at, std::move(message), std::move(help));
   }
+
+  /// Fails if the condition cannot hold, and has the call check it if it may not. `message` gives
+  /// the text, and `place` is where the error is, if not here.
+  void expect(const Size &condition, Problem problem, llvm::function_ref<std::string()> message,
+              std::string_view help = {}, std::optional<Position> place = {});
+  /// The one that stands for both, which must be equal.
+  Size agree(const Size &a, const Size &b, llvm::function_ref<std::string()> message,
+             std::string_view help = {}, std::optional<Position> place = {});
+  /// For what must fill whole bytes of two values.
+  void expectEven(const Size &size, std::string_view what);
+  /// For a size that the checks keep from being negative.
+  row::SizeAttr lengthOf(const Size &size) {
+    return sizes.attributeOf(builder.getContext(), size, 0);
+  }
+  /// Null if it is exact.
+  row::SizeAttr liveOf(const Size &size) { return isExact(size) ? nullptr : lengthOf(size); }
+  Operand ofSize(const Size &size, Kind kind = Kind::Integer);
 
   /// From here on, builds no value op: one argument of `block` stands for all values of a type.
   void sketchIn(mlir::Block *block) { sketch = block; }
@@ -64,24 +107,28 @@ public:
   size_t callDepth() const { return calls.size(); }
   mlir::Location location();
 
-  void checkLimits(llvm::ArrayRef<int64_t> shape) const;
-  mlir::RankedTensorType typeOf(llvm::ArrayRef<int64_t> shape, Kind kind);
+  void checkLimits(llvm::ArrayRef<Size> shape) const;
+  mlir::RankedTensorType typeOf(llvm::ArrayRef<Size> shape, Kind kind);
 
   template <class Op, class... Arguments>
-  Operand create(llvm::ArrayRef<int64_t> shape, Kind kind, Arguments &&...arguments) {
+  Operand create(llvm::ArrayRef<Size> shape, Kind kind, Arguments &&...arguments) {
     mlir::Type type = typeOf(shape, kind);
-    if (sketch)
-      return standIn(type);
     return Operand::of(
-        Op::create(builder, location(), type, std::forward<Arguments>(arguments)...).getResult());
+        sketch ? standIn(type)
+               : Op::create(builder, location(), type, std::forward<Arguments>(arguments)...)
+                     .getResult(),
+        shape);
   }
 
   mlir::Value materialize(const Operand &x) { return broadcast(x, x.shape()).value; }
   /// The result is never a constant.
-  Operand broadcast(const Operand &x, llvm::ArrayRef<int64_t> shape);
-  Operand view(const Operand &x, llvm::ArrayRef<int64_t> shape, int64_t offset,
-               const Shape &strides);
-  Operand reshape(const Operand &x, llvm::ArrayRef<int64_t> shape);
+  Operand broadcast(const Operand &x, llvm::ArrayRef<Size> shape);
+  Operand view(const Operand &x, llvm::ArrayRef<Size> shape, int64_t offset,
+               const Extents &strides);
+  /// To a shape of as many elements.
+  Operand reshape(const Operand &x, llvm::ArrayRef<Size> shape);
+  /// What they broadcast to.
+  Shape commonShape(llvm::ArrayRef<Operand> operands);
   /// To the same or a greater kind.
   Operand promote(const Operand &x, Kind kind);
   Operand round(const Operand &x, row::Storage storage);
@@ -96,9 +143,8 @@ private:
     mlir::LocationAttr location; ///< Made when first needed.
   };
 
-  Operand standIn(mlir::Type type);
+  mlir::Value standIn(mlir::Type type);
   mlir::Location locate(Position position, size_t depth);
-  Shape commonShape(llvm::ArrayRef<Operand> operands) const;
 
   const SourceFiles &files;
   std::vector<mlir::StringAttr> fileNames;

@@ -168,6 +168,35 @@ Expression ExpressionParser::parseValues() {
   return {at, std::exchange(terms, {})};
 }
 
+Expression ExpressionParser::parsePlace() {
+  Position at = peek().at;
+  parseSubscript();
+  return {at, std::exchange(terms, {})};
+}
+
+Choices ExpressionParser::parseChoices(bool mayBeBare) {
+  Choices choices;
+  auto parseItem = [&] {
+    Choices::Item &item = choices.items.emplace_back(parseExpression());
+    if (accept(".."))
+      item.last = parseExpression();
+  };
+  choices.isList = accept("[");
+  if (choices.isList) {
+    if (sees("]"))
+      failExpecting("a value", "a list needs at least one");
+    parseList("]", parseItem);
+    return choices;
+  }
+  parseItem();
+  while (mayBeBare && accept(",")) {
+    choices.isList = true;
+    if (!atStatementEnd())
+      parseItem();
+  }
+  return choices;
+}
+
 void ExpressionParser::parseBinary(int lowestPrecedence) {
   parseUnary();
   bool compared = false;

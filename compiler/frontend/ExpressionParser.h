@@ -29,6 +29,10 @@ public:
   Expression parseExpression();
   /// `a` or `a, b, ...`.
   Expression parseValues();
+  /// `[...]`, with nothing to apply it to.
+  Expression parsePlace();
+  /// `a`, `a..b` or `[a, b..c]`. A list that `mayBeBare` needs no brackets.
+  Choices parseChoices(bool mayBeBare);
 
 private:
   void parseBinary(int lowestPrecedence);

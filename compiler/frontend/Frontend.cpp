@@ -1,6 +1,6 @@
 #include "compiler/frontend/Frontend.h"
 
-#include "compiler/frontend/KernelBuilder.h"
+#include "compiler/frontend/Cases.h"
 #include "compiler/frontend/Lexer.h"
 #include "compiler/frontend/Parser.h"
 #include "compiler/frontend/Typos.h"
@@ -40,7 +40,7 @@ public:
           mlir::ModuleOp::create(mlir::FileLineColLoc::get(&context, path.native(), 1, 1));
       std::vector<Diagnostic> warnings;
       for (const Kernel *kernel : chosen)
-        buildKernel(*spec.module, files, program, *kernel, overrides, warnings);
+        buildKernel({*spec.module, files, program, *kernel, overrides}, warnings);
       renderWarnings(warnings);
     } catch (const Diagnostic &diagnostic) {
       report(diagnostic);
@@ -48,6 +48,7 @@ public:
     expect(mlir::succeeded(mlir::verify(*spec.module)), "the front end built invalid IR");
     spec.files.assign(std::make_move_iterator(files.begin()),
                       std::make_move_iterator(files.begin() + static_cast<ptrdiff_t>(firstDefine)));
+    spec.options = options;
     return std::move(spec);
   }
 
@@ -103,7 +104,7 @@ private:
     for (const auto &[name, value] : options.defines) {
       if (parameters.contains(name)) {
         files.push_back({fmt::format("-D {}={}", name, value), normalizeText(value)});
-        Expression parsed = parseValue(files.back().text, files.size() - 1);
+        Choices parsed = parseValue(files.back().text, files.size() - 1);
         if (overrides.insert_or_assign(name, std::move(parsed)).second)
           spec.usedDefines.push_back(name);
       } else if (!options.allowUnmatched) {
@@ -135,6 +136,19 @@ Define parseDefine(llvm::StringRef text) {
 std::vector<row::KernelOp> Spec::kernels() const {
   auto ops = module.get().getOps<row::KernelOp>();
   return {ops.begin(), ops.end()};
+}
+
+Spec Spec::fix(row::KernelOp kernel, const std::map<std::string, int64_t> &sizes) const {
+  LoadOptions fixed = options;
+  fixed.kernels = {kernel.getKernelName().str()};
+  fixed.allowUnmatched = true;
+  for (auto parameter : kernel.getMemberAttr().getParameters().getAsRange<row::ParameterAttr>()) {
+    std::string name = parameter.getName().str();
+    fixed.defines.push_back(
+        {name, sizes.contains(name) ? std::to_string(sizes.at(name))
+                                    : kernel.getParameters().getAs<mlir::StringAttr>(name).str()});
+  }
+  return loadSpecText(*kernel.getContext(), files.front().text, files.front().path, fixed);
 }
 
 std::string Spec::render(mlir::Location location, llvm::StringRef severity,

@@ -7,6 +7,7 @@
 #include "mlir/IR/OwningOpRef.h"
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -51,7 +52,12 @@ struct Spec {
   std::vector<std::string> usedDefines; ///< The `-D` names that a chosen kernel has.
   std::vector<std::string> warnings;    ///< Ready to print, each without a last newline.
 
+  LoadOptions options;
+
+  /// A kernel with lists or ranges comes once for each of its cases.
   std::vector<row::KernelOp> kernels() const;
+  /// One of those cases alone, with these values for its ranges.
+  Spec fix(row::KernelOp kernel, const std::map<std::string, int64_t> &sizes) const;
 
   /// `file:line:col: SEVERITY: text`, the source line, a caret and the calls that led there.
   /// It has no last newline.

@@ -21,7 +21,8 @@ constexpr Habit tokens[] = {
     {"and &&", "for booleans, write (a) & (b)"},
     {"or ||", "for booleans, write (a) | (b)"},
     {"not !", "for a boolean, write ~(a)"},
-    {"if elif else ?", "to choose between values, write where(condition, a, b)"},
+    {"if else ?", "to choose between values, write where(condition, a, b)"},
+    {"elif", "write else if"},
     {"for while", "the only loop is repeat N { ... }"},
     {"assert raise", "write require CONDITION, \"why\", with the condition that must hold"},
     {"+=", "write it out, as in x = x + y"},
@@ -42,20 +43,24 @@ constexpr Habit names[] = {
     {"float16 fp16 half", "write f16"},
     {"bfloat16", "write bf16"},
     {"float8_e4m3fn fp8_e4m3 e4m3 f8e4m3fn", "write f8e4m3"},
-    {"float8 fp8 f8", "if its format is e4m3fn, write f8e4m3: there is no other 8-bit float"},
+    {"float8 fp8 f8", "write f8e4m3 for the format e4m3fn, or else f8e5m2 or f8e8m0"},
+    {"float8_e5m2 fp8_e5m2 e5m2", "write f8e5m2"},
+    {"float8_e8m0fnu e8m0 ue8m0", "write f8e8m0"},
+    {"float4_e2m1fn_x2 e2m1 fp4 f4", "write f4e2m1, and count the last axis in values, not bytes"},
+    {"int16 short s16", "write i16"},
+    {"uint16", "write u16"},
+    {"uint32", "write u32"},
     {"int32 int s32", "write i32"},
     {"int64 long s64", "write i64"},
     {"int8 s8", "write i8"},
     {"uint8", "write u8"},
     {"boolean bool_", "write bool"},
-    {"f64 fp64 float64 double tf32 i4 int4 i16 int16 short u4 u16 u32 u64 uint16 uint32 uint64 f4 "
-     "fp4 "
-     "e5m2 f8e5m2 float8_e5m2 f8e4m3fnuz float8_e4m3fnuz e8m0 f8e8m0 complex64",
+    {"f64 fp64 float64 double tf32 i4 int4 u4 u64 uint64 f8e4m3fnuz float8_e4m3fnuz complex64",
      noSuchType},
     {"Inf INF infinity Infinity", "write inf"},
     {"pi", "write 3.141592653589793"},
-    {"T",
-     "T is only ever a declaration's first axis: the body sees one token, and row() is its index"}};
+    {"T", "T is a declaration's first axis, or the axis of sum, cumsum, max or min: the body sees "
+          "one token, row() is its index, and tokens() their number"}};
 
 constexpr Habit functions[] = {
     {"cat concatenate", "write concat(a, b, axis=0), with the axis counted after T"},
@@ -73,11 +78,10 @@ constexpr Habit functions[] = {
     {"einsum", "spell it out with '@', transpose(x) or sum(a * b, axis=...)"},
     {"square", "write (x * x)"},
     {"pow power", "multiply it out or, for x > 0, write exp(y * log(x))"},
-    {"exp2", "write exp(x * log(2)); it is not exact for a whole x"},
+
     {"exp10", "write exp(x * log(10)); it is not exact for a whole x"},
     {"expm1", "write tanh(x / 2) * (exp(x) + 1)"},
-    {"log2",
-     "write log(x) / log(2); it is not exact at a power of 2, so take an exponent from bits(x)"},
+
     {"log10", "write log(x) / log(10); it is not exact at a power of 10"},
     {"ln", "write log(x)"},
     {"tan", "write sin(x) / cos(x)"},
@@ -104,7 +108,7 @@ constexpr Habit functions[] = {
     {"argmin", "write argmax(-x); it takes the same axis="},
     {"argsort", "write topk(-x, size(x, -1)); for descending order, leave out the '-' before x"},
     {"sort", "write take(x, topk(-x, size(x, -1))); for descending order, rank x and not -x"},
-    {"ceil", "write -floor(-x)"},
+
     {"trunc", "write where(x < 0, -floor(-x), floor(x))"},
     {"rint", "write round(x)"},
     {"isnan", "write (x != x)"},
@@ -124,11 +128,10 @@ constexpr Habit functions[] = {
     {"half float16", "write f16(x)"},
     {"bfloat16", "write bf16(x)"},
     {"int int32", "write i32(x); it saturates at 32 bits"},
-    {"long int64 i64", "an integer already has 64 bits. For a float that fits 32, write i32(x)"},
-    {"i8 int8", "to round toward zero and saturate, write i32(clamp(x, -128, 127))"},
-    {"u8 uint8", "to round toward zero and saturate, write i32(clamp(x, 0, 255))"},
-    {"bool", "write (x != 0)"},
-    {"to astype type_as", "the conversions are f32(x), bf16(x), f16(x), f8e4m3(x) and i32(x)"},
+    {"long int64", "write i64(x)"},
+    {"int8", "write i8(x); it rounds toward zero and saturates"},
+    {"uint8", "write u8(x); it rounds toward zero and saturates"},
+    {"to astype type_as", "each type is a conversion, as in f32(x), bf16(x) or i32(x)"},
     // These are no typos, even of a def with a close name.
     {"elu selu celu glu geglu reglu swiglu prelu cbrt erfc erfinv asin acos atan atan2 asinh acosh "
      "atanh sinc cumprod cummax cummin prod median mode std var norm fmax fmin fmod",

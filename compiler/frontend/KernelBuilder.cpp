@@ -1,8 +1,9 @@
 #include "compiler/frontend/KernelBuilder.h"
 
+#include "compiler/frontend/Builtins.h"
 #include "compiler/frontend/Cleanup.h"
 #include "compiler/frontend/Limits.h"
-#include "compiler/frontend/SymbolicEvaluator.h"
+#include "compiler/frontend/Showing.h"
 #include "compiler/frontend/Typos.h"
 #include "dialects/row/IR/TokenDependence.h"
 
@@ -10,66 +11,101 @@
 
 #include <cmath>
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace kgen::frontend {
 namespace {
 
 using row::Extent;
 using row::Role;
 
-std::string_view categoryOf(const Operand &parameter) {
-  if (parameter.form == Operand::Form::Type)
-    return "a type";
-  return parameter.kind == Kind::Boolean ? "true or false" : "a number";
-}
-
-void checkExtent(const Declaration &declaration) {
+void checkForm(const Declaration &declaration) {
   auto [name, at] = declaration.name;
-  bool isWritten = declaration.role == Role::Out || declaration.role == Role::InOut;
-  if (isWritten && declaration.extent != Extent::PerToken)
-    fail(Problem::Declaration, at, fmt::format("the output '{}' needs T as its first axis", name),
-         "every token writes its own row: declare it like f32[T] or f32[T, H]");
+  if (declaration.role == Role::Out && declaration.extent == Extent::Table)
+    fail(
+        Problem::Declaration, at, fmt::format("the table '{}' cannot be an out", name),
+        "declare it inout: the caller gives its height, and it keeps the rows that nothing writes");
   if (declaration.role == Role::Weight && declaration.extent != Extent::Shared)
     fail(Problem::Declaration, at,
          fmt::format("the weight '{}' must be an array of constant shape", name),
          "declare it with 'in'");
+  if (declaration.role == Role::Weight && declaration.marks != row::Mark::None)
+    fail(Problem::Declaration, at,
+         fmt::format("the weight '{}' is packed, so it cannot be strided or optional", name),
+         "declare it with 'in'");
+  if (declaration.extent == Extent::Scalar &&
+      bitEnumContainsAll(declaration.marks, row::Mark::Strided))
+    fail(Problem::Declaration, at, fmt::format("the scalar '{}' has no axis to be strided", name),
+         "leave the word out");
+}
+
+/// Whether a kgen_kernel alone could not describe it.
+bool needsFamily(row::TensorAttr tensor) {
+  return !tensor.isPlain() || tensor.getStorage() > row::Storage::Bool ||
+         (tensor.isWritten() && tensor.getExtent() != Extent::PerToken);
 }
 
 std::string tooLarge(llvm::ArrayRef<int64_t> shape) {
   return fmt::format("shape {} passes the limit of 2^20 elements in a per-token value",
-                     describe(shape));
+                     describe(shapeOf(shape)));
 }
 
 class KernelBuilder {
 public:
-  KernelBuilder(mlir::ModuleOp module, const SourceFiles &files, const Program &program,
-                const Kernel &kernel)
-      : files(files), kernel(kernel), emitter(*module.getContext(), files),
-        evaluator(emitter, program), builder(emitter.builder) {
+  KernelBuilder(const KernelSource &source, llvm::ArrayRef<Setting> settings)
+      : source(source), kernel(source.kernel), settings(settings),
+        emitter(*source.module->getContext(), source.files), evaluator(emitter, source.program),
+        builder(emitter.builder) {
     emitter.at = kernel.name.at;
-    builder.setInsertionPointToEnd(module.getBody());
+    builder.setInsertionPointToEnd(mlir::ModuleOp(source.module).getBody());
     op = row::KernelOp::create(builder, emitter.location(), kernel.name.text,
                                builder.getArrayAttr({}), kernel.doc, builder.getArrayAttr({}),
-                               builder.getDictionaryAttr({}));
+                               builder.getDictionaryAttr({}), nullptr);
     builder.createBlock(&op.getRegion());
   }
 
-  /// Finds nearly every error, and leaves nothing behind.
-  void sketch(const Overrides &overrides) {
-    emitter.sketchIn(op.getBody());
-    evaluate(overrides);
-    op.erase();
+  KernelBuilder(const KernelBuilder &) = delete;
+  ~KernelBuilder() {
+    if (!isBuilt) {
+      op->dropAllReferences();
+      op.erase();
+    }
   }
 
-  void build(const Overrides &overrides, std::vector<Diagnostic> &warnings) {
-    evaluate(overrides);
+  Sketch sketch() {
+    emitter.sketchIn(op.getBody());
+    evaluate();
+    Sketch found{open, emitter.sizes.checks().vec(), {}, emitter.hasSelected};
+    for (const Declaration &declaration : kernel.declarations)
+      if (const Binding &binding = scope.at(declaration.name.text);
+          declaration.extent == Extent::PerToken &&
+          product(binding.shape).most() > product(found.largest).most())
+        found.largest = binding.shape;
+    return found;
+  }
+
+  std::vector<Diagnostic> build(int64_t number) {
+    evaluate();
     checkPerTokenSizes();
-    warnOfUnusedInputs(warnings);
+    std::vector<Diagnostic> warnings = findUnusedInputs();
     cleanUp(op);
+    checkSharedStores();
+    if (!open.empty() || llvm::any_of(op.getDeclarations(), needsFamily) ||
+        llvm::any_of(llvm::make_pointer_range(*op.getBody()), row::crossesTokens))
+      describeCase(number);
+    isBuilt = true;
+    return warnings;
   }
 
 private:
-  void evaluate(const Overrides &overrides) {
-    bindParameters(overrides);
+  void evaluate() {
+    BoundParameters bound =
+        bindParameters(emitter, evaluator, scope, kernel, source.overrides, settings,
+                       [&](Name name, const Operand &value) {
+                         declare(name, {Binding::Role::Parameter, value, name.at, {}});
+                       });
+    op.setParametersAttr(bound.spellings);
+    open = std::move(bound.open);
     // A requirement comes first where it can, since it explains what a wrong parameter would break.
     llvm::SmallVector<const Statement *> later;
     for (const Statement &statement : kernel.body) {
@@ -92,41 +128,6 @@ private:
       failDuplicate(name, earlier->second.at);
   }
 
-  Operand evaluateParameter(const Expression &expression) {
-    Operand value = evaluator.evaluate(expression, scope);
-    if (!value.isConstant() && value.form != Operand::Form::Type)
-      fail(Problem::NotConstant, expression.at,
-           "a parameter is a constant number, true, false or a type");
-    return value;
-  }
-
-  void bindParameters(const Overrides &overrides) {
-    llvm::SmallVector<mlir::NamedAttribute> spellings;
-    for (const Parameter &parameter : kernel.parameters) {
-      auto given = overrides.find(parameter.name.text);
-      Operand value =
-          evaluateParameter(given == overrides.end() ? parameter.fallback : given->second);
-      if (given != overrides.end())
-        value = conform(value, parameter);
-      declare(parameter.name, {Binding::Role::Parameter, value, parameter.name.at, {}});
-      spellings.emplace_back(parameter.name.text, builder.getStringAttr(value.spell()));
-    }
-    op.setParametersAttr(builder.getDictionaryAttr(spellings));
-  }
-
-  /// Holds a `-D` value to a default that is a plain literal or name. Others are not evaluated,
-  /// since they may be invalid for the parameters before them.
-  Operand conform(const Operand &value, const Parameter &parameter) {
-    if (parameter.fallback.terms.size() > 1)
-      return value;
-    Operand fallback = evaluateParameter(parameter.fallback);
-    if (categoryOf(value) != categoryOf(fallback))
-      fail(Problem::KindMismatch, value.at,
-           fmt::format("the parameter {} takes {}, such as {}", parameter.name.text,
-                       categoryOf(fallback), fallback.spell()));
-    return value.isConstant() ? emitter.promote(value, std::max(value.kind, fallback.kind)) : value;
-  }
-
   bool readsOnlyParameters(const Expression &expression) const {
     return llvm::all_of(expression.terms, [&](const Term &term) {
       const auto *variable = std::get_if<Term::Variable>(&term.form);
@@ -134,55 +135,75 @@ private:
     });
   }
 
-  row::TensorAttr describeTensor(const Declaration &declaration) {
-    checkExtent(declaration);
+  Binding describeTensor(const Declaration &declaration) {
+    checkForm(declaration);
+    std::string_view name = declaration.name.text;
     Operand type = evaluator.lookUp(declaration.type, scope);
     if (type.form != Operand::Form::Type)
       fail(Problem::Declaration, declaration.type.at,
            fmt::format("'{}' is {}, not a type", declaration.type.text, type.describe()),
-           "the types are f32, f16, bf16, f8e4m3, i64, i32, i8, u8 and bool");
+           "the types are " + llvm::join(llvm::map_to_vector(runtime::typeFacts,
+                                                             [](const row::TypeFacts &each) {
+                                                               return llvm::StringRef(each.name);
+                                                             }),
+                                         ", "));
     Shape shape;
     for (const Expression &size : declaration.sizes) {
-      shape.push_back(evaluator.evaluate(size, scope).asConstantInteger("a size"));
-      if (shape.back() < 1)
-        fail(Problem::Range, size.at,
-             fmt::format("a size must be at least 1, not {}", shape.back()));
+      Operand value = evaluator.evaluate(size, scope);
+      if (declaration.role == Role::Weight)
+        value.asConstantInteger(value.formula ? "a weight's size" : "a size");
+      shape.push_back(positiveSize(emitter, value,
+                                   value.formula ? fmt::format("a size of '{}'", name) : "a size"));
     }
     emitter.at = declaration.name.at;
     emitter.checkLimits(shape);
+    if (type.type == row::Storage::F4E2M1)
+      emitter.expectEven(shape.empty() ? 1 : shape.back(),
+                         fmt::format("the last size of '{}'", name));
+    auto lengths = llvm::map_to_vector(shape, [&](const Size &size) -> mlir::Attribute {
+      return emitter.sizes.attributeOf(builder.getContext(), size, 1);
+    });
+    // What is written needs an address, even if it is one number.
+    bool isLoneOutput = declaration.extent == Extent::Scalar && declaration.role != Role::In;
     auto tensor = row::TensorAttr::get(
-        builder.getContext(), builder.getStringAttr(declaration.name.text), declaration.role,
-        type.type, declaration.extent, builder.getDenseI64ArrayAttr(shape));
+        builder.getContext(), builder.getStringAttr(name), declaration.role, type.type,
+        isLoneOutput ? Extent::Shared : declaration.extent,
+        builder.getDenseI64ArrayAttr(capacitiesOf(shape)),
+        isExact(shape) ? nullptr : builder.getArrayAttr(lengths), declaration.marks);
     if (declaration.extent == Extent::PerToken &&
         tensor.getElementCount() > limits::perTokenElements)
-      emitter.fail(Problem::Limit, tooLarge(shape));
-    return tensor;
+      emitter.fail(Problem::Limit, tooLarge(tensor.getShape()));
+    return {tensor.isWritten() ? Binding::Role::Output : Binding::Role::Input,
+            {},
+            declaration.name.at,
+            tensor,
+            shape};
   }
 
   void declareTensors() {
     // Shapes and types see only the parameters, so no tensor's name can hide a type.
-    auto tensors = llvm::map_to_vector(kernel.declarations, [&](const Declaration &declaration) {
-      return describeTensor(declaration);
-    });
+    std::vector<Binding> bindings;
+    bindings.reserve(kernel.declarations.size());
+    for (const Declaration &declaration : kernel.declarations)
+      bindings.push_back(describeTensor(declaration));
+    llvm::SmallVector<mlir::Attribute> tensors;
     llvm::SmallVector<llvm::StringRef> docs;
-    for (auto [declaration, tensor] : llvm::zip(kernel.declarations, tensors)) {
-      Binding binding{tensor.isWritten() ? Binding::Role::Output : Binding::Role::Input,
-                      {},
-                      declaration.name.at,
-                      tensor};
+    for (auto [declaration, binding] : llvm::zip(kernel.declarations, bindings)) {
       emitter.at = declaration.name.at;
-      Kind kind = kindOfType(tensor.getValueType().getElementType());
+      Kind kind = kindOfType(binding.tensor.getValueType().getElementType());
       if (declaration.extent == Extent::Table) {
         binding.operand.form = Operand::Form::Table;
         binding.operand.kind = kind;
-        binding.operand.table = tensor;
+        binding.operand.axes = binding.shape;
       } else if (declaration.role != Role::Out) {
-        binding.operand = emitter.create<row::LoadOp>(tensor.getShape().asArrayRef(), kind, tensor);
+        binding.operand = emitter.create<row::LoadOp>(binding.shape, kind, binding.tensor);
       }
+      binding.operand.tensor = binding.tensor;
       declare(declaration.name, binding);
+      tensors.push_back(binding.tensor);
       docs.push_back(declaration.doc);
     }
-    op.setTensorsAttr(builder.getArrayAttr(llvm::to_vector_of<mlir::Attribute>(tensors)));
+    op.setTensorsAttr(builder.getArrayAttr(tensors));
     op.setTensorDocsAttr(builder.getStrArrayAttr(docs));
   }
 
@@ -216,49 +237,97 @@ private:
         if (!first && perToken.contains(result) && row::sizeOf(result) > limits::perTokenElements)
           first = result;
     });
-    if (!first)
-      return;
-    std::string message = tooLarge(row::shapeOf(first));
-    throw diagnosticAt(files, first.getLoc(), Problem::Limit, message)
-        .value_or(Diagnostic(Problem::Limit, kernel.name.at, message));
+    if (first)
+      failAt(first.getDefiningOp(), Problem::Limit, tooLarge(row::shapeOf(first)));
   }
 
-  void warnOfUnusedInputs(std::vector<Diagnostic> &warnings) {
-    llvm::DenseSet<mlir::Attribute> read;
-    for (mlir::Value value : findLiveValues(op)) {
-      if (auto load = value.getDefiningOp<row::LoadOp>())
-        read.insert(load.getTensor());
-      else if (auto lookup = value.getDefiningOp<row::LookupOp>())
-        read.insert(lookup.getTensor());
+  [[noreturn]] void failAt(mlir::Operation *culprit, Problem problem, const std::string &message,
+                           std::string help = {}) const {
+    Diagnostic diagnostic = diagnosticAt(source.files, culprit->getLoc(), problem, message)
+                                .value_or(Diagnostic(problem, kernel.name.at, message));
+    diagnostic.help = std::move(help);
+    throw Diagnostic(diagnostic);
+  }
+
+  void checkSharedStores() {
+    llvm::DenseSet<mlir::Value> perToken = row::findPerTokenValues(op, false);
+    for (auto store : op.getOps<row::StoreOp>()) {
+      std::string name = store.getTensor().getName().str();
+      if ((store.getFills() || store.getTensor().getExtent() == Extent::Shared) &&
+          perToken.contains(store.getValue()))
+        failAt(store, Problem::Output,
+               fmt::format("{} '{}' must be the same for all tokens, but this differs between them",
+                           store.getFills() ? "what fills" : "the output", name),
+               store.getFills() ? "to write a token's own rows, give their ids"
+                                : "give it T as its first axis, or reduce with axis=T");
+      op.walk([&](row::LookupOp read) {
+        if (store.getFills() && read.getTensor() == store.getTensor() && read->getParentOp() != op)
+          failAt(
+              read, Problem::Repeat,
+              fmt::format("the table '{}' is filled, so it cannot be read inside a repeat", name),
+              "read it before the repeat");
+      });
     }
+  }
+
+  void describeCase(int64_t number) {
+    std::vector<Showing> showings = findShowings(kernel, source.overrides);
+    auto parameters = llvm::map_to_vector(open, [&](const OpenParameter &each) -> mlir::Attribute {
+      auto [tensor, axis, order] = showings[each.number];
+      return row::ParameterAttr::get(
+          builder.getContext(), builder.getStringAttr(kernel.parameters[each.number].name.text),
+          builder.getStringAttr(each.built), each.kind, each.least, each.most, tensor, axis, order);
+    });
+    auto spellings = llvm::map_to_vector(kernel.declarations, [](const Declaration &each) {
+      return llvm::StringRef(each.spelling);
+    });
+    op.setMemberAttr(emitter.sizes.finish(op, number, builder.getArrayAttr(parameters),
+                                          builder.getStrArrayAttr(spellings)));
+    if (op.getMemberAttr().getSteps().size() > 3 * KGEN_MOST_STEPS)
+      fail(Problem::Limit, kernel.name.at, "the arithmetic on ranges passes the limit of 256 steps",
+           "use fewer different sizes, or lists");
+  }
+
+  std::vector<Diagnostic> findUnusedInputs() {
+    std::vector<Diagnostic> warnings;
+    llvm::DenseSet<mlir::Attribute> read;
+    for (mlir::Value value : findLiveValues(op))
+      if (mlir::Operation *user = value.getDefiningOp(); user && !llvm::isa<row::StoreOp>(user))
+        read.insert(user->getAttr("tensor"));
     for (const Declaration &declaration : kernel.declarations) {
       auto [name, at] = declaration.name;
-      if (declaration.role != Role::Out && !read.contains(scope.at(name).tensor))
+      if (declaration.role != Role::Out && scope.at(name).role != Binding::Role::Updated &&
+          !read.contains(scope.at(name).tensor))
         warnings.emplace_back(
             Problem::UnusedInput, at,
             fmt::format("the input '{}' is unused: no output depends on it", name),
             declaration.role == Role::InOut ? "declare it out"
                                             : "use it, or remove its declaration");
     }
+    return warnings;
   }
 
-  const SourceFiles &files;
+  const KernelSource &source;
   const Kernel &kernel;
+  llvm::ArrayRef<Setting> settings;
   Emitter emitter;
   SymbolicEvaluator evaluator;
   mlir::OpBuilder &builder;
   row::KernelOp op;
   Scope scope;
+  std::vector<OpenParameter> open;
+  bool isBuilt = false;
 };
 
 } // namespace
 
-void buildKernel(mlir::ModuleOp module, const SourceFiles &files, const Program &program,
-                 const Kernel &kernel, const Overrides &overrides,
-                 std::vector<Diagnostic> &warnings) {
-  // Building ops takes most of the time, and a spec past a limit must be refused at once.
-  KernelBuilder(module, files, program, kernel).sketch(overrides);
-  KernelBuilder(module, files, program, kernel).build(overrides, warnings);
+Sketch sketchCase(const KernelSource &source, llvm::ArrayRef<Setting> settings) {
+  return KernelBuilder(source, settings).sketch();
+}
+
+std::vector<Diagnostic> buildCase(const KernelSource &source, llvm::ArrayRef<Setting> settings,
+                                  int64_t number) {
+  return KernelBuilder(source, settings).build(number);
 }
 
 } // namespace kgen::frontend

@@ -1,16 +1,34 @@
 // Builds one row.kernel: binds its parameters, declares its tensors and checks its body.
 #pragma once
 
-#include "compiler/frontend/Program.h"
+#include "compiler/frontend/Parameters.h"
+
+#include "mlir/IR/BuiltinOps.h"
 
 namespace kgen::frontend {
 
-/// The `-D` values, by name.
-using Overrides = llvm::StringMap<Expression>;
+/// A kernel of a spec, and all that its cases share.
+struct KernelSource {
+  mlir::ModuleOp module;
+  const SourceFiles &files;
+  const Program &program;
+  const Kernel &kernel;
+  const Overrides &overrides;
+};
 
-/// Appends the kernel to `module`, and its warnings to `warnings`.
-void buildKernel(mlir::ModuleOp module, const SourceFiles &files, const Program &program,
-                 const Kernel &kernel, const Overrides &overrides,
-                 std::vector<Diagnostic> &warnings);
+/// What a quick pass over one case has found.
+struct Sketch {
+  std::vector<OpenParameter> open;
+  std::vector<Check> checks;
+  Shape largest; ///< The row of the tensor that has the most elements for each token.
+  bool selects = false;
+};
+
+/// Finds nearly every error, and leaves nothing behind.
+Sketch sketchCase(const KernelSource &source, llvm::ArrayRef<Setting> settings);
+
+/// Appends the case to the module, and gives a warning for each input that it does not use.
+std::vector<Diagnostic> buildCase(const KernelSource &source, llvm::ArrayRef<Setting> settings,
+                                  int64_t number);
 
 } // namespace kgen::frontend

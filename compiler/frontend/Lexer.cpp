@@ -11,8 +11,9 @@ namespace kgen::frontend {
 namespace {
 
 // Some are not in the language. They are tokens so that the parser can say what to write instead.
-constexpr llvm::StringLiteral longSymbols[] = {"...", "//", "<<", ">>", "<=", ">=", "==", "!=",
-                                               "**",  "&&", "||", "+=", "-=", "*=", "/=", "->"};
+constexpr llvm::StringLiteral longSymbols[] = {"...", "..", "//", "<<", ">>", "<=",
+                                               ">=",  "==", "!=", "**", "&&", "||",
+                                               "+=",  "-=", "*=", "/=", "->"};
 constexpr llvm::StringLiteral shortSymbols = "+-*/%@&|^~<>=()[]{},:?.;!";
 
 bool isNameCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
@@ -123,7 +124,7 @@ private:
   void scanNumber(llvm::StringRef rest) {
     bool hex = rest.starts_with_insensitive("0x");
     size_t end = 1;
-    while (isNameCharacter(rest[end]) || rest[end] == '.' ||
+    while (isNameCharacter(rest[end]) || (rest[end] == '.' && rest[end + 1] != '.') ||
            (!hex && llvm::toLower(rest[end - 1]) == 'e' && (rest[end] == '+' || rest[end] == '-')))
       ++end;
     add(TokenKind::Number, end);

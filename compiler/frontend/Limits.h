@@ -15,7 +15,8 @@ inline constexpr int64_t inliningSteps = 2'000'000;
 inline constexpr int64_t repeatCount = 1'000;
 inline constexpr size_t rank = 4;
 inline constexpr int64_t topKCount = 64;
-inline constexpr int64_t topKAxis = 4'096;
+inline constexpr int64_t topKAxis = int64_t{1} << 20;
+inline constexpr int64_t combinations = 256;
 inline constexpr int64_t perTokenElements = int64_t{1} << 20;
 inline constexpr int64_t elements = int64_t{1} << 31;
 

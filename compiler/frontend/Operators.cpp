@@ -1,5 +1,8 @@
 #include "compiler/frontend/Operators.h"
 
+#include "compiler/frontend/Limits.h"
+#include "compiler/frontend/Padded.h"
+
 #include <fmt/format.h>
 
 namespace kgen::frontend {
@@ -44,62 +47,21 @@ Operand compare(Emitter &emitter, Fn fn, const Operand &lhs, const Operand &rhs)
   return emitter.map(fn, {emitter.promote(lhs, kind), emitter.promote(rhs, kind)});
 }
 
-Operand gather(Emitter &emitter, const Operand &x, const Operand &ids) {
-  if (ids.asValue().kind != Kind::Integer)
-    fail(Problem::KindMismatch, ids.at,
-         fmt::format("an index is an integer, not {}", ids.describe()),
-         ids.kind == Kind::Boolean ? "shapes are static: use where(mask, x, fill), with a fill "
-                                     "that changes nothing, such as 0 for sum or -inf for max"
-                                   : "convert it with i32(x), which rounds toward zero");
-  Shape shape(ids.shape());
-  if (x.form == Operand::Form::Table) {
-    llvm::append_range(shape, x.table.getShape().asArrayRef());
-    return emitter.create<row::LookupOp>(shape, x.kind, x.table, emitter.materialize(ids));
+/// Rounds toward zero and saturates at 64 bits, 22 of them at a time. Each step is exact.
+Operand toLong(Emitter &emitter, const Operand &x) {
+  auto with = [&](Fn fn, const Operand &a, double b) {
+    return emitter.map(fn, {a, Operand::ofFloat(b)});
+  };
+  Operand rest = with(Fn::Minimum, with(Fn::Maximum, x, -0x1p63), 0x1p63),
+          total = Operand::ofInteger(0);
+  for (int place : {44, 22, 0}) {
+    Operand digit = emitter.map(Fn::ToInt, with(Fn::Mul, rest, std::ldexp(1.0, -place)));
+    rest = emitter.map(
+        Fn::Sub, {rest, with(Fn::Mul, emitter.map(Fn::ToFloat, digit), std::ldexp(1.0, place))});
+    total = emitter.map(Fn::Add, {total, emitter.map(Fn::Shl, {digit, Operand::ofInteger(place)})});
   }
-  llvm::append_range(shape, x.shape().drop_front());
-  return emitter.create<row::GatherOp>(shape, x.kind, x.value, ids.value, 0);
+  return emitter.map(Fn::Where, {with(Fn::Ge, x, 0x1p63), Operand::ofInteger(INT64_MAX), total});
 }
-
-/// An index or a slice's bound, which may be at most `last`.
-int64_t constantIndex(const Operand &index, int64_t size, int64_t last) {
-  int64_t value = index.asConstantInteger("an index or a slice's bound");
-  if (value < 0)
-    fail(Problem::Index, index.at, fmt::format("index {} is negative", value),
-         value < -size ? ""
-                       : fmt::format("count from the start: write {}, or size(x, axis) - {}",
-                                     size + value, -value));
-  if (value > last)
-    fail(Problem::Index, index.at,
-         fmt::format("index {} is out of range for an axis of size {}", value, size));
-  return value;
-}
-
-/// The view that constant indices select, built one item at a time.
-struct Selection {
-  Shape shape, strides;
-  int64_t offset = 0;
-
-  void addAxis(int64_t size, int64_t stride) {
-    shape.push_back(size);
-    strides.push_back(stride);
-  }
-
-  void narrow(const Term::Subscript::Item &item, llvm::ArrayRef<Operand> bounds, int64_t size,
-              int64_t stride) {
-    if (!item.isSlice && bounds.front().form == Operand::Form::Computed)
-      fail(Problem::Index, item.at, "a run-time index cannot stand beside another index",
-           "index in two steps, as in x[ids][:, 0], or use take(x, ids) for the last axis");
-    int64_t low = item.hasLow ? constantIndex(bounds.front(), size, size - !item.isSlice) : 0;
-    if (item.isSlice) {
-      int64_t high = item.hasHigh ? constantIndex(bounds.back(), size, size) : size;
-      if (low >= high)
-        fail(Problem::Index, item.at, fmt::format("the slice {}:{} is empty", low, high),
-             "a slice stops before its second bound, and holds at least one element");
-      addAxis(high - low, stride);
-    }
-    offset += low * stride;
-  }
-};
 
 } // namespace
 
@@ -123,6 +85,30 @@ llvm::SmallVector<Operand, 3> unify(Emitter &emitter, llvm::ArrayRef<Operand> op
                                 [&](const Operand &x) { return emitter.promote(x, kind); });
 }
 
+Operand convert(Emitter &emitter, const Operand &x, row::Storage type) {
+  const row::TypeFacts &facts = row::factsOf(type);
+  if (facts.isFloat) {
+    Operand real = emitter.promote(x.asValue(), Kind::Float);
+    return type == row::Storage::F32 ? real : emitter.round(real, type);
+  }
+  if (facts.isBool)
+    return x.asValue().kind == Kind::Boolean ? x
+                                             : compare(emitter, Fn::Ne, x, Operand::ofInteger(0));
+  if (x.asValue().kind == Kind::Boolean)
+    return emitter.promote(x, Kind::Integer);
+  int64_t bits = 8 * facts.bytes;
+  Operand whole = x.kind == Kind::Integer                  ? x
+                  : bits < 32 || type == row::Storage::I32 ? emitter.map(Fn::ToInt, x)
+                                                           : toLong(emitter, x);
+  if (bits == 64 || (x.kind == Kind::Float && type == row::Storage::I32))
+    return whole;
+  int64_t most = facts.isSigned ? llvm::maxIntN(bits) : static_cast<int64_t>(llvm::maxUIntN(bits));
+  return emitter.map(
+      Fn::Minimum,
+      {emitter.map(Fn::Maximum, {whole, Operand::ofInteger(facts.isSigned ? ~most : 0)}),
+       Operand::ofInteger(most)});
+}
+
 Operand applyOperator(Emitter &emitter, const Term::Operator &op,
                       llvm::ArrayRef<Operand> operands) {
   const row::FnFacts &facts = row::factsOf(op.fn);
@@ -144,58 +130,35 @@ Operand applyMatmul(Emitter &emitter, const Operand &lhs, const Operand &rhs) {
     emitter.fail(
         Problem::KindMismatch, "'@' takes floats, not integers",
         "multiply with '*' and sum the shared axis to stay exact; f32(x) is exact up to 2^24");
-  llvm::ArrayRef<int64_t> left = lhs.shape(), right = rhs.shape();
-  auto failShapes = [&](std::string help) {
-    emitter.fail(
-        Problem::ShapeMismatch,
-        fmt::format("'@' cannot multiply shapes {} and {}", describe(left), describe(right)),
-        std::move(help));
+  llvm::ArrayRef<Size> left = lhs.shape(), right = rhs.shape();
+  auto message = [&] {
+    return fmt::format("'@' cannot multiply shapes {} and {}", describe(left), describe(right));
   };
   if (left.empty() || left.size() > 2 || right.empty() || right.size() > 2)
-    failShapes("it takes 1-D and 2-D values; otherwise write sum(a * b, axis=...)");
-  if (left.back() != right.front())
-    failShapes(left.back() == right.back()
-                   ? "to sum over the last axis of both, write a @ transpose(b)"
-               : left.front() == right.front()
-                   ? "to sum over the first axis of both, write transpose(a) @ b"
-                   : "the left's last size must equal the right's first");
+    emitter.fail(Problem::ShapeMismatch, message(),
+                 "it takes 1-D and 2-D values; otherwise write sum(a * b, axis=...)");
+  Size depth = emitter.agree(
+      left.back(), right.front(), message,
+      left.back() == right.back()     ? "to sum over the last axis of both, write a @ transpose(b)"
+      : left.front() == right.front() ? "to sum over the first axis of both, write transpose(a) @ b"
+                                      : "the left's last size must equal the right's first");
   Shape shape(left.drop_back());
   llvm::append_range(shape, right.drop_front());
   auto operands = unify(emitter, {lhs, rhs});
-  return emitter.create<row::MatmulOp>(shape, Kind::Float, operands[0].value, operands[1].value);
-}
-
-Operand applySubscript(Emitter &emitter, const Term::Subscript &subscript, const Operand &x,
-                       llvm::ArrayRef<Operand> indices) {
-  bool isSingle = subscript.items.size() == 1 && !subscript.items.front().isSlice;
-  if (isSingle && x.form == Operand::Form::Table) {
-    if (indices[0].isConstant() && indices[0].asConstantInteger("an index") < 0)
-      fail(Problem::Index, indices[0].at, "this index is negative");
-    return gather(emitter, x, indices[0]);
+  size_t axis = left.size() - 1;
+  Operand a = slice(emitter, operands[0], axis, 0, depth),
+          b = slice(emitter, operands[1], 0, 0, depth);
+  // A sum stops at the true depth, and a matrix product runs on through the padding.
+  if (!isExact(depth) &&
+      llvm::product_of(capacitiesOf(shape)) * depth.capacity() <= limits::perTokenElements) {
+    Shape columns(a.shape());
+    columns.append(right.size() - 1, 1);
+    return emitter.reduce(row::Combiner::Sum,
+                          emitter.map(Fn::Mul, {emitter.reshape(a, columns), b}), axis, false);
   }
-  if (isSingle && x.asValue().rank() > 0 && indices[0].form == Operand::Form::Computed)
-    return gather(emitter, x, indices[0]);
-
-  llvm::ArrayRef<int64_t> shape = x.asValue().shape();
-  Shape strides = denseStrides(shape);
-  Selection selection;
-  size_t axis = 0;
-  for (const Term::Subscript::Item &item : subscript.items) {
-    llvm::ArrayRef<Operand> bounds = indices.take_front(item.hasLow + item.hasHigh);
-    indices = indices.drop_front(bounds.size());
-    if (!item.isSlice && bounds.front().form == Operand::Form::None) {
-      selection.addAxis(1, 0);
-      continue;
-    }
-    if (axis == shape.size())
-      fail(Problem::Index, item.at, fmt::format("too many indices for {}", x.describe()),
-           "the body sees one token, so a [T, ...] tensor has no T axis there");
-    selection.narrow(item, bounds, shape[axis], strides[axis]);
-    ++axis;
-  }
-  for (; axis < shape.size(); ++axis)
-    selection.addAxis(shape[axis], strides[axis]);
-  return emitter.view(x, selection.shape, selection.offset, selection.strides);
+  a = pad(emitter, a, axis, Operand::ofFloat(0));
+  b = pad(emitter, b, 0, Operand::ofFloat(0));
+  return emitter.create<row::MatmulOp>(shape, Kind::Float, a.value, b.value);
 }
 
 } // namespace kgen::frontend

@@ -1,4 +1,4 @@
-// The rules of the language's operators and subscripts.
+// The rules of the language's operators and conversions.
 #pragma once
 
 #include "compiler/frontend/Emitter.h"
@@ -14,8 +14,7 @@ llvm::SmallVector<Operand, 3> unify(Emitter &emitter, llvm::ArrayRef<Operand> op
 
 Operand applyOperator(Emitter &emitter, const Term::Operator &op, llvm::ArrayRef<Operand> operands);
 Operand applyMatmul(Emitter &emitter, const Operand &lhs, const Operand &rhs);
-/// `indices` holds each item's bounds, in the order written.
-Operand applySubscript(Emitter &emitter, const Term::Subscript &subscript, const Operand &x,
-                       llvm::ArrayRef<Operand> indices);
+/// The value that `x` has once converted to that type.
+Operand convert(Emitter &emitter, const Operand &x, row::Storage type);
 
 } // namespace kgen::frontend

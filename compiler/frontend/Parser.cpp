@@ -87,7 +87,7 @@ private:
         Name name = parseName("a parameter's name");
         require("=",
                 "every parameter has a default, as in H = 4096; tensors are declared in the body");
-        kernel.parameters.push_back({name, parseExpression()});
+        kernel.parameters.push_back({name, parseChoices(false)});
       });
     kernel.body = parseBlock(&kernel.declarations, false);
     return kernel;
@@ -105,7 +105,7 @@ private:
       if (std::optional<row::Role> role = seesDeclaration()) {
         if (!declarations)
           fail(Problem::Declaration, peek().at, "a tensor cannot be declared here",
-               "declare it in the kernel, outside any repeat");
+               "declare it in the kernel, outside any repeat or if");
         declarations->push_back(parseDeclaration(*role));
       } else {
         body.push_back(parseStatement(mayReturn));
@@ -129,12 +129,18 @@ private:
     take();
     Declaration declaration{role, row::Extent::Scalar, parseName("the tensor's name"), {}, {}, {}};
     require(":", "a declaration reads like in x: f32[T, H]");
+    const char *start = peek().text.data();
     declaration.type = parseName("a type");
     if (accept("."))
       fail(Problem::UnknownName, declaration.type.at, "this is not a type",
            helpForName(peek().text));
     if (accept("["))
       parseSizes(declaration);
+    while (sees("strided") || sees("optional"))
+      declaration.marks = declaration.marks | *row::symbolizeMark(take().text);
+    declaration.spelling = {start, previous().text.end()};
+    if (!atStatementEnd() && peek().kind == TokenKind::Name)
+      failExpecting("the end of the statement", suggest(peek().text, {"strided", "optional"}));
     endStatement();
     if (auto found = comments.find(previous().at.line); found != comments.end())
       declaration.doc = found->second.text;
@@ -153,7 +159,7 @@ private:
       if (!isFirst || (!sees(",") && !sees("]")))
         fail(Problem::Declaration, axis.at,
              fmt::format("'{}' can only be the first axis, by itself", axis.text),
-             "all other sizes are constants");
+             "all other sizes come from parameters");
       declaration.extent = axis.text == "T" ? row::Extent::PerToken : row::Extent::Table;
     });
   }
@@ -162,6 +168,10 @@ private:
     Statement statement{Form::Assign, peek().at, {}, {}, {}, {}};
     if (seesWord("repeat")) {
       parseRepeat(statement);
+      return statement;
+    }
+    if (seesWord("if")) {
+      parseIf(statement);
       return statement;
     }
     if (seesWord("return")) {
@@ -178,6 +188,8 @@ private:
       require(",", "say why, as in require K <= E, \"K must not pass E\"");
       statement.reason = parseString("the reason, in double quotes").text;
       accept(",");
+    } else if (peek().kind == TokenKind::Name && sees("[", 1)) {
+      parseUpdate(statement);
     } else {
       parseAssignment(statement);
     }
@@ -189,10 +201,39 @@ private:
     take();
     statement.form = Form::Repeat;
     statement.expression = parseExpression();
-    if (++repeatDepth > limits::nesting)
-      fail(Problem::Limit, statement.at, "blocks pass the nesting limit of 64");
+    enterBlock(statement);
     statement.body = parseBlock(nullptr, false);
-    --repeatDepth;
+    --blockDepth;
+  }
+
+  void enterBlock(const Statement &statement) {
+    if (++blockDepth > limits::nesting)
+      fail(Problem::Limit, statement.at, "blocks pass the nesting limit of 64");
+  }
+
+  void parseIf(Statement &statement) {
+    take();
+    statement.form = Form::If;
+    statement.expression = parseExpression();
+    enterBlock(statement);
+    statement.body = parseBlock(nullptr, false);
+    if (peek().kind == TokenKind::LineEnd && sees("else", 1))
+      take();
+    if (accept("else")) {
+      if (sees("if"))
+        statement.otherwise.push_back(parseStatement(false));
+      else
+        statement.otherwise = parseBlock(nullptr, false);
+    }
+    --blockDepth;
+  }
+
+  void parseUpdate(Statement &statement) {
+    statement.form = Form::Update;
+    statement.targets.push_back(parseName("a statement"));
+    statement.place = parsePlace();
+    require("=", sees("[") ? "put all the indices in one pair of brackets" : "");
+    statement.expression = parseExpression();
   }
 
   void parseAssignment(Statement &statement) {
@@ -203,7 +244,7 @@ private:
     } while (accept(",") && !sees("="));
     std::string_view first = statement.targets.front().text;
     if (!sees("="))
-      failExpecting("'='", sees("[")   ? "a value is assigned whole: build it with concat or where"
+      failExpecting("'='", sees("[")   ? "a part of a tensor is assigned in a statement of its own"
                            : sees(":") ? "a declaration starts with in, out, inout or weight"
                            : first == "input"  ? "did you mean 'in'?"
                            : first == "output" ? "did you mean 'out'?"
@@ -214,7 +255,7 @@ private:
   }
 
   llvm::DenseMap<uint32_t, Comment> comments;
-  size_t repeatDepth = 0;
+  size_t blockDepth = 0;
 };
 
 } // namespace
@@ -223,9 +264,9 @@ ParsedFile parseFile(llvm::StringRef text, uint32_t file) {
   return FileParser(lex(text, file)).run();
 }
 
-Expression parseValue(llvm::StringRef text, uint32_t file) {
+Choices parseValue(llvm::StringRef text, uint32_t file) {
   ExpressionParser parser(lex(text, file).tokens);
-  Expression value = parser.parseExpression();
+  Choices value = parser.parseChoices(true);
   if (parser.peek().kind != TokenKind::LineEnd || parser.peek(1).kind != TokenKind::FileEnd)
     parser.failExpecting("the end of the value");
   return value;

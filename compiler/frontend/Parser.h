@@ -8,6 +8,6 @@ namespace kgen::frontend {
 ParsedFile parseFile(llvm::StringRef text, uint32_t file);
 
 /// Text that is one expression, such as the value of a `-D`.
-Expression parseValue(llvm::StringRef text, uint32_t file);
+Choices parseValue(llvm::StringRef text, uint32_t file);
 
 } // namespace kgen::frontend

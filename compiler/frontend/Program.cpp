@@ -59,7 +59,9 @@ Program::Program(SourceFiles &files, const fs::path &path, llvm::StringRef bytes
   for (const Function *function : llvm::make_second_range(functions))
     checkCall(*function, function->name.at, 1);
   for (const Kernel &kernel : kernels())
-    checkCalls(kernel.body, 0);
+    checkCalls(
+        kernel.body,
+        llvm::map_to_vector(kernel.parameters, [](const Parameter &each) { return each.name; }), 0);
 }
 
 uint32_t Program::load(const fs::path &path, llvm::StringRef bytes, size_t depth) {
@@ -171,25 +173,45 @@ size_t Program::checkCall(const Function &function, Position at, size_t depth) {
   if (depth + std::max<size_t>(height, 1) - 1 > limits::nesting)
     fail(Problem::Limit, at, "calls pass the nesting limit of 64");
   if (isNew) {
-    height = 1 + checkCalls(function.body, depth);
+    height = 1 + checkCalls(function.body, function.arguments, depth);
     heights[&function] = height;
   }
   return height;
 }
 
-size_t Program::checkCalls(llvm::ArrayRef<Statement> body, size_t depth) {
+bool Program::knows(std::string_view name) const {
+  return findBuiltin(name) || functions.contains(name);
+}
+
+size_t Program::checkCalls(llvm::ArrayRef<Statement> body, llvm::ArrayRef<Name> given,
+                           size_t depth) {
+  // A name may hold a type, and so be a cast. And the side of an `if` may never be taken.
+  llvm::DenseSet<llvm::StringRef> bound;
+  for (Name name : given)
+    bound.insert(name.text);
   size_t height = 0;
-  llvm::SmallVector<llvm::ArrayRef<Statement>> blocks = {body};
+  llvm::SmallVector<std::pair<llvm::ArrayRef<Statement>, bool>> blocks = {{body, true}};
   while (!blocks.empty()) {
-    for (const Statement &statement : blocks.pop_back_val()) {
-      if (!statement.body.empty())
-        blocks.push_back(statement.body);
-      for (const Term &term : statement.expression.terms) {
+    auto [block, isSure] = blocks.pop_back_val();
+    for (const Statement &statement : block) {
+      for (const auto *inner : {&statement.body, &statement.otherwise})
+        if (!inner->empty())
+          blocks.emplace_back(*inner, isSure && statement.form != Statement::Form::If);
+      for (const Term &term :
+           llvm::concat<const Term>(statement.place.terms, statement.expression.terms)) {
         const auto *call = std::get_if<Term::Call>(&term.form);
-        Callee callee = call ? resolve(call->callee, term.at) : Callee();
-        if (const auto *function = std::get_if<const Function *>(&callee); function && *function)
+        if (!call || (!knows(call->callee) && (!isSure || bound.contains(call->callee))))
+          continue;
+        Callee callee = resolve(call->callee, term.at);
+        if (const auto *function = std::get_if<const Function *>(&callee))
           height = std::max(height, checkCall(**function, term.at, depth + 1));
       }
+      for (Name target : statement.targets)
+        bound.insert(target.text);
+      for (const Statement &inner :
+           llvm::concat<const Statement>(statement.body, statement.otherwise))
+        for (Name target : inner.targets)
+          bound.insert(target.text);
     }
   }
   return height;

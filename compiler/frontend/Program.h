@@ -23,6 +23,8 @@ public:
 
   using Callee = std::variant<const Function *, const Builtin *>;
   Callee resolve(std::string_view name, Position at) const;
+  /// Whether any function has that name.
+  bool knows(std::string_view name) const;
 
 private:
   struct Unit {
@@ -37,7 +39,7 @@ private:
   void collectFunctions();
   bool reaches(uint32_t from, uint32_t to) const;
   size_t checkCall(const Function &function, Position at, size_t depth);
-  size_t checkCalls(llvm::ArrayRef<Statement> body, size_t depth);
+  size_t checkCalls(llvm::ArrayRef<Statement> body, llvm::ArrayRef<Name> given, size_t depth);
 
   SourceFiles &files;
   const LoadOptions &options;

@@ -17,6 +17,33 @@ struct Overloaded : Cases... {
   using Cases::operator()...;
 };
 
+/// Whether the terms read given(TENSOR), which needs no value, so that an output may be asked too.
+bool isAskedAbout(const Term &term, const Term &next, const Scope &scope, const Program &program) {
+  const auto *variable = std::get_if<Term::Variable>(&term.form);
+  const auto *call = std::get_if<Term::Call>(&next.form);
+  return variable && call && call->callee == "given" && call->keywords.size() == 1 &&
+         scope.lookup(variable->name).tensor &&
+         std::holds_alternative<const Builtin *>(program.resolve(call->callee, next.at));
+}
+
+Operand tensorNamed(const Term &term, const Scope &scope) {
+  Operand operand;
+  operand.tensor = scope.at(std::get<Term::Variable>(term.form).name).tensor;
+  return operand;
+}
+
+[[noreturn]] void failSeveral(const Term &term, size_t count) {
+  if (const auto *call = std::get_if<Term::Call>(&term.form))
+    fail(Problem::ValueCount, term.at,
+         fmt::format("'{}' returns {} values, where one is needed", call->callee, count),
+         fmt::format("name them first, as in a, b = {}(...)", call->callee));
+  fail(Problem::ValueCount, term.at, "a tuple is not a value",
+       "pass the items one by one, as in reshape(x, 4, 8) or concat(a, b); reduce one axis at a "
+       "time");
+}
+
+} // namespace
+
 size_t operandCount(const Term &term) {
   return std::visit(Overloaded{[](const Term::Operator &op) { return op.arity; },
                                [](const Term::Matmul &) { return size_t{2}; },
@@ -31,18 +58,6 @@ size_t operandCount(const Term &term) {
                                [](const auto &) { return size_t{0}; }},
                     term.form);
 }
-
-[[noreturn]] void failSeveral(const Term &term, size_t count) {
-  if (const auto *call = std::get_if<Term::Call>(&term.form))
-    fail(Problem::ValueCount, term.at,
-         fmt::format("'{}' returns {} values, where one is needed", call->callee, count),
-         fmt::format("name them first, as in a, b = {}(...)", call->callee));
-  fail(Problem::ValueCount, term.at, "a tuple is not a value",
-       "pass the items one by one, as in reshape(x, 4, 8) or concat(a, b); reduce one axis at a "
-       "time");
-}
-
-} // namespace
 
 void SymbolicEvaluator::countOperation() {
   if (++operations > limits::operations)
@@ -70,6 +85,11 @@ Operand SymbolicEvaluator::lookUp(Name name, const Scope &scope) const {
   }
   if (std::optional<row::Storage> type = row::symbolizeStorage(name.text))
     return Operand::of(*type);
+  if (name.text == "T") {
+    Operand axis;
+    axis.form = Operand::Form::TokenAxis;
+    return axis;
+  }
   std::string help = helpForName(name.text);
   if (help.empty()) {
     auto candidates = llvm::to_vector(llvm::make_first_range(scope));
@@ -86,21 +106,23 @@ Operand SymbolicEvaluator::lookUp(Name name, const Scope &scope) const {
 }
 
 Operand SymbolicEvaluator::evaluate(const Expression &expression, const Scope &scope) {
-  Operands results = evaluateAll(expression, scope);
+  Operands results = evaluateAll(expression.terms, scope);
   if (results.size() != 1)
     failSeveral(expression.terms.back(), results.size());
   results.front().at = expression.at;
   return results.front();
 }
 
-Operands SymbolicEvaluator::evaluateAll(const Expression &expression, const Scope &scope) {
+Operands SymbolicEvaluator::evaluateAll(llvm::ArrayRef<Term> terms, const Scope &scope) {
   Operands stack;
-  for (const Term &term : expression.terms) {
+  for (const Term &term : terms) {
     emitter.at = term.at;
     countSteps(1);
     size_t count = operandCount(term);
-    Operands results = apply(term, llvm::ArrayRef(stack).take_back(count), scope);
-    if (results.size() > 1 && &term != &expression.terms.back())
+    Operands results = &term != &terms.back() && isAskedAbout(term, (&term)[1], scope, program)
+                           ? Operands{tensorNamed(term, scope)}
+                           : apply(term, llvm::ArrayRef(stack).take_back(count), scope);
+    if (results.size() > 1 && &term != &terms.back())
       failSeveral(term, results.size());
     if (results.size() == 1)
       results.front().at = term.at;
@@ -134,16 +156,29 @@ Operands SymbolicEvaluator::apply(const Term &term, llvm::ArrayRef<Operand> oper
             return counted(applyMatmul(emitter, operands[0], operands[1]));
           },
           [&](const Term::Subscript &subscript) {
-            return counted(applySubscript(emitter, subscript, operands[0], operands.drop_front()));
+            return counted(applySubscript(emitter, operands[0],
+                                          selectorsOf(subscript, operands.drop_front())));
           },
-          [&](const Term::Call &call) {
-            Program::Callee callee = program.resolve(call.callee, term.at);
-            if (const auto *function = std::get_if<const Function *>(&callee))
-              return inlineCall(**function, call, operands);
-            return counted(
-                callBuiltin(emitter, *std::get<const Builtin *>(callee), call, operands));
-          }},
+          [&](const Term::Call &each) { return call(each, operands, scope); }},
       term.form);
+}
+
+Operands SymbolicEvaluator::call(const Term::Call &call, llvm::ArrayRef<Operand> arguments,
+                                 const Scope &scope) {
+  std::string_view name = call.callee;
+  if (auto found = scope.find(name); found != scope.end() &&
+                                     found->second.operand.form == Operand::Form::Type &&
+                                     !program.knows(name))
+    name = row::stringifyStorage(found->second.operand.type);
+  // No def may stand in for the type that a name holds.
+  Program::Callee callee =
+      name == call.callee ? program.resolve(name, emitter.at) : findBuiltin(name);
+  if (const auto *function = std::get_if<const Function *>(&callee))
+    return inlineCall(**function, call, arguments);
+  Operand result = callBuiltin(emitter, *std::get<const Builtin *>(callee), call, arguments);
+  if (!result.isConstant())
+    countOperation();
+  return {result};
 }
 
 Operands SymbolicEvaluator::inlineCall(const Function &function, const Term::Call &call,
@@ -168,7 +203,7 @@ Operands SymbolicEvaluator::inlineCall(const Function &function, const Term::Cal
     emitter.enterCall(at);
     for (const Statement &statement : llvm::drop_end(function.body))
       execute(statement, scope);
-    Operands results = evaluateAll(function.body.back().expression, scope);
+    Operands results = evaluateAll(function.body.back().expression.terms, scope);
     emitter.leaveCall();
     return results;
   } catch (Diagnostic &diagnostic) {

@@ -56,14 +56,16 @@ struct Expression {
 };
 
 struct Statement {
-  enum class Form : uint8_t { Assign, Require, Repeat, Return };
+  enum class Form : uint8_t { Assign, Update, Require, Repeat, If, Return };
 
   Form form;
   Position at;
   Expression expression;       ///< The value, the condition or the count.
-  std::vector<Name> targets;   ///< Of an assignment.
+  std::vector<Name> targets;   ///< Of an assignment. An update has one.
   std::string_view reason;     ///< Of a requirement.
-  std::vector<Statement> body; ///< Of a repeat.
+  std::vector<Statement> body; ///< Of a repeat or an `if`.
+  std::vector<Statement> otherwise = {};
+  Expression place = {}; ///< Of an update: its indices, and then their Subscript.
 };
 
 struct Declaration {
@@ -73,6 +75,8 @@ struct Declaration {
   Name type;
   std::vector<Expression> sizes; ///< Without `T` or `?`.
   std::string_view doc;
+  row::Mark marks = row::Mark::None;
+  std::string_view spelling = {}; ///< All that follows the colon.
 };
 
 struct Function {
@@ -81,9 +85,22 @@ struct Function {
   std::vector<Statement> body; ///< Ends in its only return.
 };
 
+/// A value, a range, or a list of those.
+struct Choices {
+  struct Item {
+    Expression first;
+    std::optional<Expression> last; ///< Of a range.
+  };
+  std::vector<Item> items;
+  bool isList = false;
+
+  /// Whether a call says which it wants.
+  bool areOpen() const { return isList || items.front().last; }
+};
+
 struct Parameter {
   Name name;
-  Expression fallback;
+  Choices fallback;
 };
 
 struct Kernel {

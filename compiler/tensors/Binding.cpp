@@ -85,7 +85,8 @@ HostTensor conform(const TensorFile &file, row::KernelOp kernel, row::TensorAttr
 int64_t tokensOfOutputs(row::KernelOp kernel, const TensorFile &file) {
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
     auto found = file.tensors.find(tensor.getName().getValue());
-    if (tensor.isWritten() && found != file.tensors.end() && !found->second.shape().empty() &&
+    if (tensor.isWritten() && tensor.getExtent() == Extent::PerToken &&
+        found != file.tensors.end() && !found->second.shape().empty() &&
         found->second.shape() == fullShape(tensor, found->second.shape().front()))
       return found->second.shape().front();
   }
@@ -105,9 +106,10 @@ KernelInputs bindInputs(row::KernelOp kernel, const TensorFile &file, const Bind
   KernelInputs inputs;
   std::string firstPerToken;
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
-    if (tensor.getRole() == row::Role::Out)
-      continue;
     std::string name = tensor.getName().str();
+    if (tensor.getRole() == row::Role::Out ||
+        (tensor.isOptional() && !file.tensors.contains(name) && !file.unsupported.contains(name)))
+      continue;
     const HostTensor &bound = inputs.tensors[name] = conform(file, kernel, tensor, options);
     if (tensor.getExtent() != Extent::PerToken)
       continue;
@@ -130,7 +132,7 @@ TensorMap allocateOutputs(row::KernelOp kernel, const KernelInputs &inputs) {
     std::string name = tensor.getName().str();
     if (tensor.getRole() == row::Role::Out)
       outputs[name] = HostTensor(tensor.getStorage(), fullShape(tensor, inputs.tokens));
-    else if (tensor.getRole() == row::Role::InOut)
+    else if (tensor.getRole() == row::Role::InOut && inputs.tensors.contains(name))
       outputs[name] = inputs.tensors.at(name).clone();
   }
   return outputs;

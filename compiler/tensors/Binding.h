@@ -6,10 +6,12 @@
 namespace kgen {
 
 /// Everything that one call reads: each `in`, `weight` and `inout`, with its declared type and
-/// shape. The token axis or a table's height comes first, and a scalar has rank 0.
+/// shape. The token axis or a table's height comes first, and a scalar has rank 0. An optional
+/// tensor may be missing.
 struct KernelInputs {
   int64_t tokens = 0;
   TensorMap tensors;
+  std::map<std::string, int64_t> sizes = {}; ///< The value of each range.
 };
 
 struct BindOptions {

@@ -43,8 +43,8 @@ struct BFloatCodec {
 };
 
 /// An IEEE-like float whose finite magnitudes end at the bits `Largest`. Greater ones become
-/// `Overflow`, and any pattern above that is a NaN.
-template <class T, int Mantissa, int Bias, T Largest, T Overflow, T QuietNan>
+/// `Overflow`. Any pattern above `Largest` is a NaN, unless it is `Infinity`.
+template <class T, int Mantissa, int Bias, T Largest, T Overflow, T Infinity, T QuietNan>
 struct SmallFloatCodec {
   using Bits = T;
   using Number = double;
@@ -59,7 +59,7 @@ struct SmallFloatCodec {
     double value =
         (magnitude - ((exponent - 1) << Mantissa)) * powerOfTwo(exponent - Bias - Mantissa);
     if (magnitude > Largest)
-      value = magnitude == Overflow ? INFINITY : NAN;
+      value = magnitude == Infinity ? INFINITY : NAN;
     return bits & signBit ? -value : value;
   }
 
@@ -77,6 +77,31 @@ struct SmallFloatCodec {
   }
 };
 
+/// Powers of two, with no sign and no zero. As in PyTorch, a tie goes up.
+struct ExponentCodec {
+  using Bits = uint8_t;
+  using Number = double;
+  static Number widen(Bits bits) { return bits == 0xff ? NAN : std::ldexp(1.0, bits - 127); }
+  static Bits narrow(Number x) {
+    if (std::isnan(x) || std::abs(x) <= 0x1p-127)
+      return std::isnan(x) ? 0xff : 0;
+    double magnitude = std::clamp(std::abs(x), 0x1p-126, 0x1p127);
+    int exponent = std::ilogb(magnitude);
+    return exponent + 127 + (magnitude >= std::ldexp(1.5, exponent));
+  }
+};
+
+/// Four bits, with no infinity and no NaN.
+struct NibbleCodec {
+  using Bits = uint8_t;
+  using Number = double;
+  using Magnitude = SmallFloatCodec<Bits, 1, 1, 7, 7, 0, 7>;
+  static Number widen(Bits bits) { return (bits & 8 ? -1 : 1) * Magnitude::widen(bits & 7); }
+  static Bits narrow(Number x) {
+    return Magnitude::narrow(std::abs(x)) | (std::signbit(x) && !std::isnan(x) ? 8 : 0);
+  }
+};
+
 template <ElementType Type>
 auto codecOf() {
   constexpr row::TypeFacts facts = hostTypes[static_cast<size_t>(Type)];
@@ -90,11 +115,15 @@ auto codecOf() {
     return NativeCodec<std::conditional_t<facts.bytes == 4, float, double>>();
   } else if constexpr (Type == ElementType::BF16) {
     return BFloatCodec();
+  } else if constexpr (Type == ElementType::F8E8M0) {
+    return ExponentCodec();
+  } else if constexpr (Type == ElementType::F4E2M1) {
+    return NibbleCodec();
   } else {
     constexpr Bits largest = facts.largestBits, next = largest + 1;
     return SmallFloatCodec<Bits, facts.mantissaBits, facts.exponentBias, largest,
-                           facts.saturates ? largest : next,
-                           next | 1 << (facts.mantissaBits - 1)>();
+                           facts.saturates ? largest : next, Type == ElementType::F8E4M3 ? 0 : next,
+                           sizeof(Bits) == 1 ? 0x7f : next | 1 << (facts.mantissaBits - 1)>();
   }
 }
 

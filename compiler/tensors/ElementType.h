@@ -10,13 +10,11 @@
 
 namespace kgen {
 
-/// Rows as in KGEN_ELEMENT_TYPES: each row::Storage, then the types that only files hold.
+/// Rows as in KGEN_ELEMENT_TYPES: each row::Storage, then the types that only files hold. On the
+/// host, each value of f4e2m1 has a byte to itself.
 #define KGEN_HOST_TYPES(ROW)                                                                       \
   KGEN_ELEMENT_TYPES(ROW)                                                                          \
-  ROW(F64, none, floatType("f64", "F64", "double", 8, {52, 1023, 0x7fefffffffffffff}))             \
-  ROW(I16, none, signedType("i16", "I16", "int16_t", 2))                                           \
-  ROW(U16, none, unsignedType("u16", "U16", "uint16_t", 2))                                        \
-  ROW(U32, none, unsignedType("u32", "U32", "uint32_t", 4))
+  ROW(F64, none, floatType("f64", "F64", "double", 8, {52, 1023, 0x7fefffffffffffff}))
 
 #define KGEN_TYPE_NAME(Name, ...) Name,
 enum class ElementType : uint8_t { KGEN_HOST_TYPES(KGEN_TYPE_NAME) };

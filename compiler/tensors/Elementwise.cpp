@@ -85,6 +85,10 @@ void applyToFloats(Fn fn, Mapper<double> map) {
     return map([](double x) { return std::exp(x); });
   case Fn::Log:
     return map([](double x) { return std::log(x); });
+  case Fn::Exp2:
+    return map([](double x) { return std::exp2(x); });
+  case Fn::Log2:
+    return map([](double x) { return std::log2(x); });
   case Fn::Log1p:
     return map([](double x) { return std::log1p(x); });
   case Fn::Sqrt:

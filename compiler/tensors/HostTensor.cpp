@@ -97,6 +97,29 @@ std::string HostTensor::describe() const {
   return fmt::format("{}[{}]", nameOf(elementType).str(), fmt::join(dimensions, ", "));
 }
 
+HostTensor packNibbles(const HostTensor &tensor) {
+  if (tensor.type() != ElementType::F4E2M1)
+    return tensor;
+  std::vector<int64_t> shape = tensor.shape();
+  expect(!shape.empty() && shape.back() % 2 == 0, "a row of f4e2m1 ends within a byte");
+  shape.back() /= 2;
+  HostTensor bytes(ElementType::U8, shape);
+  for (int64_t i = 0, size = bytes.size(); i < size; ++i)
+    bytes.data()[i] = tensor.data()[2 * i] | tensor.data()[2 * i + 1] << 4;
+  return bytes;
+}
+
+HostTensor unpackNibbles(const HostTensor &tensor, ElementType type) {
+  if (type != ElementType::F4E2M1)
+    return tensor;
+  std::vector<int64_t> shape = tensor.shape();
+  shape.back() *= 2;
+  HostTensor values(type, shape);
+  for (int64_t i = 0, size = values.size(); i < size; ++i)
+    values.data()[i] = tensor.data()[i / 2] >> 4 * (i % 2) & std::byte{15};
+  return values;
+}
+
 bool sameBits(const HostTensor &a, const HostTensor &b) {
   return a.type() == b.type() && a.shape() == b.shape() &&
          (a.size() == 0 || std::memcmp(a.data(), b.data(), a.byteSize()) == 0);

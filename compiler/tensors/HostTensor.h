@@ -53,6 +53,12 @@ private:
 /// By name. An `inout` is among both a call's inputs and its outputs.
 using TensorMap = std::map<std::string, HostTensor, std::less<>>;
 
+/// As files and kernels hold it: a tensor of f4e2m1 becomes bytes, with half its last axis. Any
+/// other stays as it is.
+HostTensor packNibbles(const HostTensor &tensor);
+/// The reverse, for a tensor that should have that type.
+HostTensor unpackNibbles(const HostTensor &tensor, ElementType type);
+
 /// Whether type, shape and bytes are all equal.
 bool sameBits(const HostTensor &a, const HostTensor &b);
 

@@ -152,10 +152,13 @@ private:
     extents.push_back(extent);
 
     std::optional<ElementType> type = parseSafetensorsType(*dtype);
-    if (!type) {
+    bool hasNibbles = type == ElementType::F4E2M1;
+    if (!type || (hasNibbles && (shape.empty() || shape.back() % 2 != 0))) {
       file.unsupported.emplace(name, *dtype);
       return;
     }
+    if (hasNibbles)
+      shape.back() /= 2;
     uint64_t needed = byteWidth(*type);
     for (int64_t size : shape)
       needed = llvm::SaturatingMultiply<uint64_t>(needed, size);
@@ -166,7 +169,7 @@ private:
       refuse("tensor '{}' is {}, which takes {} bytes, but its data_offsets span {}", name.str(),
              tensor.describe(), needed == UINT64_MAX ? "over 2^64" : std::to_string(needed),
              extent.end - extent.begin);
-    file.tensors.emplace(name, std::move(tensor));
+    file.tensors.emplace(name, unpackNibbles(tensor, *type));
   }
 
   void checkCoverage() {
@@ -190,9 +193,9 @@ private:
   TensorFile file;
 };
 
-/// Fills `header`, and returns it and the tensors' bytes in file order.
+/// Fills `header` and `stored`, and returns their bytes in file order.
 std::vector<std::string_view> layOut(const TensorMap &tensors, const Metadata &metadata,
-                                     std::string &header) {
+                                     std::string &header, std::vector<HostTensor> &stored) {
   // Wide types go first, so that every tensor is aligned.
   auto order = llvm::to_vector(llvm::make_pointer_range(tensors));
   llvm::sort(order, [](const auto *a, const auto *b) {
@@ -212,11 +215,12 @@ std::vector<std::string_view> layOut(const TensorMap &tensors, const Metadata &m
   for (const auto &[name, tensor] : llvm::make_pointee_range(order)) {
     if (name == metadataKey)
       throw InputError("a safetensors file cannot hold a tensor named __metadata__: rename it");
+    const HostTensor &bytes = stored.emplace_back(packNibbles(tensor));
     entries[legal(name)] = json::Object{{"dtype", safetensorsNameOf(tensor.type())},
                                         {"shape", tensor.shape()},
-                                        {"data_offsets", {offset, offset + tensor.byteSize()}}};
-    offset += tensor.byteSize();
-    pieces.emplace_back(reinterpret_cast<const char *>(tensor.data()), tensor.byteSize());
+                                        {"data_offsets", {offset, offset + bytes.byteSize()}}};
+    offset += bytes.byteSize();
+    pieces.emplace_back(reinterpret_cast<const char *>(bytes.data()), bytes.byteSize());
   }
   header.assign(prefixBytes, '\0');
   llvm::raw_string_ostream(header) << json::Value(std::move(entries));
@@ -246,14 +250,16 @@ TensorFile parseSafetensors(llvm::StringRef bytes, llvm::StringRef name) {
 void writeSafetensors(llvm::raw_ostream &stream, const TensorMap &tensors,
                       const Metadata &metadata) {
   std::string header;
-  for (std::string_view piece : layOut(tensors, metadata, header))
+  std::vector<HostTensor> stored;
+  for (std::string_view piece : layOut(tensors, metadata, header, stored))
     stream << piece;
 }
 
 void writeSafetensors(const std::filesystem::path &path, const TensorMap &tensors,
                       const Metadata &metadata) {
   std::string header;
-  writeFile(path, layOut(tensors, metadata, header));
+  std::vector<HostTensor> stored;
+  writeFile(path, layOut(tensors, metadata, header, stored));
 }
 
 } // namespace kgen

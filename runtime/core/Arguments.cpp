@@ -1,5 +1,5 @@
 // Checks an argument struct, chooses its plan, and turns it into the slots that entries take.
-#include "runtime/core/Internal.h"
+#include "runtime/core/Arrays.h"
 
 using namespace kgen::runtime;
 
@@ -42,49 +42,12 @@ kgen_status checkWeight(const kgen_kernel &kernel, const kgen_variant &variant, 
   return KGEN_OK;
 }
 
-kgen_status checkStride(const kgen_kernel &kernel, const kgen_tensor &tensor, int64_t tokens,
-                        int64_t stride) {
-  if (isWritten(tensor) && stride < tensor.elements)
-    return kgen_fail(KGEN_ERROR_ARGUMENT,
-                     "%s: the stride of the output '%s' is %" PRId64
-                     ", shorter than its row of %" PRId64 " elements",
-                     kernel.symbol, tensor.name, stride, tensor.elements);
-  if (stride < 0)
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the stride of '%s' is negative: %" PRId64,
-                     kernel.symbol, tensor.name, stride);
-  int64_t span = 0;
-  if (__builtin_mul_overflow(tokens - 1, stride, &span) || span > INT64_MAX / 16)
-    return kgen_fail(KGEN_ERROR_ARGUMENT,
-                     "%s: %" PRId64 " rows of '%s' at a stride of %" PRId64
-                     " exceed the address space",
-                     kernel.symbol, tokens, tensor.name, stride);
-  return KGEN_OK;
-}
-
-kgen_status checkArray(const kgen_kernel &kernel, const kgen_tensor &tensor, int64_t tokens,
-                       const void *args) {
-  auto address = readAt<uintptr_t>(args, tensor.offset);
-  int64_t second =
-      argumentAfterPointer(tensor.extent) ? readAt<int64_t>(args, tensor.offset + secondField) : 0;
-  bool isTable = tensor.extent == KGEN_TABLE;
-  if (address == 0 && !(isTable && second == 0))
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: '%s' is a null pointer", kernel.symbol, tensor.name);
-  if (address & (sizeOf(tensor.type) - 1))
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: '%s' is not aligned to its %s elements",
-                     kernel.symbol, tensor.name, kgen_type_name(tensor.type));
-  if (isTable && second < 0)
-    return kgen_fail(KGEN_ERROR_ARGUMENT,
-                     "%s: the height of '%s' is %" PRId64 ": set it to the number of rows",
-                     kernel.symbol, tensor.name, second);
-  return tensor.extent == KGEN_PER_TOKEN ? checkStride(kernel, tensor, tokens, second) : KGEN_OK;
-}
-
 /// Interleaved views are legal, so only equal addresses prove an overlap.
 kgen_status checkAddressIsUnique(const kgen_kernel &kernel, const void *args, size_t offset,
                                  const char *name) {
   auto address = readAt<uintptr_t>(args, offset);
   for (const kgen_tensor &other : items(kernel.tensors, kernel.tensor_count))
-    if (other.extent != KGEN_SCALAR && other.offset != offset &&
+    if (address != 0 && other.extent != KGEN_SCALAR && other.offset != offset &&
         readAt<uintptr_t>(args, other.offset) == address)
       return kgen_fail(KGEN_ERROR_ARGUMENT,
                        "%s: '%s' is written, and may not overlap '%s', which has the same address",
@@ -93,38 +56,36 @@ kgen_status checkAddressIsUnique(const kgen_kernel &kernel, const void *args, si
 }
 
 /// The first tensor that is less aligned than the plan needs, or -1.
-int32_t firstMisaligned(const kgen_kernel &kernel, const kgen_plan &plan, const void *args) {
-  for (int32_t i = 0; plan.alignments && i < kernel.tensor_count; ++i) {
-    const kgen_tensor &tensor = kernel.tensors[i];
-    if (tensor.extent == KGEN_SCALAR || plan.alignments[i] <= 1)
-      continue;
-    auto bits = readAt<uint64_t>(args, tensor.offset);
-    if (tensor.extent == KGEN_PER_TOKEN)
-      bits |= readAt<uint64_t>(args, tensor.offset + secondField) * sizeOf(tensor.type);
-    if (bits & (plan.alignments[i] - 1))
+int32_t firstMisaligned(const Sizes &sizes, const kgen_plan &plan, const void *args) {
+  for (int32_t i = 0; plan.alignments && i < sizes.kernel.tensor_count; ++i) {
+    const kgen_tensor &tensor = sizes.kernel.tensors[i];
+    if (tensor.extent != KGEN_SCALAR &&
+        !ArrayPlace(sizes, tensor, args).isAlignedTo(plan.alignments[i]))
       return i;
   }
   return -1;
 }
 
-const kgen_plan *choosePlan(const kgen_kernel &kernel, const kgen_variant &variant, int64_t tokens,
+const kgen_plan *choosePlan(const Sizes &sizes, const kgen_variant &variant, int64_t tokens,
                             const void *args) {
   for (const kgen_plan &plan : items(variant.plans, variant.plan_count - 1))
-    if (tokens <= plan.max_tokens && firstMisaligned(kernel, plan, args) < 0)
+    if (tokens <= plan.max_tokens && firstMisaligned(sizes, plan, args) < 0)
       return &plan;
   return &variant.plans[variant.plan_count - 1];
 }
 
-kgen_status checkForcedPlan(const kgen_kernel &kernel, const kgen_variant &variant,
-                            const kgen_plan *plan, const void *args) {
+kgen_status checkForcedPlan(const Sizes &sizes, const kgen_variant &variant, const kgen_plan *plan,
+                            const void *args) {
+  const kgen_kernel &kernel = sizes.kernel;
   if (plan < variant.plans || plan >= variant.plans + variant.plan_count)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the plan is not one of the %s variant's",
                      kernel.symbol, variant.name);
-  if (int32_t index = firstMisaligned(kernel, *plan, args); index >= 0)
-    return kgen_fail(KGEN_ERROR_ARGUMENT,
-                     "%s: the plan '%s' needs '%s' and its stride aligned to %" PRId64 " bytes",
-                     kernel.symbol, plan->schedule, kernel.tensors[index].name,
-                     plan->alignments[index]);
+  if (int32_t index = firstMisaligned(sizes, *plan, args); index >= 0)
+    return kgen_fail(
+        KGEN_ERROR_ARGUMENT,
+        "%s: the plan '%s' needs '%s' and its stride aligned to %" PRId64 " bytes%s", kernel.symbol,
+        plan->schedule, kernel.tensors[index].name, plan->alignments[index],
+        formOf(kernel, kernel.tensors[index]).isStrided ? ", and a last stride of 1" : "");
   return KGEN_OK;
 }
 
@@ -145,13 +106,13 @@ kgen_status checkWorkspace(const kgen_kernel &kernel, const void *args, size_t n
   return checkAddressIsUnique(kernel, args, kernel.workspace_offset, "workspace");
 }
 
-kgen_status checkTensors(const kgen_kernel &kernel, const kgen_variant &variant, int64_t tokens,
-                         const void *args) {
+kgen_status checkTensors(const Sizes &sizes, const kgen_variant &variant, const void *args) {
+  const kgen_kernel &kernel = sizes.kernel;
   for (int32_t i = 0; i < kernel.tensor_count; ++i) {
     const kgen_tensor &tensor = kernel.tensors[i];
     if (tensor.extent != KGEN_SCALAR)
       KGEN_TRY(tensor.role == KGEN_WEIGHT ? checkWeight(kernel, variant, i, args)
-                                          : checkArray(kernel, tensor, tokens, args));
+                                          : ArrayPlace(sizes, tensor, args).check());
     if (isWritten(tensor))
       KGEN_TRY(checkAddressIsUnique(kernel, args, tensor.offset, tensor.name));
   }
@@ -167,20 +128,40 @@ kgen_status checkGroupCounts(const kgen_kernel &kernel, const kgen_plan &plan, i
   return KGEN_OK;
 }
 
-void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, uint64_t *slots,
+void fillSlots(const Sizes &sizes, const void *args, bool usesWorkspace, uint64_t *slots,
                kgen_slot_kind *kinds) {
-  auto add = [&](uint64_t value, kgen_slot_kind kind) {
+  const kgen_kernel &kernel = sizes.kernel;
+  auto add = [&](uint64_t value, kgen_slot_kind kind = KGEN_SLOT_I64) {
     *slots++ = value;
     if (kinds)
       *kinds++ = kind;
   };
-  forEachArgument(kernel, [&](ArgumentKind kind, const kgen_tensor *tensor) {
-    if (kind == ArgumentKind::Value)
-      return add(scalarSlot(*tensor, args), isFloat(tensor->type) ? KGEN_SLOT_F32 : KGEN_SLOT_I64);
-    auto field = readAt<uint64_t>(args, fieldOffset(kernel, kind, tensor));
-    if (kind == ArgumentKind::Workspace)
-      return add(usesWorkspace ? field : 0, KGEN_SLOT_POINTER);
-    add(field, kind == ArgumentKind::Pointer ? KGEN_SLOT_POINTER : KGEN_SLOT_I64);
+  auto isGiven = [&](const kgen_tensor &tensor) {
+    return tensor.extent == KGEN_SCALAR ? readAt<uint8_t>(args, givenOffset(tensor)) != 0
+                                        : readAt<uintptr_t>(args, tensor.offset) != 0;
+  };
+  forEachArgument(kernel, [&](ArgumentKind kind, const kgen_tensor *tensor, int32_t axis) {
+    switch (kind) {
+    case ArgumentKind::Tokens:
+      return add(readAt<uint64_t>(args, 0));
+    case ArgumentKind::Value:
+      return add(
+          formOf(kernel, *tensor).isOptional && !isGiven(*tensor) ? 0 : scalarSlot(*tensor, args),
+          isFloat(tensor->type) ? KGEN_SLOT_F32 : KGEN_SLOT_I64);
+    case ArgumentKind::Pointer:
+      return add(readAt<uint64_t>(args, tensor->offset), KGEN_SLOT_POINTER);
+    case ArgumentKind::Height:
+      return add(ArrayPlace(sizes, *tensor, args).height);
+    case ArgumentKind::Stride:
+      return add(ArrayPlace(sizes, *tensor, args).strides[axis]);
+    case ArgumentKind::Given:
+      return add(isGiven(*tensor));
+    case ArgumentKind::Workspace:
+      for (int32_t i = 0; sizes.family && i < sizes.family->size_count; ++i)
+        add(sizes.ofStep(sizes.family->sizes[i]));
+      return add(usesWorkspace ? readAt<uint64_t>(args, kernel.workspace_offset) : 0,
+                 KGEN_SLOT_POINTER);
+    }
   });
 }
 
@@ -188,6 +169,7 @@ void fillSlots(const kgen_kernel &kernel, const void *args, bool usesWorkspace, 
 
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
+inline namespace v2 {
 
 KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type) {
   constexpr uint32_t infinity = 0x7f800000, leadingBit = 0x00800000;
@@ -199,6 +181,10 @@ KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type) {
   uint32_t sign = bits & 0x80000000, magnitude = bits ^ sign;
   if (type == KGEN_F32 || magnitude > infinity)
     return bits;
+  if (type == KGEN_F8E8M0) { // It has no sign, no zero and no mantissa to be even.
+    magnitude = (magnitude + leadingBit / 2 - (magnitude < leadingBit)) & ~(leadingBit - 1);
+    return magnitude == 0 ? leadingBit / 2 : magnitude > largest ? largest : magnitude;
+  }
   int exponent = magnitude < leadingBit ? 1 : static_cast<int>(magnitude >> 23);
   int dropped =
       23 - format.mantissaBits + (exponent < leastExponent ? leastExponent - exponent : 0);
@@ -214,12 +200,16 @@ KGEN_WEAK uint32_t roundToType(uint32_t bits, kgen_type type) {
 KGEN_WEAK kgen_status checkVariant(const kgen_kernel *kernel, const kgen_variant *variant) {
   if (!kernel)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
+  if (Cases(*kernel).areOthers())
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: this needs one of its cases: see kgen_select",
+                     kernel->symbol);
   if (variant < kernel->variants || variant >= kernel->variants + kernel->variant_count)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the variant is null, or another kernel's",
                      kernel->symbol);
   return KGEN_OK;
 }
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime
 
@@ -227,18 +217,23 @@ KGEN_WEAK void kgen_args_init(const kgen_kernel *kernel, void *args) {
   if (!kernel || !args)
     return; // The run that follows reports it.
   std::memset(args, 0, kernel->args_size);
-  for (const kgen_tensor &tensor : items(kernel->tensors, kernel->tensor_count))
-    if (tensor.extent == KGEN_PER_TOKEN)
-      writeAt(args, tensor.offset + secondField, tensor.elements);
-    else if (tensor.extent == KGEN_TABLE) // A height of 0 would make every lookup miss in silence.
-      writeAt(args, tensor.offset + secondField, int64_t{-1});
+  const kgen_family *family = kgen_family_of(kernel);
+  for (int32_t i = 0; family && i < family->parameter_count; ++i)
+    writeAt(args, family->parameters[i].offset, int64_t{KGEN_UNSET});
+  forEachArgument(*kernel, [&](ArgumentKind kind, const kgen_tensor *tensor, int32_t axis) {
+    if (kind == ArgumentKind::Stride)
+      writeAt(args, strideOffset(*tensor, axis), family ? int64_t{KGEN_DENSE} : tensor->elements);
+    else if (kind == ArgumentKind::Height) // A height of 0 would make every lookup miss in silence.
+      writeAt(args, tensor->offset + secondField, int64_t{-1});
+  });
 }
 
 KGEN_WEAK size_t kgen_slot_count(const kgen_kernel *kernel) {
   if (!kernel)
     return 0;
-  size_t count = 0;
-  forEachArgument(*kernel, [&](ArgumentKind, const kgen_tensor *) { ++count; });
+  const kgen_family *family = kgen_family_of(kernel);
+  size_t count = family ? family->size_count : 0;
+  forEachArgument(*kernel, [&](ArgumentKind, const kgen_tensor *, int32_t) { ++count; });
   return count;
 }
 
@@ -255,27 +250,29 @@ KGEN_WEAK kgen_status kgen_bind(const kgen_kernel *kernel, const kgen_variant *v
   if (tokens < 0)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `tokens` is negative: %" PRId64, kernel->symbol,
                      tokens);
-  if (tokens == 0) {
+  Sizes sizes(*kernel, args);
+  KGEN_TRY(sizes.check());
+  if (tokens == 0 && !runsWithoutTokens(variant->plans[0])) {
     *plan = nullptr;
     return KGEN_OK;
   }
-  KGEN_TRY(checkTensors(*kernel, *variant, tokens, args));
+  KGEN_TRY(checkTensors(sizes, *variant, args));
 
   // Without a forced plan, ask for all that the size query gave, even if this plan uses less: a
   // short workspace should not wait for another alignment or another device to show itself.
   size_t workspace = 0;
   if (*plan) {
-    KGEN_TRY(checkForcedPlan(*kernel, *variant, *plan, args));
+    KGEN_TRY(checkForcedPlan(sizes, *variant, *plan, args));
     workspace = kgen_plan_workspace_size(*plan, tokens);
   } else {
-    *plan = choosePlan(*kernel, *variant, tokens, args);
+    *plan = choosePlan(sizes, *variant, tokens, args);
     workspace = workspaceSize(*kernel, variant->target, tokens);
   }
   if (workspace != 0)
     KGEN_TRY(checkWorkspace(*kernel, args, workspace));
   if (variant->target == KGEN_XPU || variant->target == KGEN_CUDA)
     KGEN_TRY(checkGroupCounts(*kernel, **plan, tokens));
-  fillSlots(*kernel, args, workspace != 0, slots, kinds);
+  fillSlots(sizes, args, workspace != 0, slots, kinds);
   return KGEN_OK;
 }
 
@@ -308,3 +305,8 @@ KGEN_WEAK kgen_status kgen_bind_pack(const kgen_kernel *kernel, int32_t tensor,
   *packing = findPacking(*variant, tensor);
   return KGEN_OK;
 }
+
+KGEN_FIRST_NAME(kgen_args_init);
+KGEN_FIRST_NAME(kgen_bind);
+KGEN_FIRST_NAME(kgen_bind_pack);
+KGEN_FIRST_NAME(kgen_slot_count);

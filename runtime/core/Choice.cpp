@@ -110,11 +110,12 @@ kgen_status chooseOnHost(const kgen_kernel &kernel, const ForcedBackends &forced
     return chooseOfHostTarget(kernel, KGEN_REF, forced.variantOf(KGEN_REF), chosen);
   const kgen_variant *reference =
       forced.allows(KGEN_REF) ? kgen_find_variant(&kernel, KGEN_REF, "ref") : nullptr;
-  if (!reference || !__atomic_load_n(kernel.reported, __ATOMIC_RELAXED)) {
+  uint32_t *reported = kernel.reported ? kernel.reported : kgen_family_of(&kernel)->reported;
+  if (!reference || !__atomic_load_n(reported, __ATOMIC_RELAXED)) {
     kgen_status status = chooseOfHostTarget(kernel, KGEN_CPU, forced.variantOf(KGEN_CPU), chosen);
     if (status == KGEN_OK || !reference)
       return status;
-    if (!__atomic_exchange_n(kernel.reported, 1, __ATOMIC_RELAXED))
+    if (!__atomic_exchange_n(reported, 1, __ATOMIC_RELAXED))
       kgen_notify("%s; falling back to ref", kgen_last_error());
   }
   *chosen = reference;
@@ -159,6 +160,7 @@ KGEN_WEAK kgen_status kgen_choose(const kgen_kernel *kernel, kgen_target target,
                                   const kgen_queue *queue, const kgen_variant **variant) {
   if (!kernel || !variant || static_cast<unsigned>(target) > KGEN_REF)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "kgen_choose: a null pointer, or an unknown target");
+  kernel = &Cases(*kernel)[0];
   const ForcedBackends &forced = ForcedBackends::get();
   KGEN_TRY(forced.check());
   kgen_device *handle = queue ? queue->device : nullptr;
@@ -186,6 +188,11 @@ KGEN_WEAK kgen_status kgen_load(const kgen_kernel *kernel, kgen_device *device) 
                      "%s: no device was given: see kgen_xpu_open and kgen_cuda_open",
                      kernel->symbol);
   KGEN_TRY(checkNotInherited(*kernel, device));
+  if (Cases cases(*kernel); cases.areOthers()) {
+    for (int32_t i = 0; i < cases.count(); ++i)
+      KGEN_TRY(kgen_load(&cases[i], device));
+    return KGEN_OK;
+  }
   Device &open = *Device::of(device);
   if (open.find(kernel))
     return KGEN_OK;
@@ -193,6 +200,12 @@ KGEN_WEAK kgen_status kgen_load(const kgen_kernel *kernel, kgen_device *device) 
   KGEN_TRY(forced.check());
   const char *variant = forced.variantOf(open.target);
   KGEN_TRY(forced.blame(checkHasVariant(*kernel, open.target, variant)));
+  if (open.target == KGEN_XPU && kgen_family_of(kernel) && !open.knowsFamilies() &&
+      kgen_find_variant(kernel, KGEN_XPU, "dpas")) {
+    kgen_notify("%s: an older folder's runtime opened this device; falling back to portable",
+                kernel->symbol);
+    variant = "portable";
+  }
   return forced.blame(open.load(*kernel, variant));
 }
 
@@ -203,3 +216,6 @@ KGEN_WEAK kgen_status kgen_load_variant(const kgen_kernel *kernel, const kgen_va
   return device ? Device::of(device)->loadVariant(*kernel, *variant)
                 : checkCpuRuns(*kernel, *variant);
 }
+
+KGEN_FIRST_NAME(kgen_choose);
+KGEN_FIRST_NAME(kgen_load);

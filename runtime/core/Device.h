@@ -61,6 +61,9 @@ public:
   /// Modules use their device, so this comes before the destructor.
   void unloadAll();
 
+  /// If not, it would check a family's matrix variant with the wrong arguments.
+  bool knowsFamilies() const { return *static_cast<const volatile uintptr_t *>(&revision) == 1; }
+
   const kgen_target target;
 
 private:
@@ -76,6 +79,8 @@ private:
 
   std::recursive_mutex loading;
   std::atomic<Entry *> buckets[bucketCount] = {};
+  /// A device that the first runtime of this ABI opened has a pointer here, and so an even number.
+  const uintptr_t revision = 1;
 };
 
 inline kgen_status outOfMemory() { return kgen_fail(KGEN_ERROR_RESOURCES, "out of host memory"); }
@@ -106,9 +111,11 @@ inline kgen_status checkNotInherited(const kgen_kernel &kernel, const kgen_devic
 /// Fails unless `device` is this process's, and of the target: null for cpu and ref.
 kgen_status checkDevice(const kgen_kernel &kernel, kgen_target target, kgen_device *device);
 
+inline namespace v2 {
 /// Checks the arguments and runs them. `module` is null on the host, and *plan is as in kgen_bind.
 kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
                   const void *args, const kgen_queue &queue, const kgen_plan **plan);
+} // namespace v2
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

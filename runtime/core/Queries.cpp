@@ -11,46 +11,6 @@ bool serves(const kgen_variant &variant, kgen_target target) {
   return target == KGEN_AUTO || variant.target == target;
 }
 
-kgen_status checkBuiltFor(const kgen_kernel *kernel, kgen_target target) {
-  if (!kernel)
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
-  for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count))
-    if (serves(variant, target))
-      return KGEN_OK;
-  return notBuiltFor(*kernel, target);
-}
-
-struct ShapeText {
-  char text[128];
-
-  ShapeText(kgen_type type, int32_t rank, const int64_t *shape) {
-    int length = std::snprintf(text, sizeof text, "%s[", kgen_type_name(type));
-    for (int32_t axis = 0; axis < rank && axis < 4; ++axis)
-      length += std::snprintf(text + length, sizeof text - length, axis ? ", %" PRId64 : "%" PRId64,
-                              shape[axis]);
-    std::snprintf(text + length, sizeof text - length, "]");
-  }
-};
-
-kgen_status checkHasTensor(const kgen_kernel &kernel, const kgen_tensor_query &query) {
-  if (!query.name || query.rank < 0 || query.rank > 4)
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: a query needs a name, and a rank from 0 to 4",
-                     kernel.symbol);
-  for (const kgen_tensor &tensor : items(kernel.tensors, kernel.tensor_count)) {
-    if (std::strcmp(tensor.name, query.name) != 0)
-      continue;
-    bool same = tensor.type == query.type && tensor.rank == query.rank;
-    for (int32_t axis = 0; same && axis < tensor.rank; ++axis)
-      same = tensor.shape[axis] == query.shape[axis];
-    if (same)
-      return KGEN_OK;
-    return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s: '%s' was built as %s, not %s", kernel.symbol,
-                     tensor.name, ShapeText(tensor.type, tensor.rank, tensor.shape).text,
-                     ShapeText(query.type, query.rank, query.shape).text);
-  }
-  return kgen_fail(KGEN_ERROR_UNAVAILABLE, "%s has no tensor '%s'", kernel.symbol, query.name);
-}
-
 } // namespace
 
 namespace kgen::runtime {
@@ -61,8 +21,24 @@ KGEN_WEAK kgen_status notBuiltFor(const kgen_kernel &kernel, kgen_target target)
                    kernel.symbol, kgen_target_name(target));
 }
 
+inline namespace v2 {
+
+KGEN_WEAK kgen_status checkBuiltFor(const kgen_kernel *kernel, kgen_target target) {
+  if (!kernel)
+    return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
+  const kgen_kernel &first = Cases(*kernel)[0];
+  for (const kgen_variant &variant : items(first.variants, first.variant_count))
+    if (serves(variant, target))
+      return KGEN_OK;
+  return notBuiltFor(*kernel, target);
+}
+
 KGEN_WEAK size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, int64_t tokens) {
   size_t most = 0;
+  Cases cases(kernel);
+  for (int32_t i = 0; cases.areOthers() && i < cases.count(); ++i)
+    if (size_t bytes = workspaceSize(cases[i], target, tokens); bytes > most)
+      most = bytes;
   for (const kgen_variant &variant : items(kernel.variants, kernel.variant_count)) {
     if (!serves(variant, target))
       continue;
@@ -78,6 +54,8 @@ KGEN_WEAK size_t workspaceSize(const kgen_kernel &kernel, kgen_target target, in
   }
   return most;
 }
+
+} // namespace v2
 
 KGEN_WEAK const kgen_packing *findPacking(const kgen_variant &variant, int32_t tensor) {
   for (const kgen_packing &packing : items(variant.packings, variant.packing_count))
@@ -101,6 +79,8 @@ KGEN_WEAK const char *kgen_type_name(kgen_type type) {
 KGEN_WEAK size_t kgen_type_size(kgen_type type) { return isKnown(type) ? sizeOf(type) : 0; }
 
 KGEN_WEAK size_t kgen_plan_workspace_size(const kgen_plan *plan, int64_t tokens) {
+  if (plan && tokens == 0 && runsWithoutTokens(*plan))
+    tokens = 1;
   if (!plan || tokens <= 0 || plan->workspace_bytes_per_token == 0)
     return 0;
   auto multiple = static_cast<size_t>(plan->workspace_token_multiple);
@@ -112,12 +92,14 @@ KGEN_WEAK size_t kgen_plan_workspace_size(const kgen_plan *plan, int64_t tokens)
 
 KGEN_WEAK int64_t kgen_group_count(const kgen_launch *launch, int64_t tokens) {
   int64_t groups = 0;
-  if (!launch || tokens <= 0)
+  if (!launch || tokens < 0)
     return 0;
   for (const kgen_grid_part &part : items(launch->parts, launch->part_count)) {
     int64_t more = 0;
-    if (__builtin_mul_overflow((tokens - 1) / part.tokens_per_tile + 1, part.groups_per_tile,
-                               &more) ||
+    int64_t tiles = part.tokens_per_tile == 0 ? 1
+                    : tokens == 0             ? 0
+                                              : (tokens - 1) / part.tokens_per_tile + 1;
+    if (__builtin_mul_overflow(tiles, part.groups_per_tile, &more) ||
         __builtin_add_overflow(groups, more, &groups))
       return INT64_MAX;
   }
@@ -142,6 +124,12 @@ KGEN_WEAK kgen_status kgen_packed_size(const kgen_kernel *kernel, int32_t tensor
   if (!bytes)
     return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `bytes` is null", kernel->symbol);
   *bytes = 0;
+  Cases cases(*kernel);
+  for (int32_t i = 0; cases.areOthers() && i < cases.count(); ++i) {
+    size_t needed = 0;
+    KGEN_TRY(kgen_packed_size(&cases[i], tensor, target, &needed));
+    *bytes = needed > *bytes ? needed : *bytes;
+  }
   for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count)) {
     const kgen_packing *packing = findPacking(variant, tensor);
     if (!packing)
@@ -153,30 +141,20 @@ KGEN_WEAK kgen_status kgen_packed_size(const kgen_kernel *kernel, int32_t tensor
   return KGEN_OK;
 }
 
-KGEN_WEAK kgen_status kgen_accepts(const kgen_kernel *kernel, kgen_target target,
-                                   const kgen_tensor_query *tensors, size_t tensor_count) {
-  KGEN_TRY(checkBuiltFor(kernel, target));
-  if (!tensors && tensor_count != 0)
-    return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: `tensors` is null", kernel->symbol);
-  for (size_t i = 0; i < tensor_count; ++i)
-    KGEN_TRY(checkHasTensor(*kernel, tensors[i]));
-  return KGEN_OK;
-}
-
-KGEN_WEAK const kgen_kernel *kgen_find(const kgen_kernel *const *kernels, size_t kernel_count,
-                                       kgen_target target, const kgen_tensor_query *tensors,
-                                       size_t tensor_count) {
-  for (size_t i = 0; kernels && i < kernel_count; ++i)
-    if (kgen_accepts(kernels[i], target, tensors, tensor_count) == KGEN_OK)
-      return kernels[i];
-  return nullptr;
-}
-
 KGEN_WEAK const kgen_variant *kgen_find_variant(const kgen_kernel *kernel, kgen_target target,
                                                 const char *name) {
+  kernel = kernel ? &Cases(*kernel)[0] : nullptr;
   if (kernel && name)
     for (const kgen_variant &variant : items(kernel->variants, kernel->variant_count))
       if (serves(variant, target) && std::strcmp(variant.name, name) == 0)
         return &variant;
   return nullptr;
 }
+
+KGEN_FIRST_NAME(kgen_find_variant);
+KGEN_FIRST_NAME(kgen_group_count);
+KGEN_FIRST_NAME(kgen_packed_size);
+KGEN_FIRST_NAME(kgen_plan_workspace_size);
+KGEN_FIRST_NAME(kgen_type_name);
+KGEN_FIRST_NAME(kgen_type_size);
+KGEN_FIRST_NAME(kgen_workspace_size);

@@ -80,6 +80,8 @@ kgen_status followMemory(const kgen_kernel &kernel, const void *args, kgen_queue
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
+inline namespace v2 {
+
 KGEN_WEAK kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &variant, Module *module,
                             const void *args, const kgen_queue &queue, const kgen_plan **plan) {
   size_t count = kgen_slot_count(&kernel);
@@ -94,6 +96,7 @@ KGEN_WEAK kgen_status runOn(const kgen_kernel &kernel, const kgen_variant &varia
   return KGEN_OK;
 }
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime
 
@@ -113,7 +116,10 @@ KGEN_WEAK kgen_status kgen_run_variant(const kgen_kernel *kernel, const kgen_var
 KGEN_WEAK kgen_status kgen_run(const kgen_kernel *kernel, kgen_target target, const void *args,
                                const kgen_queue *queue) {
   kgen_queue where = queue ? *queue : callingThread;
-  if (target == KGEN_AUTO && where.device && kernel && args && readAt<int64_t>(args, 0) > 0)
+  if (kgen_family_of(kernel))
+    KGEN_TRY(kgen_select(kernel, args, &kernel));
+  if (target == KGEN_AUTO && where.device && kernel && args &&
+      (readAt<int64_t>(args, 0) > 0 || runsWithoutTokens(kernel->variants[0].plans[0])))
     KGEN_TRY(followMemory(*kernel, args, where));
   const kgen_variant *variant = nullptr;
   KGEN_TRY(kgen_choose(kernel, target, &where, &variant));
@@ -147,6 +153,8 @@ KGEN_WEAK kgen_status kgen_pack(const kgen_kernel *kernel, int32_t tensor, kgen_
                                 const void *source, void *buffer, size_t buffer_bytes,
                                 kgen_packed *packed, const kgen_queue *queue) {
   kgen_queue where = queue ? *queue : callingThread;
+  if (kernel && Cases(*kernel).count() == 1)
+    kernel = &Cases(*kernel)[0];
   if (where.device && kernel && source && buffer && target == KGEN_AUTO) {
     KGEN_TRY(checkNotInherited(*kernel, where.device));
     const Device &device = *Device::of(where.device);
@@ -163,3 +171,9 @@ KGEN_WEAK kgen_status kgen_pack(const kgen_kernel *kernel, int32_t tensor, kgen_
   KGEN_TRY(kgen_choose(kernel, target, &where, &variant));
   return kgen_pack_variant(kernel, tensor, variant, source, buffer, buffer_bytes, packed, &where);
 }
+
+KGEN_FIRST_NAME(kgen_last_run);
+KGEN_FIRST_NAME(kgen_pack);
+KGEN_FIRST_NAME(kgen_pack_variant);
+KGEN_FIRST_NAME(kgen_run);
+KGEN_FIRST_NAME(kgen_run_variant);

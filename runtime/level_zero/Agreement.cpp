@@ -1,4 +1,5 @@
 // The check that a matrix variant must pass on a device before it is used there.
+#include "runtime/core/Sizes.h"
 #include "runtime/level_zero/Session.h"
 
 #ifdef KGEN_HAS_LEVEL_ZERO
@@ -9,6 +10,11 @@ namespace {
 /// Two whole matrix tiles and part of a third.
 constexpr int64_t trialTokens = 19;
 constexpr int64_t trialTableHeight = 4;
+
+/// The other floats are filled and compared as bytes.
+bool isSignedFloat(kgen_type type) {
+  return isFloat(type) && type != KGEN_F8E8M0 && type != KGEN_F4E2M1;
+}
 
 int signBitOf(kgen_type type) { return 8 * factsOf(type).bytes - 1; }
 
@@ -41,7 +47,7 @@ void fillTrialValues(char *data, const kgen_tensor &tensor, size_t count, uint64
   for (size_t i = 0; i < count; ++i) {
     seed = seed * 6364136223846793005 + 1442695040888963407;
     uint64_t random = seed >> 60, bits = random & (factsOf(tensor.type).isBool ? 1 : 3);
-    if (isFloat(tensor.type)) {
+    if (isSignedFloat(tensor.type)) {
       const FloatFormat &format = factsOf(tensor.type);
       uint64_t exponent = format.exponentBias - shrink - (random >> 1 & 1);
       bits = (random >> 2 & 1) << signBitOf(tensor.type) | exponent << format.mantissaBits |
@@ -52,7 +58,7 @@ void fillTrialValues(char *data, const kgen_tensor &tensor, size_t count, uint64
 }
 
 bool valuesAgree(const char *got, const char *want, kgen_type type, size_t count) {
-  if (!isFloat(type))
+  if (!isSignedFloat(type))
     return std::memcmp(got, want, count * sizeOf(type)) == 0;
   double mean = 0;
   for (size_t i = 0; i < count; ++i)
@@ -87,7 +93,9 @@ public:
       return outOfMemory();
     KGEN_TRY(session.open());
     queue = {device.handle(), session.list, nullptr, 0};
+    kgen_args_init(&kernel, args.get());
     writeAt(args.get(), 0, trialTokens);
+    KGEN_TRY(chooseParameters());
     for (int32_t i = 0; i < kernel.tensor_count; ++i)
       KGEN_TRY(prepareTensor(i, trusted));
 
@@ -136,7 +144,10 @@ public:
     for (int32_t i = 0; i < kernel.tensor_count; ++i) {
       const kgen_tensor &tensor = kernel.tensors[i];
       const TrialArray &array = arrays[i];
-      size_t rows = array.kept ? (tensor.extent == KGEN_PER_TOKEN ? trialTokens : 1) : 0;
+      size_t rows = array.kept ? (tensor.extent == KGEN_PER_TOKEN ? trialTokens
+                                  : tensor.extent == KGEN_TABLE   ? trialTableHeight
+                                                                  : 1)
+                               : 0;
       for (size_t row = 0; row < rows; ++row) {
         size_t offset = row * (array.count / rows) * sizeOf(tensor.type);
         if (!valuesAgree(array.data + offset, array.kept + offset, tensor.type, tensor.elements))
@@ -152,6 +163,26 @@ private:
     char *kept; ///< Only for outputs.
     size_t count;
   };
+
+  /// Any that pass the case's checks: the largest, or else some near a power of two below those.
+  kgen_status chooseParameters() {
+    const kgen_family *family = kgen_family_of(&kernel);
+    constexpr int tries = 10000;
+    uint64_t seed = 0;
+    for (int attempt = 0; family && attempt < tries; ++attempt) {
+      for (const kgen_parameter &parameter : items(family->parameters, family->parameter_count)) {
+        seed = seed * 6364136223846793005 + 1442695040888963407;
+        int64_t value =
+            attempt == 0 ? parameter.most
+                         : (parameter.most >> (seed >> 60)) - (seed >> 58 & 1) * (seed >> 50 & 15);
+        writeAt(args.get(), parameter.offset,
+                value < parameter.least || value > parameter.most ? parameter.least : value);
+      }
+      if (Sizes(kernel, args.get()).fit())
+        break;
+    }
+    return Sizes(kernel, args.get()).check();
+  }
 
   kgen_status allocate(size_t bytes, char *&data) {
     ze_host_mem_alloc_desc_t info = {ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, nullptr, 0};
@@ -178,6 +209,8 @@ private:
       array.count = trialTokens * stride;
     } else if (tensor.extent == KGEN_TABLE) {
       writeAt(args.get(), tensor.offset + secondField, trialTableHeight);
+      if (isWritten(tensor)) // Several tokens would race for its rows.
+        writeAt(args.get(), 0, int64_t{1});
       array.count *= trialTableHeight;
     }
     KGEN_TRY(allocate(array.count * sizeOf(tensor.type), array.data));
@@ -214,6 +247,8 @@ private:
 namespace kgen::runtime {
 inline namespace KGEN_ABI_NAMESPACE {
 
+inline namespace v2 {
+
 KGEN_WEAK kgen_status checkAgreement(const XpuContext &xpu, Device &device,
                                      const kgen_kernel &kernel, Module &candidate,
                                      Module &trusted) {
@@ -237,6 +272,7 @@ KGEN_WEAK kgen_status checkAgreement(const XpuContext &xpu, Device &device,
   return KGEN_OK;
 }
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime
 #endif

@@ -76,10 +76,12 @@ private:
   ze_command_queue_handle_t queue = nullptr;
 };
 
+inline namespace v2 {
 /// Runs each plan of `candidate` on made-up inputs, and fails unless it agrees with `trusted`,
 /// which is loaded on `device` and reads the same packed weights.
 kgen_status checkAgreement(const XpuContext &xpu, Device &device, const kgen_kernel &kernel,
                            Module &candidate, Module &trusted);
+} // namespace v2
 
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::runtime

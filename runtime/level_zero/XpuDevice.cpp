@@ -234,3 +234,5 @@ KGEN_WEAK kgen_status kgen_xpu_open([[maybe_unused]] void *ze_context,
                    "the kgen runtime was compiled without Level Zero: KGEN_NO_XPU was defined");
 #endif
 }
+
+KGEN_FIRST_NAME(kgen_xpu_open);

@@ -44,6 +44,9 @@ inline constexpr llvm::StringLiteral elementAttribute = "lane.element";
 inline constexpr llvm::StringLiteral constantAttribute = "lane.constant";
 inline constexpr llvm::StringLiteral alignedAttribute = "lane.aligned";
 
+/// On a strided tensor's pointer: the entry takes its last stride to be 1.
+inline constexpr llvm::StringLiteral contiguousAttribute = "lane.contiguous";
+
 /// The argument that a pointer was advanced from, or null for scratch.
 mlir::BlockArgument argumentBehind(mlir::Value pointer);
 

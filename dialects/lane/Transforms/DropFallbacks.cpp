@@ -15,6 +15,10 @@ void dropFallbacks(ModuleOp module) {
     bool isFallback = entry->removeDiscardableAttr(fallbackAttribute) != nullptr;
     if (!isFallback)
       isNeeded = (isNeeded && !followsFallback) ||
+                 llvm::any_of(llvm::seq(entry.getNumArguments()),
+                              [&](unsigned number) {
+                                return entry.getArgAttr(number, contiguousAttribute) != nullptr;
+                              }) ||
                  llvm::any_of(assumedAlignments(entry), [](int64_t bytes) { return bytes > 1; });
     else if (!isNeeded)
       entry.erase();

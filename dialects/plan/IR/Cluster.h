@@ -16,7 +16,8 @@ struct Ring {
 
   int64_t bytesOfToken() const { return bands * width * row::byteWidth(tensor.getStorage()); }
   bool isCopyable() const {
-    return tensor.getExtent() == row::Extent::PerToken && tensor.getRole() == row::Role::In &&
+    return tensor.isPlain() && tensor.getExtent() == row::Extent::PerToken &&
+           tensor.getRole() == row::Role::In &&
            width * row::byteWidth(tensor.getStorage()) % 16 == 0;
   }
 };

@@ -65,8 +65,11 @@ int64_t threadsOf(Operation *op) {
 }
 
 Grid gridOf(Operation *op) {
-  if (auto stage = dyn_cast<StageOp>(op))
-    return {stage.getTokens(), stage.getParts(), stage.getOrder()};
+  if (auto stage = dyn_cast<StageOp>(op)) {
+    // A table's height is no part of a grid, so a fixed number of groups take its rows in turn.
+    int64_t groups = stage.getFills() ? 2 * targetOf(op).getComputeUnits() : stage.getParts();
+    return {stage.getTokens() * stage.getRowTokens(), groups, stage.getOrder()};
+  }
   auto gemm = cast<GemmOp>(op);
   TargetAttr target = targetOf(op);
   ContractionOp contraction = gemm.getContraction();
@@ -80,6 +83,11 @@ Grid gridOf(Operation *op) {
   if (gemm.getSpreadsParts())
     return {tokens, llvm::divideCeilSigned(gemm.getPartCount(), subgroups), gemm.getOrder()};
   return {tokens * subgroups, gemm.getPartCount(), gemm.getOrder()};
+}
+
+bool spansTokens(ScheduleOp schedule) {
+  return schedule.walk([](StageOp stage) { return WalkResult(success(stage.getRowTokens() == 1)); })
+      .wasInterrupted();
 }
 
 bool GemmOp::isInCluster() { return getParentOp().getClusters() > 0; }
@@ -99,7 +107,8 @@ row::TensorAttr GemmOp::getPlainOperand() {
     operand = view.getInput();
   }
   auto load = operand.getDefiningOp<row::LoadOp>();
-  bool isRows = load && load.getTensor().getExtent() == row::Extent::PerToken &&
+  bool isRows = load && load.getTensor().isPlain() &&
+                load.getTensor().getExtent() == row::Extent::PerToken &&
                 load.getTensor().getRole() != row::Role::Workspace;
   return isRows ? load.getTensor() : nullptr;
 }

@@ -61,7 +61,8 @@ TargetAttr targetOf(mlir::Operation *op);
 LayoutAttr layoutOf(mlir::Value value);
 PackingAttr packingOf(mlir::Value value);
 
-/// A stage's or a GEMM's groups: ceil(tokens / tokensPerTile) * groupsPerTile.
+/// A stage's or a GEMM's groups: ceil(tokens / tokensPerTile) * groupsPerTile. With 0 tokens for a
+/// tile, there is one.
 struct Grid {
   int64_t tokensPerTile = 1;
   int64_t groupsPerTile = 1;
@@ -81,3 +82,11 @@ struct BufferShape {
 
 #define GET_OP_CLASSES
 #include "dialects/plan/IR/PlanOps.h.inc"
+
+namespace kgen::plan {
+
+/// Whether a launch needs what the one before it has done for other tokens, or does not run for
+/// each token. Then one group cannot take a few tokens through all of them.
+bool spansTokens(ScheduleOp schedule);
+
+} // namespace kgen::plan

@@ -16,7 +16,8 @@ defvar Plan_Buffer = MemRefRankOf<[F32, I64, I32, I1], [2]>;
 // Settings are written as `name value`, in any order, and left out where they have their default.
 class Plan_Settings<list<string> valued, list<string> flags = []> {
   // An oilist would print these without their mnemonics, and then not parse them.
-  defvar bare = ["unroll", "row_unroll", "side_unroll", "split", "access_bytes", "short_tiles"];
+  defvar bare = ["unroll", "row_unroll", "side_unroll", "split", "access_bytes", "short_tiles",
+                 "live", "live_rows", "fills"];
   string format = " oilist(" # !interleave(!foreach(name, valued # flags, "`" # name # "` " #
       !if(!empty(!filter(each, bare, !eq(each, name))), "$" # name, "custom<Bare>($" # name # ")")), " | ") # ")";
   string typed = format # " attr-dict `:` functional-type(operands, results)";
@@ -50,15 +51,20 @@ def Plan_KernelOp : Plan_RegionOp<"kernel", (ins StrAttr:$kernel_name, Plan_Tens
 def Plan_ScheduleOp : Plan_RegionOp<"schedule", (ins StrAttr:$label,
     DefaultValuedOptionalAttr<Plan_Positive, "INT64_MAX">:$max_tokens,
     OptionalAttr<DictionaryAttr>:$workspace, Plan_Size:$workspace_bytes, Plan_Count:$token_multiple,
+         Plan_Size:$block_tokens, Plan_Size:$block_bytes,
     OptionalAttr<DenseI64ArrayAttr>:$access_bytes, UnitAttr:$fallback),
     "$label" # Plan_Settings<["max_tokens", "workspace", "workspace_bytes", "token_multiple",
-                              "access_bytes"], ["fallback"]>.format, [HasParent<"KernelOp">]> {
+                             "block_tokens", "block_bytes", "access_bytes"], ["fallback"]>.format, [HasParent<"KernelOp">]> {
   let summary = "One way to run a call: launches, in order";
   let description = [{
     Each token has `workspace_bytes` of the workspace, and `workspace` gives the offsets of the tensors
     there. The tokens are counted up to a multiple of `token_multiple`. `access_bytes` has the widest
     access to each declared tensor; without it, each takes one element. A `fallback` serves the calls
-    that are not aligned enough for the schedules since the last fallback.
+    that are not aligned enough for the schedules since the last fallback. A strided tensor has 0 there
+    if its last axis may have any stride, and must otherwise have 1.
+
+    After the tokens' shares come the rows of the tables in the workspace, of `block_bytes`: one for
+    each `block_tokens` tokens, and one more.
   }];
 }
 
@@ -85,13 +91,19 @@ def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:
 }
 
 def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$parts,
-    Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits),
-    Plan_Settings<["lanes", "parts", "vector", "unroll", "order", "threads"], ["waits"]>.format,
+    Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits,
+         DefaultValuedOptionalAttr<Plan_Natural, "1">:$row_tokens,
+         OptionalAttr<Row_TensorAttr>:$fills),
+    Plan_Settings<["lanes", "parts", "vector", "unroll", "order", "threads", "row_tokens", "fills"],
+                  ["waits"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
     `parts` groups share each token's stores. `vector` and `unroll`, which counts a lane's elements,
     are the most that the passes may give to the layouts and loops inside.
+
+    With `row_tokens`, a team runs once for each block of so many tokens instead, or with 0 once in
+    all. One that `fills` a table runs for each of its rows. `row.token` counts these.
   }];
   let extraClassDeclaration = [{
     int64_t getTokens() { return threadsOf(*this) / getLanes(); }
@@ -214,12 +226,14 @@ def Plan_PackedLoadOp : Plan_Op<"packed_load", [Pure]> {
 
 //===- Loops -------------------------------------------------------------------------------===//
 
-def Plan_SweepOp : Plan_RegionOp<"sweep", (ins Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
-    UnitAttr:$last), Plan_Settings<["unroll", "row_unroll"], ["last"]>.format> {
+def Plan_SweepOp : Plan_RegionOp<"sweep", (ins Plan_Unroll:$unroll, Plan_Unroll:$row_unroll, UnitAttr:$last,
+         OptionalAttr<Row_SizeAttr>:$live, OptionalAttr<Row_SizeAttr>:$live_rows),
+    Plan_Settings<["unroll", "row_unroll", "live", "live_rows"], ["last"]>.format> {
   let summary = "The loops of a streamed layout, around stores of tensors that have it";
   let description = [{
     In each turn, all the `row.store`s read before any writes. A sweep that is `last` updates a tensor
-    in place or reads one, and must wait for every other reader.
+    in place or reads one, and must wait for every other reader. The loops may stop after
+    the `live` columns and the `live_rows`, since the rest is padding.
   }];
   let extraClassDeclaration = [{ LayoutAttr getLayout(); }];
 }
@@ -232,7 +246,8 @@ def Plan_ReduceOp : Plan_Op<"reduce", [AttrSizedOperandSegments,
     Otherwise runs of `vector` elements go to the accumulators in turn, and then the upper half of
     those is folded into the lower until one is left. Any number of lanes can follow that order.
     A chain starts afresh after `restart` steps, to bound its error. One that is `seeded` starts from
-    +0 or an infinity, and one that `compares_bits` orders floats whose sign is clear as integers.
+    +0 or an infinity, and one that `compares_bits` orders floats whose sign is clear as integers. Only the `live` terms count, and
+    results past the `live_rows` are padding.
 
     With accumulators, the input's layout has the results as rows and the terms as columns. Subgroups
     exchange their sums `via` a buffer, and wait first if it is `reused`. With `broadcast`, all lanes
@@ -241,15 +256,16 @@ def Plan_ReduceOp : Plan_Op<"reduce", [AttrSizedOperandSegments,
   let arguments = (ins Row_Combiner:$combiner, Row_Value:$input, Optional<Row_Floats>:$factor,
       Optional<Plan_Buffer>:$into, Optional<Plan_Buffer>:$via, Plan_Size:$axis, Plan_Count:$vector,
       Plan_Size:$accumulators, Plan_Size:$restart, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
-      UnitAttr:$seeded, UnitAttr:$compares_bits, UnitAttr:$broadcast, UnitAttr:$reused);
+      UnitAttr:$seeded, UnitAttr:$compares_bits, UnitAttr:$broadcast, UnitAttr:$reused,
+                       OptionalAttr<Row_SizeAttr>:$live, OptionalAttr<Row_SizeAttr>:$live_rows);
   let results = (outs Optional<Row_Value>:$result);
   let assemblyFormat = "$combiner $input (`*` $factor^)?" # Plan_Settings<["into", "via", "axis",
-      "vector", "accumulators", "restart", "unroll", "row_unroll"],
+      "vector", "accumulators", "restart", "unroll",
+                     "row_unroll", "live", "live_rows"],
       ["seeded", "compares_bits", "broadcast", "reused"]>.typed;
   let builders = [OpBuilder<(ins "::mlir::Type":$type, "row::Combiner":$combiner,
       "::mlir::Value":$input, "::mlir::Value":$factor), [{
-    build($_builder, $_state, type, combiner, input, factor, ::mlir::Value(), ::mlir::Value(), 0, 1, 0,
-          0, nullptr, nullptr);
+    build($_builder, $_state, type, combiner, input, factor, ::mlir::Value(), ::mlir::Value(), 0, 1, 0, 0, nullptr, nullptr, false, false, false, false, nullptr, nullptr);
   }]>];
   let extraClassDeclaration = [{
     int64_t getLength() { return row::shapeOf(getInput())[getAxis()]; }

@@ -169,6 +169,12 @@ LogicalResult LaunchOp::verify() {
 LogicalResult StageOp::verify() {
   if (!llvm::isPowerOf2_64(getLanes()) || threadsOf(*this) % getLanes() != 0)
     return emitOpError("needs a power of two of lanes that divides the group");
+  if (getRowTokens() > 1 &&
+      getRowTokens() != (*this)->getParentOfType<ScheduleOp>().getBlockTokens())
+    return emitOpError("needs the blocks of its schedule");
+  if ((getRowTokens() != 1 && getParentOp().getFusedTokens() > 0) ||
+      (getFills() && getRowTokens() != 0))
+    return emitOpError("can be fused only if it runs for each token, and fill only if it does not");
   return verifyTurn(*this, getLanes() > targetOf(*this).getSubgroup());
 }
 

@@ -10,7 +10,26 @@ namespace kgen::plan {
 
 namespace {
 
-int64_t widestAccess(row::TensorAttr tensor, TargetAttr target) {
+/// Of a tensor whose rows need not be as its shape says. `largest` is the most elements of any.
+int64_t widestLooseAccess(row::TensorAttr tensor, int64_t largest, TargetAttr target) {
+  constexpr int64_t shortRow = 8;
+  ArrayRef<int64_t> shape = tensor.getShape();
+  // Scales and other small tensors are often transposed, and must not rule out this schedule.
+  if (tensor.isStrided() && (shape.back() < shortRow || target.getAccessBytes() == 1 ||
+                             shortRow * tensor.getElementCount() < largest))
+    return 0;
+  int64_t run = row::byteWidth(tensor.getStorage());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    run *= tensor.getLength(axis).getMultiple();
+    if (tensor.isStrided() || !tensor.getLength(axis).isConstant())
+      break;
+  }
+  return std::gcd(run, target.getAccessBytes());
+}
+
+int64_t widestAccess(row::TensorAttr tensor, int64_t largest, TargetAttr target) {
+  if (tensor.getLengths() || (tensor.isStrided() && !tensor.getShape().empty()))
+    return widestLooseAccess(tensor, largest, target);
   // Only a long row is likely to be padded. Other tensors must not rule out the aligned schedule.
   int64_t size = tensor.getElementCount();
   if (target.has(Feature::AlignedAccess) && (size < 64 || tensor.getExtent() == row::Extent::Table))
@@ -32,11 +51,20 @@ void addFallback(ScheduleOp model, ScheduleOp after) {
 void addFallbacks(KernelOp kernel) {
   TargetAttr target = targetOf(kernel);
   auto schedules = llvm::to_vector(kernel.getOps<ScheduleOp>());
+  SmallVector<row::TensorAttr> tensors = kernel.getDeclarations();
+  int64_t largest = 0;
+  for (row::TensorAttr tensor : tensors)
+    if (row::formOf(tensor).leadingAxes() > 0)
+      largest = std::max(largest, tensor.getElementCount());
   auto widths = llvm::map_to_vector(
-      kernel.getDeclarations(), [&](row::TensorAttr each) { return widestAccess(each, target); });
+      tensors, [&](row::TensorAttr each) { return widestAccess(each, largest, target); });
+  bool assumesStride = llvm::any_of(llvm::zip(tensors, widths), [](auto each) {
+    auto [tensor, width] = each;
+    return tensor.isStrided() && !tensor.getShape().empty() && width > 0;
+  });
   for (ScheduleOp schedule : schedules)
     schedule.setAccessBytes(ArrayRef(widths));
-  if (!target.has(Feature::AlignedAccess) || schedules.empty())
+  if (!(target.has(Feature::AlignedAccess) || assumesStride) || schedules.empty())
     return;
   // A GEMM is a lot of code for a driver to build, so its first schedule serves every token count.
   if (kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted())

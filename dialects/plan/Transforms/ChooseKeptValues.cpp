@@ -89,14 +89,16 @@ private:
         if (input.getParentBlock() != op->getBlock()) {
           reading = {reading.share * 8, reading.copies, false};
         }
-        if (!isElementwise(op) && !isa<row::StoreOp, row::YieldOp, row::RepeatOp>(op)) {
+        auto store = dyn_cast<row::StoreOp>(op);
+        if (store ? input != store.getValue()
+                  : !isElementwise(op) && !isa<row::YieldOp, row::RepeatOp>(op)) {
           id = nextReading++;
           reading.isElementwise = false;
           if (auto reduce = dyn_cast<ReduceOp>(op))
             reading.copies *= isInline ? reduce.getLength() : 1;
           else if (auto topk = dyn_cast<TopKOp>(op))
             reading.share *= passesOver(topk);
-          else if (!isa<row::ConcatOp>(op))
+          else if (!isa<row::ConcatOp, row::WindowOp>(op))
             reading.share *= static_cast<double>(row::sizeOf(op->getResult(0))) /
                              static_cast<double>(row::sizeOf(input));
         }
@@ -129,7 +131,7 @@ private:
     }
     if (op->hasAttr(keepAttribute))
       return anyPlace(value);
-    if (cost == 0 || isa<row::ViewOp, ConvertOp>(op) || size > 1 << 20)
+    if (cost == 0 || isa<row::ViewOp, row::WindowOp, ConvertOp>(op) || size > 1 << 20)
       return nullptr;
     if (auto reduce = dyn_cast<ReduceOp>(op))
       copies *= reduce.getLength();
@@ -253,8 +255,10 @@ struct ChooseKeptValues : impl::ChooseKeptValuesBase<ChooseKeptValues> {
         if (isa<StageOp>(op->getParentOp()) || launch.getClusters() > 0)
           localBytesLeft -= op.getBytes();
       });
+      // A fill has nothing worth keeping, and more rows than the workspace.
       for (auto stage : launch.getOps<StageOp>())
-        Chooser(stage, options, localBytesLeft).run();
+        if (!stage.getFills())
+          Chooser(stage, options, localBytesLeft).run();
     });
   }
 };

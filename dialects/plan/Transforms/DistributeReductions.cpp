@@ -1,5 +1,6 @@
 #include "dialects/plan/Transforms/Layouts.h"
 #include "dialects/plan/Transforms/Passes.h"
+#include "dialects/plan/Transforms/Workload.h"
 #include "dialects/row/Transforms/Graph.h"
 #include "dialects/row/Transforms/IntegerRanges.h"
 
@@ -59,11 +60,17 @@ struct DistributeReductions : impl::DistributeReductionsBase<DistributeReduction
   void distribute(StageOp stage) const {
     TargetAttr target = targetOf(stage);
     row::IntegerRanges ranges(stage);
+    Padding padding(stage);
     DenseMap<Type, Value> exchanges;
     stage.walk([&](ReduceOp op) {
       if (op.getAccumulators() == 0 || layoutOf(op.getInput()))
         return;
       LayoutAttr layout = layoutFor(op, stage, target.getSubgroup());
+      // An integer may be trusted as an index, so even its padding is computed.
+      if (row::kindOf(op.getInput()).isF32() && layout.getRows().turns > 1)
+        op.setLiveRowsAttr(
+            row::liveOf(padding.of(op.getInto() ? Value(op.getInto()) : op.getResult()),
+                        layout.getRows().length));
       streamTerms(op, layout);
       int64_t lanes = layout.getColumns().lanes;
       // Lanes can disagree on the sign of a zero, or on which NaN they keep.

@@ -1,4 +1,5 @@
 #include "dialects/plan/Transforms/Passes.h"
+#include "dialects/row/IR/TokenDependence.h"
 #include "dialects/row/Transforms/Graph.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
@@ -45,7 +46,7 @@ SmallVector<row::ReduceOp> findSideSums(row::MatmulOp matmul, Value operand) {
   auto needed = row::coneOf(operand);
   SmallVector<row::ReduceOp> sums;
   for (auto sum : matmul->getBlock()->getOps<row::ReduceOp>()) {
-    if (sum.getCombiner() != row::Combiner::Sum || !row::kindOf(sum).isF32() ||
+    if (sum.getCombiner() != row::Combiner::Sum || sum.getLive() || !row::kindOf(sum).isF32() ||
         row::sizeOf(sum) != 1 || row::sizeOf(sum.getInput()) != depth || needed.contains(sum) ||
         sums.size() == mostSideSums)
       continue;
@@ -121,7 +122,14 @@ struct FindContractions : impl::FindContractionsBase<FindContractions> {
   void runOnOperation() override {
     getOperation().walk([](row::KernelOp kernel) {
       int64_t budget = mostContractions;
-      for (row::MatmulOp op : llvm::to_vector(kernel.getOps<row::MatmulOp>()))
+      // A GEMM runs for each token, and what has no T is needed even with none.
+      bool hasPhases = llvm::any_of(*kernel.getBody(),
+                                    [](Operation &op) { return op.hasAttr(row::phaseAttribute); });
+      DenseSet<Value> perToken = row::findPerTokenValues(kernel);
+      for (row::MatmulOp op :
+           llvm::filter_to_vector(kernel.getOps<row::MatmulOp>(), [&](row::MatmulOp each) {
+             return !hasPhases || perToken.contains(each);
+           }))
         contractRows(op, budget);
       kernel.walk(remarkIfLarge);
     });

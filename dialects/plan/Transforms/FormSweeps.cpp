@@ -16,13 +16,17 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
 
   void runOnOperation() override {
     getOperation().walk([&](StageOp stage) {
+      Padding padding(stage);
       stage.walk([&](WriteOp write) {
         // A loop for each element would undo a wide load.
         Operation *source = write.getValue().getDefiningOp();
         int64_t vector = source && isCollective(source) ? 1 : stage.getVector();
         ImplicitLocOpBuilder b(write.getLoc(), write);
+        // An integer may be trusted as an index, so even its padding is written.
+        bool isFloat = row::kindOf(write.getValue()).isF32();
         if (!layoutOf(write.getValue()))
-          sweep(b, {write}, layoutFor(row::shapeOf(write.getValue()), vector, stage, 1));
+          sweep(b, {write}, row::shapeOf(write.getValue()),
+                isFloat ? padding.of(write.getBuffer()) : row::Bounds(), vector, 1);
       });
       sweepStores(stage);
     });
@@ -30,40 +34,54 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
 
   /// Stores of one size share a sweep, after all else that the stage does.
   void sweepStores(StageOp stage) const {
-    std::map<std::pair<bool, int64_t>, SmallVector<Operation *>> groups;
-    for (auto store : stage.getOps<row::StoreOp>())
-      groups[{store->removeDiscardableAttr(lastAttribute) != nullptr, row::sizeOf(store)}]
+    std::map<std::tuple<bool, int64_t, size_t>, SmallVector<Operation *>> groups;
+    auto all = llvm::to_vector(stage.getOps<row::StoreOp>());
+    for (row::StoreOp store : all) {
+      size_t first =
+          llvm::find_if(all, [&](row::StoreOp other) { return shareSweep(store, other); }) -
+          all.begin();
+      groups[{store->removeDiscardableAttr(lastAttribute) != nullptr, row::sizeOf(store), first}]
           .push_back(store);
+    }
     for (const auto &[key, stores] : groups) {
       ArrayRef<int64_t> shape = row::shapeOf(stores.front()->getOperand(0));
       for (Operation *store : stores)
         if (row::shapeOf(store->getOperand(0)).size() > shape.size())
           shape = row::shapeOf(store->getOperand(0));
       auto b = ImplicitLocOpBuilder::atBlockEnd(row::placeOf(stores.front()), stage.getBody());
-      sweep(b, stores, layoutFor(shape, stage.getVector(), stage, stage.getParts()))
-          .setLast(key.first);
+      sweep(b, stores, shape, row::boundsOf(cast<row::StoreOp>(stores.front())), stage.getVector(),
+            stage.getParts())
+          .setLast(std::get<0>(key));
     }
   }
 
-  LayoutAttr layoutFor(ArrayRef<int64_t> shape, int64_t vector, StageOp stage,
-                       int64_t groups) const {
+  LayoutAttr layoutFor(ArrayRef<int64_t> shape, ArrayRef<row::Bound> bounds, int64_t vector,
+                       StageOp stage, int64_t groups) const {
     int64_t size = llvm::product_of(shape);
     int64_t last = shape.empty() ? 1 : shape.back();
     int64_t lanes = stage.getLanes() * groups;
+    for (row::Bound bound : bounds)
+      vector = std::gcd(vector, bound.live.getMultiple());
     vector = fitVector(vector, last, size, std::min(lanes, targetOf(stage).getSubgroup()));
     int64_t together = rowsSweptTogether(shape, mostRows);
     // A loop over rows saves dividing by their length, if they are long enough to fill the lanes.
-    bool byRow = together > 1 || lanes == 1 || last >= 4 * lanes * vector;
+    bool byRow =
+        together > 1 || lanes == 1 || last >= (row::liveOf(bounds, last) ? 1 : 4) * lanes * vector;
     int64_t length = byRow ? last : size;
     return LayoutAttr::streamed(
         stage.getContext(), {.length = size / length, .registers = together},
         {.length = length, .vector = vector, .lanes = stage.getLanes(), .groups = groups});
   }
 
-  static SweepOp sweep(ImplicitLocOpBuilder &b, ArrayRef<Operation *> stores, LayoutAttr layout) {
+  SweepOp sweep(ImplicitLocOpBuilder &b, ArrayRef<Operation *> stores, ArrayRef<int64_t> shape,
+                ArrayRef<row::Bound> bounds, int64_t vector, int64_t groups) const {
+    LayoutAttr layout =
+        layoutFor(shape, bounds, vector, stores.front()->getParentOfType<StageOp>(), groups);
     for (Operation *store : stores)
       store->setOperand(0, convert(b, store->getOperand(0), layout));
     auto op = SweepOp::create(b);
+    op.setLiveAttr(row::liveOf(bounds, layout.getColumns().length));
+    op.setLiveRowsAttr(liveRowsOf(layout, bounds));
     for (Operation *store : stores) {
       store->moveBefore(op.getBody(), op.getBody()->end());
       for (Value result : store->getResults())

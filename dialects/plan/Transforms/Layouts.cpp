@@ -25,6 +25,15 @@ int64_t rowsSweptTogether(ArrayRef<int64_t> shape, int64_t most) {
   return rows <= most && shape.back() >= 256 ? rows : 1;
 }
 
+row::SizeAttr liveRowsOf(LayoutAttr layout, ArrayRef<row::Bound> bounds) {
+  Axis rows = layout.getRows();
+  int64_t length = layout.getColumns().length;
+  row::SizeAttr live = row::liveOf(bounds, rows.length * length);
+  bool countsRows =
+      live && rows.turns > 1 && rows.registers == 1 && live.getMultiple() % length == 0;
+  return countsRows ? live.scaled(1, length) : nullptr;
+}
+
 Value convert(ImplicitLocOpBuilder &b, Value value, Attribute encoding) {
   return ConvertOp::create(b, row::typeOf(value).cloneWithEncoding(encoding), value);
 }

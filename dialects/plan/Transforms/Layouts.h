@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/plan/IR/Plan.h"
+#include "dialects/row/Transforms/Padding.h"
 
 namespace kgen::plan {
 
@@ -13,6 +14,9 @@ int64_t fitVector(int64_t vector, int64_t length, int64_t total, int64_t lanes);
 
 /// 1, unless the shape has at most `most` rows, and they are long.
 int64_t rowsSweptTogether(llvm::ArrayRef<int64_t> shape, int64_t most);
+
+/// The rows of the layout that are not all padding, or null if the bounds do not say.
+row::SizeAttr liveRowsOf(LayoutAttr layout, llvm::ArrayRef<row::Bound> bounds);
 
 /// `value` with that layout or packing, or with none.
 mlir::Value convert(mlir::ImplicitLocOpBuilder &b, mlir::Value value, mlir::Attribute encoding);

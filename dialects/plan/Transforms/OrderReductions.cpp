@@ -53,6 +53,7 @@ struct OrderReductions : impl::OrderReductionsBase<OrderReductions> {
       input = b.reshape(product.getInputs()[0], row::shapeOf(input));
     }
     auto ordered = ReduceOp::create(b, op.getType(), op.getCombiner(), input, factor);
+    ordered.setLiveAttr(op.getLiveAttr());
     ordered.setAxis(static_cast<int64_t>(op.getAxis()));
     ordered.setRestart(sumsFloats && ordered.getLength() > longestChain ? longestChain : 0);
     ordered.setSeeded(mostAccumulators == 0);
@@ -68,6 +69,8 @@ struct OrderReductions : impl::OrderReductionsBase<OrderReductions> {
     // With many results side by side, lanes are better spent on them than on one result's terms.
     if (op.getSeeded() || shape.length <= 16 || shape.inner >= 16)
       return;
+    if (op.getLive())
+      vector = std::gcd(vector, op.getLive()->getMultiple());
     if (shape.inner == 1)
       op.setVector(
           fitVector(vector, shape.length, row::sizeOf(op.getInput()), target.getSubgroup()));

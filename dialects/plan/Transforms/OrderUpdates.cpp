@@ -11,33 +11,49 @@ namespace kgen::plan {
 
 namespace {
 
-/// Whether `root` reads an `inout` tensor anywhere but at the element being stored.
-bool readsAcross(Value root) {
+bool readsInOut(Operation *op) {
+  return isa<row::LoadOp, row::LookupOp>(op) &&
+         op->getAttrOfType<row::TensorAttr>("tensor").getRole() == row::Role::InOut;
+}
+
+/// Whether `root` reads an `inout` tensor anywhere but at the element being stored, in one of the
+/// tensors that the same sweep stores whole.
+bool readsAcross(Value root, const DenseSet<row::TensorAttr> &inStep) {
   auto isKept = [](Value v) { return !v.getDefiningOp() || isCollective(v.getDefiningOp()); };
   SmallVector<Value> across;
   row::coneOf(root, [&](Value v) {
-    bool stops = isKept(v) || !(isElementwise(v.getDefiningOp()) || v.getDefiningOp<row::LoadOp>());
+    auto load = v.getDefiningOp<row::LoadOp>();
+    bool stops =
+        load ? !inStep.contains(load.getTensor()) : isKept(v) || !isElementwise(v.getDefiningOp());
     if (stops)
       across.push_back(v);
     return stops;
   });
-  return llvm::any_of(row::coneOf(across, isKept), [](Operation *op) {
-    auto load = dyn_cast<row::LoadOp>(op);
-    return load && load.getTensor().getRole() == row::Role::InOut;
-  });
+  return llvm::any_of(row::coneOf(across, isKept), readsInOut);
 }
 
 void orderUpdates(StageOp stage) {
   auto stores = llvm::to_vector(stage.getOps<row::StoreOp>());
-  auto isUpdate = [](row::StoreOp op) { return op.getTensor().getRole() == row::Role::InOut; };
-  if (llvm::none_of(stores, isUpdate))
+  auto updates = llvm::filter_to_vector(stores, isUpdate);
+  if (updates.empty())
     return;
+  auto mark = UnitAttr::get(stage.getContext());
   for (row::StoreOp store : stores) {
-    bool across = readsAcross(store.getValue());
-    if (across && isUpdate(store))
-      store.getValue().getDefiningOp()->setAttr(keepAttribute, UnitAttr::get(store.getContext()));
-    if (!across || isUpdate(store))
-      store->setAttr(lastAttribute, UnitAttr::get(store.getContext()));
+    DenseSet<row::TensorAttr> inStep;
+    for (row::StoreOp update : updates)
+      if (update.isWhole() && shareSweep(update, store))
+        inStep.insert(update.getTensor());
+    bool mustWait = llvm::is_contained(updates, store), across = false;
+    for (OpOperand &operand : store->getOpOperands()) {
+      if (!readsAcross(operand.get(),
+                       operand.getOperandNumber() == 0 ? inStep : DenseSet<row::TensorAttr>()))
+        continue;
+      across = true;
+      if (mustWait)
+        operand.get().getDefiningOp()->setAttr(keepAttribute, mark);
+    }
+    if (mustWait || !across)
+      store->setAttr(lastAttribute, mark);
   }
 }
 

@@ -11,7 +11,22 @@ namespace kgen::plan {
 
 namespace {
 
-using Stores = SmallVector<std::pair<row::TensorAttr, Value>>;
+struct Store {
+  row::TensorAttr tensor;
+  Value value;                ///< Null for a scan.
+  Operation *model = nullptr; ///< The op to copy, if the kernel already has one.
+};
+
+using Stores = SmallVector<Store>;
+
+int64_t numberIn(Operation *op, StringRef attribute, int64_t otherwise) {
+  auto number = op ? op->getAttrOfType<IntegerAttr>(attribute) : nullptr;
+  return number ? number.getInt() : otherwise;
+}
+
+int64_t rowTokensOf(const Store &store) {
+  return numberIn(store.model, row::rowTokensAttribute, 1);
+}
 
 class Partitioner {
 public:
@@ -25,24 +40,54 @@ public:
     b.setInsertionPointToStart(kernel.getBody());
     schedule = ScheduleOp::create(b);
     schedule.setLabel("default");
-    for (auto store : source.getOps<row::StoreOp>())
-      pending.emplace_back(store.getTensor(), store.getValue());
-    for (auto contraction : source.getOps<ContractionOp>())
-      addContraction(contraction);
-    addLastLaunch();
+    std::map<int64_t, Stores> phases;
+    for (Operation &op : *source.getBody())
+      if (isa<row::StoreOp, row::ScanOp>(op))
+        phases[numberIn(&op, row::phaseAttribute, 0)].push_back(adopt(&op));
+    for (Stores &stores : llvm::make_second_range(phases)) {
+      pending = std::move(stores);
+      auto needed = opsBehind(pending);
+      for (auto contraction : source.getOps<ContractionOp>())
+        if (needed.contains(contraction) && !inMemory.contains(contraction))
+          addContraction(contraction);
+      addStages();
+    }
+    // Values that all tokens share are kept in the first block's row.
+    if (schedule.getBlockBytes() > 0) {
+      constexpr int64_t longestBlock = 256;
+      if (schedule.getBlockTokens() == 0)
+        schedule.setBlockTokens(longestBlock);
+      schedule.setTokenMultiple(schedule.getBlockTokens());
+    }
     if (!offsets.empty())
       schedule.setWorkspaceAttr(offsets.getDictionary(b.getContext()));
     source.erase();
   }
 
 private:
-  /// The ops behind the stores, back to what earlier launches have left in memory.
+  Store adopt(Operation *op) {
+    Store store{op->getAttrOfType<row::TensorAttr>("tensor"),
+                isa<row::StoreOp>(op) ? op->getOperand(0) : nullptr, op};
+    if (store.value && store.tensor.getRole() == row::Role::Workspace)
+      allocate(store.tensor);
+    if (rowTokensOf(store) > 1)
+      schedule.setBlockTokens(rowTokensOf(store));
+    return store;
+  }
+
+  /// The ops behind the stores, back to what earlier launches have left in a token's own row.
   llvm::SetVector<Operation *> opsBehind(const Stores &stores,
                                          llvm::SetVector<Value> *loaded = nullptr) const {
-    return row::coneOf(llvm::to_vector(llvm::make_second_range(stores)), [&](Value v) {
-      if (loaded && inMemory.contains(v))
+    SmallVector<Value> roots;
+    for (const Store &store : stores)
+      llvm::append_range(roots, store.model ? ValueRange(store.model->getOperands()) : store.value);
+    bool hasOwnRows =
+        llvm::all_of(stores, [](const Store &store) { return rowTokensOf(store) == 1; });
+    return row::coneOf(roots, [&](Value v) {
+      bool stops = hasOwnRows && inMemory.contains(v);
+      if (loaded && stops)
         loaded->insert(v);
-      return inMemory.contains(v);
+      return stops;
     });
   }
 
@@ -61,8 +106,14 @@ private:
                  row::LoadOp::create(b, value.getLoc(), value.getType(), inMemory.at(value)));
     for (Operation *op : ops)
       b.clone(*op, clones);
-    for (auto [tensor, value] : stores)
-      row::StoreOp::create(b, value.getLoc(), value.getType(), tensor, clones.lookup(value));
+    for (auto [tensor, value, model] : stores) {
+      Operation *store = model ? b.clone(*model, clones)
+                               : row::StoreOp::create(b, value.getLoc(), value.getType(), tensor,
+                                                      clones.lookup(value));
+      store->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+      if (value)
+        store->setLoc(value.getLoc());
+    }
     return part;
   }
 
@@ -71,14 +122,22 @@ private:
     return LaunchOp::create(b);
   }
 
+  void allocate(row::TensorAttr tensor) {
+    bool isTable = tensor.getExtent() == row::Extent::Table;
+    int64_t start = isTable ? schedule.getBlockBytes() : schedule.getWorkspaceBytes();
+    offsets.append(tensor.getName(), b.getI64IntegerAttr(start));
+    int64_t end =
+        llvm::alignTo(start + tensor.getElementCount() * row::byteWidth(tensor.getStorage()), 16);
+    isTable ? schedule.setBlockBytes(end) : schedule.setWorkspaceBytes(end);
+  }
+
   row::TensorAttr newWorkspace(Value value) {
-    auto name = b.getStringAttr("workspace" + Twine(offsets.getAttrs().size()));
-    row::Storage storage = ranges.storageFor(value);
-    offsets.append(name, b.getI64IntegerAttr(schedule.getWorkspaceBytes()));
-    schedule.setWorkspaceBytes(llvm::alignTo(
-        schedule.getWorkspaceBytes() + row::sizeOf(value) * row::byteWidth(storage), 16));
-    return row::TensorAttr::get(b.getContext(), name, row::Role::Workspace, storage,
-                                row::Extent::PerToken, b.getDenseI64ArrayAttr(row::shapeOf(value)));
+    auto tensor = row::TensorAttr::get(
+        b.getContext(), b.getStringAttr("workspace" + Twine(offsets.getAttrs().size())),
+        row::Role::Workspace, ranges.storageFor(value), row::Extent::PerToken,
+        b.getDenseI64ArrayAttr(row::shapeOf(value)));
+    allocate(tensor);
+    return tensor;
   }
 
   /// Instructions for one element if nothing is kept, up to a limit that keeps the walk short.
@@ -114,7 +173,7 @@ private:
     }
     Stores stores;
     for (Value value : kept)
-      stores.emplace_back(newWorkspace(value), value);
+      stores.push_back({newWorkspace(value), value});
     if (!stores.empty())
       addLaunch<StageOp>(stores);
   }
@@ -125,8 +184,9 @@ private:
     // An output that the GEMM computes anyway is stored there, and read back afterwards.
     auto computed = opsBehind(stores);
     llvm::erase_if(pending, [&](auto store) {
-      auto [tensor, value] = store;
-      bool joins = tensor.getRole() == row::Role::Out && row::kindOf(value).isF32() &&
+      auto [tensor, value, model] = store;
+      bool joins = tensor.getRole() == row::Role::Out && tensor.isPlain() &&
+                   rowTokensOf(store) == 1 && row::kindOf(value).isF32() &&
                    row::sizeOf(value) == row::sizeOf(contraction.getOperand()) &&
                    computed.contains(value.getDefiningOp());
       if (joins)
@@ -139,7 +199,12 @@ private:
   template <class Part>
   void addLaunch(const Stores &stores) {
     addPart<Part>(newLaunch(), stores);
-    for (auto [tensor, value] : stores) {
+    remember(stores);
+  }
+
+  /// Later launches load these values, where a row holds them as they are.
+  void remember(const Stores &stores) {
+    for (auto [tensor, value, model] : stores) {
       if (tensor.getStorage() == ranges.storageFor(value))
         inMemory[value] = tensor;
       for (Operation *user : value.getUsers())
@@ -149,28 +214,40 @@ private:
     }
   }
 
-  bool isNarrow(row::TensorAttr tensor, Value value) const {
+  bool isNarrow(const Stores &stores) const {
     Workload work;
-    for (Operation *op : opsBehind({{tensor, value}}))
+    for (Operation *op : opsBehind(stores))
       work.add(op);
-    return std::max({work.largest(), work.largestSerial, tensor.getElementCount()}) <=
-           targetOf(source).getNarrowLimit();
+    for (const Store &store : stores)
+      work.add(store.model);
+    return std::max(work.largest(), work.largestSerial) <= targetOf(source).getNarrowLimit();
   }
 
-  void addLastLaunch() {
+  /// One launch for what is pending. Its wide stages come last.
+  void addStages() {
     if (pending.empty())
       return;
-    bool separates = options.separatesNarrow && llvm::none_of(pending, [](auto store) {
-                       return store.first.getRole() == row::Role::InOut;
+    bool separates = options.separatesNarrow && llvm::none_of(pending, [](const Store &store) {
+                       return store.tensor.getRole() == row::Role::InOut && rowTokensOf(store) == 1;
                      });
-    Stores narrow;
-    Stores wide;
-    for (auto [tensor, value] : pending)
-      (separates && isNarrow(tensor, value) ? narrow : wide).emplace_back(tensor, value);
+    std::map<std::tuple<bool, int64_t, size_t>, Stores> stages;
+    for (auto [number, store] : llvm::enumerate(pending)) {
+      auto op = dyn_cast<row::StoreOp>(store.model);
+      bool standsAlone = !op || op.getFills();
+      stages[{!(separates && isNarrow({store})), rowTokensOf(store), standsAlone ? number + 1 : 0}]
+          .push_back(store);
+    }
     LaunchOp launch = newLaunch();
-    for (const Stores &stores : {narrow, wide})
-      if (!stores.empty())
-        addPart<StageOp>(launch, stores);
+    for (const Stores &stores : llvm::make_second_range(stages)) {
+      auto stage = addPart<StageOp>(launch, stores);
+      if (int64_t tokens = rowTokensOf(stores.front()); tokens != 1)
+        stage.setRowTokens(tokens);
+      if (auto op = dyn_cast<row::StoreOp>(stores.front().model); op && op.getFills())
+        stage.setFillsAttr(op.getTensor());
+    }
+    remember(llvm::filter_to_vector(pending, [](const Store &store) {
+      return store.tensor.getRole() == row::Role::Workspace && rowTokensOf(store) == 1;
+    }));
   }
 
   row::KernelOp source;

@@ -67,6 +67,16 @@ void unrollLoops(StageOp stage) {
     op.setUnrollBlocks(isWhole && op.hasThreshold());
     unrollRows(op, layout, op.getTogether() * divideCeilSigned(columns.length, columns.lanes));
   });
+  // What is left after the last whole round of a run-time loop goes turn by turn, so rounds are
+  // short.
+  stage.walk([&](Operation *op) {
+    auto unroll = op->getAttrOfType<UnrollAttr>("unroll");
+    if (unroll && op->hasAttr("live"))
+      op->setAttr("unroll",
+                  UnrollAttr::get(op->getContext(), 1, std::min<int64_t>(unroll.getBy(), 2)));
+  });
+  for (auto scan : stage.getOps<row::ScanOp>())
+    scan.setTogether(4 * stage.getUnrollAttr().getBy());
   stage.removeUnrollAttr();
 }
 

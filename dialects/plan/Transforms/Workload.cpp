@@ -19,6 +19,34 @@ bool isElementwise(Operation *op) {
   return view ? row::isReshape(view) : row::isPointwise(op) || isa<ConvertOp>(op);
 }
 
+bool isUpdate(row::StoreOp store) {
+  row::TensorAttr tensor = store.getTensor();
+  if (tensor.getRole() != row::Role::InOut || tensor.getExtent() != row::Extent::Table)
+    return tensor.getRole() == row::Role::InOut;
+  auto reads = [&](row::LookupOp op) { return WalkResult(failure(op.getTensor() == tensor)); };
+  auto stage = store->getParentOfType<StageOp>();
+  return !stage || stage.walk(reads).wasInterrupted();
+}
+
+bool shareSweep(row::StoreOp a, row::StoreOp b) {
+  return row::sizeOf(a) == row::sizeOf(b) && row::boundsOf(a) == row::boundsOf(b);
+}
+
+Padding::Padding(StageOp stage) {
+  stage.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      addReduction(reduce.getInto() ? Value(reduce.getInto()) : reduce.getResult(),
+                   reduce.getInput(), reduce.getAxis());
+    else if (auto write = dyn_cast<WriteOp>(op);
+             write && llvm::count_if(write.getBuffer().getUsers(), llvm::IsaPred<WriteOp>) == 1)
+      alias(write.getBuffer(), write.getValue());
+    else if (isa<ReadOp, ConvertOp>(op))
+      alias(op->getResult(0), op->getOperand(0));
+    else
+      add(op);
+  });
+}
+
 int64_t costOf(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return reduce.getLength();
@@ -34,9 +62,15 @@ void Workload::add(Operation *root) {
       int64_t rows = rowsSweptTogether(row::shapeOf(store), FormSweepsOptions().mostRows);
       largestStore = std::max(largestStore, size);
       longestStoredRow = std::max(longestStoredRow, size / rows);
-      updatesInPlace |= store.getTensor().getRole() == row::Role::InOut;
+      updatesInPlace |= isUpdate(store);
+      stopsShort |= !row::boundsOf(store).empty();
       operations += 2 * size;
+    } else if (auto scan = dyn_cast<row::ScanOp>(op)) {
+      // Each lane has a long chain of loads, so it should have only one.
+      constexpr int64_t weight = 8;
+      largestCollective = std::max(largestCollective, weight * scan.getTensor().getElementCount());
     } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      stopsShort |= reduce.getLive().has_value();
       operations += row::sizeOf(reduce.getInput());
       if (reduce.isShort())
         largestSerial =

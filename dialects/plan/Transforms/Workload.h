@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/plan/IR/Plan.h"
+#include "dialects/row/Transforms/Padding.h"
 
 namespace kgen::plan {
 
@@ -14,6 +15,17 @@ bool isElementwise(mlir::Operation *op);
 /// Instructions that one element of the op's result costs, roughly.
 int64_t costOf(mlir::Operation *op);
 
+/// Whether it overwrites what its stage may still read.
+bool isUpdate(row::StoreOp store);
+
+/// Whether two stores that are equally late have one loop.
+bool shareSweep(row::StoreOp a, row::StoreOp b);
+
+/// Follows the padding through a stage's buffers and reductions too.
+struct Padding : row::Padding {
+  explicit Padding(StageOp stage);
+};
+
 struct Workload {
   Workload() = default;
   explicit Workload(mlir::Operation *root) { add(root); }
@@ -21,12 +33,18 @@ struct Workload {
   void add(mlir::Operation *root);
   int64_t largest() const { return std::max(largestStore, largestCollective); }
 
+  /// Of a length in these figures. One that is known only at run time is seldom near its most.
+  int64_t usual(int64_t length) const {
+    return stopsShort ? std::max<int64_t>(length / 4, 1) : length;
+  }
+
   int64_t largestStore = 0;
   int64_t longestStoredRow = 0;
   int64_t largestCollective = 0; ///< Elements that one of them reads.
   int64_t largestSerial = 0;     ///< Results of one short reduction.
   bool selects = false;
   bool updatesInPlace = false;
+  bool stopsShort = false;
   int64_t operations = 0;
 };
 

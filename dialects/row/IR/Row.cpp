@@ -38,13 +38,54 @@ mlir::Type kindOf(Storage storage, mlir::MLIRContext *context) {
   return mlir::IntegerType::get(context, factsOf(storage).isBool ? 1 : 64);
 }
 
+runtime::TensorForm formOf(TensorAttr tensor) {
+  return {static_cast<kgen_extent>(tensor.getExtent()),
+          static_cast<int32_t>(tensor.getShape().size()), tensor.isStrided(), tensor.isOptional()};
+}
+
 llvm::SmallVector<Argument> argumentsOf(llvm::ArrayRef<TensorAttr> tensors) {
   llvm::SmallVector<Argument> arguments;
-  runtime::forEachArgument(tensors.data(), tensors.size(), std::mem_fn(&TensorAttr::getExtent),
-                           [&](Argument::Kind kind, const TensorAttr *tensor) {
-                             arguments.push_back({kind, tensor ? *tensor : TensorAttr()});
+  runtime::forEachArgument(tensors.data(), tensors.size(), formOf,
+                           [&](Argument::Kind kind, const TensorAttr *tensor, int32_t axis) {
+                             arguments.push_back({kind, tensor ? *tensor : TensorAttr(), axis});
                            });
   return arguments;
+}
+
+SizeAttr SizeAttr::scaled(int64_t factor, int64_t divisor) const {
+  return get(getContext(), getMultiple() * factor / divisor, getSlot(),
+             getFrom() * factor / divisor, getTo() * factor / divisor);
+}
+
+SizeAttr TensorAttr::getLength(size_t axis) const {
+  return getLengths() ? llvm::cast<SizeAttr>(getLengths()[axis])
+                      : SizeAttr::get(getContext(), getShape()[axis]);
+}
+
+TensorAttr TensorAttr::inBytes() const {
+  if (getStorage() != Storage::F4E2M1)
+    return *this;
+  mlir::Builder b(getContext());
+  llvm::SmallVector<int64_t> shape(getShape().asArrayRef());
+  shape.back() /= 2;
+  mlir::ArrayAttr lengths = getLengths();
+  if (lengths) {
+    llvm::SmallVector<mlir::Attribute> halved(lengths.getValue());
+    halved.back() = getLength(shape.size() - 1).scaled(1, 2);
+    lengths = b.getArrayAttr(halved);
+  }
+  return get(getContext(), getName(), getRole(), Storage::U8, getExtent(),
+             b.getDenseI64ArrayAttr(shape), lengths, getMarks());
+}
+
+llvm::SmallVector<SizeAttr> StoreOp::getPartLengths() {
+  if (getLengths())
+    return llvm::to_vector(getLengthsAttr().getAsRange<SizeAttr>());
+  llvm::SmallVector<SizeAttr> lengths;
+  for (int64_t axis = std::max<int64_t>(getIds().size(), 1) - 1;
+       axis < getTensor().getShape().size(); ++axis)
+    lengths.push_back(getTensor().getLength(axis));
+  return lengths;
 }
 
 mlir::RankedTensorType TensorAttr::getValueType() const {

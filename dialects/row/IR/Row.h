@@ -30,6 +30,11 @@ namespace kgen::row {
 /// The attribute that holds the spec's name for an op's result.
 inline constexpr llvm::StringLiteral nameAttribute = "row.name";
 
+/// On a store or a scan, until plan-partition: the launch that it belongs in, counted from 0, and
+/// the tokens that one row of its stage stands for. With 0 there is one row, whatever the tokens.
+inline constexpr llvm::StringLiteral phaseAttribute = "row.phase";
+inline constexpr llvm::StringLiteral rowTokensAttribute = "row.row_tokens";
+
 using runtime::TypeFacts;
 
 constexpr const TypeFacts &factsOf(Storage storage) {
@@ -41,13 +46,21 @@ struct Argument {
   using Kind = runtime::ArgumentKind;
   Kind kind;
   TensorAttr tensor; ///< Null for Tokens and Workspace.
+  int32_t axis;
 };
+
+runtime::TensorForm formOf(TensorAttr tensor);
 
 /// What each entry takes, in order, if its kernel declares `tensors`.
 llvm::SmallVector<Argument> argumentsOf(llvm::ArrayRef<TensorAttr> tensors);
 
 /// f32, i64 or i1: the kind of value that `storage` holds.
 mlir::Type kindOf(Storage storage, mlir::MLIRContext *context);
+
+/// Whether the op's result depends on other tokens.
+inline bool crossesTokens(mlir::Operation *op) {
+  return llvm::isa<AcrossOp, RunningOp, BincountOp, CumcountOp>(op);
+}
 
 inline mlir::RankedTensorType typeOf(mlir::Value value) {
   return llvm::cast<mlir::RankedTensorType>(value.getType());

@@ -15,6 +15,10 @@ def Row_Dialect : Dialect {
     Every value is a statically shaped tensor of floats (`f32`), integers (`i64`) or booleans
     (`i1`), in row-major order. A scalar has rank 0. Nothing broadcasts or converts implicitly.
     An op whose result the spec names carries that name in a `row.name` attribute.
+
+    An axis whose length is known only at run time has its greatest length in the type. What lies
+    past its true length is *padding*: any op may compute it, it has any value, and no store or
+    reduction takes it in.
   }];
   let useDefaultAttributePrinterParser = 1;
 }
@@ -29,9 +33,10 @@ class Row_Enum<string name, string summary, list<string> cases>
 def Row_Storage : Row_Enum<"Storage", "an element's type in memory", Row_StorageCases>;
 def Row_Fn : Row_Enum<"Fn", "an elementwise function", Row_FnCases>;
 
-// The front end declares the first four. Planning adds tensors that live in the workspace.
+// A spec declares the first four. Planning adds tensors that live in the workspace. The last
+// declarations may be sizes: the scalars that #row.size refers to.
 def Row_Role : Row_Enum<"Role", "how a kernel uses a tensor",
-    ["In", "Weight", "Out", "InOut", "Workspace"]>;
+    ["In", "Weight", "Out", "InOut", "Workspace", "Size"]>;
 
 def Row_Extent : Row_Enum<"Extent", "what precedes a tensor's static shape", [
     "Scalar",   // nothing: one value, passed by value
@@ -42,19 +47,89 @@ def Row_Extent : Row_Enum<"Extent", "what precedes a tensor's static shape", [
 
 def Row_Combiner : Row_Enum<"Combiner", "how a reduction joins two elements", ["Sum", "Max", "Min"]>;
 
+def Row_Mark : I32BitEnum<"Mark", "what may follow a declaration", [
+    I32BitEnumCaseNone<"None", "none">,
+    I32BitEnumCaseBit<"Strided", 0, "strided">,
+    I32BitEnumCaseBit<"Optional", 1, "optional">]> {
+  let cppNamespace = "::kgen::row";
+  let separator = "|";
+}
+
+def Row_SizeAttr : AttrDef<Row_Dialect, "Size"> {
+  let mnemonic = "size";
+  let summary = "A constant, or that `multiple` of the size scalar number `slot`";
+  let parameters = (ins "int64_t":$multiple, DefaultValuedParameter<"int64_t", "-1">:$slot,
+                        DefaultValuedParameter<"int64_t", "0">:$from,
+                        DefaultValuedParameter<"int64_t", "0">:$to);
+  let assemblyFormat = "`<` $multiple (`times` $slot^ `from` $from `to` $to)? `>`";
+  let builders = [AttrBuilder<(ins "int64_t":$constant), [{
+    return $_get($_ctxt, constant, -1, 0, 0);
+  }]>];
+  let extraClassDeclaration = [{
+    bool isConstant() const { return getSlot() < 0; }
+    int64_t getLeast() const { return isConstant() ? getMultiple() : getFrom(); }
+    int64_t getMost() const { return isConstant() ? getMultiple() : getTo(); }
+    /// The length that an axis of this size has in a type.
+    int64_t getCapacity() const { return std::max<int64_t>(getMost(), 1); }
+    /// `divisor` must divide the multiple, once that is scaled.
+    SizeAttr scaled(int64_t factor, int64_t divisor = 1) const;
+  }];
+}
+def Row_Sizes : TypedArrayAttrBase<Row_SizeAttr, "sizes">;
+
 def Row_TensorAttr : AttrDef<Row_Dialect, "Tensor"> {
   let mnemonic = "tensor";
   let summary = "A declared tensor. `shape` leaves out the axis that `extent` stands for.";
+  let description = [{
+    If an axis's length is known only at run time, `lengths` has a #row.size for each axis.
+  }];
   let parameters = (ins "::mlir::StringAttr":$name, EnumParameter<Row_Role>:$role,
-      EnumParameter<Row_Storage>:$storage, EnumParameter<Row_Extent>:$extent,
-      "::mlir::DenseI64ArrayAttr":$shape);
-  let assemblyFormat = "`<` $role $name $storage $extent $shape `>`";
+                        EnumParameter<Row_Storage>:$storage, EnumParameter<Row_Extent>:$extent,
+                        "::mlir::DenseI64ArrayAttr":$shape,
+                        OptionalParameter<"::mlir::ArrayAttr">:$lengths,
+                        DefaultValuedParameter<"Mark", "Mark::None">:$marks);
+  let assemblyFormat =
+      "`<` $role $name $storage $extent $shape (`lengths` $lengths^)? (`is` $marks^)? `>`";
+  let builders = [AttrBuilder<(ins "::mlir::StringAttr":$name, "Role":$role, "Storage":$storage,
+                                   "Extent":$extent, "::mlir::DenseI64ArrayAttr":$shape), [{
+    return $_get($_ctxt, name, role, storage, extent, shape, ::mlir::ArrayAttr(), Mark::None);
+  }]>];
   let extraClassDeclaration = [{
     /// The type that the kernel's body sees.
     ::mlir::RankedTensorType getValueType() const;
     int64_t getElementCount() const { return getValueType().getNumElements(); }
     bool isWritten() const { return getRole() == Role::Out || getRole() == Role::InOut; }
+    bool isStrided() const { return bitEnumContainsAll(getMarks(), Mark::Strided); }
+    bool isOptional() const { return bitEnumContainsAll(getMarks(), Mark::Optional); }
+    /// Whether each row is there, dense, and as long as `shape` says.
+    bool isPlain() const { return !getLengths() && getMarks() == Mark::None; }
+    SizeAttr getLength(size_t axis) const;
+    /// The same memory, with a last axis that counts bytes if two values share one.
+    TensorAttr inBytes() const;
   }];
+}
+
+def Row_ParameterAttr : AttrDef<Row_Dialect, "Parameter"> {
+  let mnemonic = "parameter";
+  let summary = "One that has a list or a range. See kgen_parameter.";
+  let parameters = (ins "::mlir::StringAttr":$name, "::mlir::StringAttr":$built, "int64_t":$kind,
+                        "int64_t":$least, "int64_t":$most, "int64_t":$tensor, "int64_t":$axis,
+                        "int64_t":$order);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Row_CaseAttr : AttrDef<Row_Dialect, "Case"> {
+  let mnemonic = "case";
+  let summary = "What makes a kernel one case of a family. See kgen_family.";
+  let description = [{
+    `steps` has three numbers for each step. `checks` has a step for each of the `messages`, and
+    `sizes` one for each size scalar. `declarations` has the tensors as the spec spells them.
+  }];
+  let parameters = (ins "int64_t":$number, "::mlir::ArrayAttr":$parameters,
+                        "::mlir::DenseI64ArrayAttr":$steps, "::mlir::DenseI64ArrayAttr":$checks,
+                        "::mlir::ArrayAttr":$messages, "::mlir::DenseI64ArrayAttr":$sizes,
+                        "::mlir::ArrayAttr":$declarations);
+  let assemblyFormat = "`<` struct(params) `>`";
 }
 
 def Row_Value : StaticShapeTensorOf<[F32, I64, I1]>;
@@ -89,7 +164,8 @@ def Row_KernelOp : Row_Op<"kernel", [IsolatedFromAbove, NoTerminator, SingleBloc
     `parameters` maps each parameter to its value, spelt as `-D` takes it.
   }];
   let arguments = (ins StrAttr:$kernel_name, TypedArrayAttrBase<Row_TensorAttr, "tensors">:$tensors,
-      StrAttr:$doc, StrArrayAttr:$tensor_docs, DictionaryAttr:$parameters);
+      StrAttr:$doc, StrArrayAttr:$tensor_docs, DictionaryAttr:$parameters,
+                       OptionalAttr<Row_CaseAttr>:$member);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$kernel_name attr-dict-with-keyword $region";
   let extraClassDeclaration = [{
@@ -101,15 +177,36 @@ def Row_LoadOp : Row_LeafOp<"load", (ins Row_TensorAttr:$tensor), "$tensor"> {
   let summary = "A tensor's value. An `inout` gives what it held before the call.";
 }
 
-def Row_LookupOp : Row_ValueOp<"lookup", (ins Row_TensorAttr:$tensor, Row_Integers:$ids), "$tensor"> {
-  let summary = "Rows of a table of run-time height: the shape of `ids`, then the table's";
+def Row_LookupOp : Row_ValueOp<"lookup", (ins Row_TensorAttr:$tensor, Variadic<Row_Integers>:$ids),
+                               "$tensor"> {
+  let summary = "What a table held before the call: the shape of the `ids`, then its other axes";
+  let description = [{
+    There are `ids` for its run-time height, and for any number of the next axes. One that is out of
+    range gives 0.0, -1 or false. After planning, the table may be any tensor of all tokens' rows.
+  }];
 }
 
 def Row_StoreOp : Row_Op<"store", [AllTypesMatch<["value", "result"]>]> {
-  let summary = "Assigns an output, and gives the value as stored";
-  let arguments = (ins Row_TensorAttr:$tensor, Row_Value:$value);
+  let summary = "Assigns an output or a part of one, and gives the value as stored";
+  let description = [{
+    `ids` pick places in a table, as for a lookup, and those out of range store nothing. `starts`
+    and `lengths` narrow each axis after them. A store that `fills` a table does so in every row,
+    before any token's.
+  }];
+  let arguments = (ins Row_TensorAttr:$tensor, Row_Value:$value, Variadic<Row_Integers>:$ids,
+                       OptionalAttr<Row_Sizes>:$starts, OptionalAttr<Row_Sizes>:$lengths,
+                       UnitAttr:$fills);
   let results = (outs Row_Value:$result);
-  let assemblyFormat = "$tensor $value attr-dict `:` type($value)";
+  let assemblyFormat = "$tensor $value (`at` `[` $ids^ `:` type($ids) `]`)? attr-dict `:` type($value)";
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "TensorAttr":$tensor, "::mlir::Value":$value,
+                                 CArg<"::mlir::ValueRange", "{}">:$ids), [{
+    build($_builder, $_state, type, tensor, value, ids, ::mlir::ArrayAttr(), ::mlir::ArrayAttr(), false);
+  }]>];
+  let extraClassDeclaration = [{
+    bool isWhole() { return getIds().empty() && !getStarts(); }
+    /// Of the axes that no `ids` pick from.
+    ::llvm::SmallVector<SizeAttr> getPartLengths();
+  }];
 }
 
 def Row_ConstantOp : Row_LeafOp<"constant",
@@ -124,6 +221,22 @@ def Row_IotaOp : Row_LeafOp<"iota", (ins), "", Row_Integers> {
 
 def Row_TokenOp : Row_LeafOp<"token", (ins), "", Row_Integers> {
   let summary = "This token's index in the call";
+}
+
+def Row_TokensOp : Row_LeafOp<"tokens", (ins), "", Row_Integers> {
+  let summary = "The call's number of tokens";
+}
+
+def Row_SizeOp : Row_LeafOp<"size", (ins Row_SizeAttr:$size), "$size", Row_Integers> {
+  let summary = "A size that is known only at run time";
+}
+
+def Row_HeightOp : Row_LeafOp<"height", (ins Row_TensorAttr:$tensor), "$tensor", Row_Integers> {
+  let summary = "A table's number of rows";
+}
+
+def Row_GivenOp : Row_LeafOp<"given", (ins Row_TensorAttr:$tensor), "$tensor"> {
+  let summary = "Whether the call has an optional tensor";
 }
 
 def Row_MapOp : Row_ValueOp<"map", (ins Row_Fn:$fn, Variadic<Row_Value>:$inputs), "$fn"> {
@@ -148,6 +261,18 @@ def Row_ViewOp : Row_ValueOp<"view",
   }];
 }
 
+def Row_WindowOp : Row_ValueOp<"window",
+    (ins Row_Value:$input, I64Attr:$axis, Row_SizeAttr:$within, Row_SizeAttr:$start,
+         Row_SizeAttr:$length, OptionalAttr<Row_SizeAttr>:$count, UnitAttr:$overhangs),
+    "", Row_Value, [Row_CopiesElements]> {
+  let summary = "A slice whose bounds are known only at run time";
+  let description = [{
+    It takes `length` elements from `start` on, of the `within` that the input has along `axis`.
+    With a `count`, it takes so many such runs, one after another, as a new axis in front. Only one
+    that `overhangs` may reach outside the input, and what it has there is padding.
+  }];
+}
+
 def Row_ConcatOp : Row_ValueOp<"concat", (ins Variadic<Row_Value>:$inputs, I64Attr:$axis)> {
   let summary = "The inputs, end to end along `axis`";
 }
@@ -162,8 +287,9 @@ def Row_TakeOp : Row_ValueOp<"take", (ins Row_Value:$input, Row_Integers:$ids)> 
 }
 
 def Row_ReduceOp : Row_ValueOp<"reduce",
-    (ins Row_Combiner:$combiner, Row_Value:$input, I64Attr:$axis), "$combiner"> {
-  let summary = "Removes `axis`. Booleans take only `max` and `min`.";
+    (ins Row_Combiner:$combiner, Row_Value:$input, I64Attr:$axis,
+                                                   OptionalAttr<Row_SizeAttr>:$live), "$combiner"> {
+  let summary = "Removes `axis`, or its `live` part. Booleans take only `max` and `min`.";
 }
 
 def Row_CumsumOp : Row_ValueOp<"cumsum", (ins Row_Numbers:$input, I64Attr:$axis), "", Row_Numbers> {
@@ -189,6 +315,44 @@ def Row_TopKOp : Row_ValueOp<"topk", (ins Row_Numbers:$input), "", Row_Integers>
 def Row_BestOp : Row_ValueOp<"best", (ins Row_Floats:$input), "", Row_Floats> {
   let summary = "The elements that `topk` would point at, up to the sign of a zero";
   let description = [{ Only normalisation makes this op. }];
+}
+
+def Row_KthOp : Row_ValueOp<"kth", (ins Row_Numbers:$input, Row_Numbers:$rank,
+                                        Optional<Row_Floats>:$weights,
+                                        OptionalAttr<Row_SizeAttr>:$live), "", Row_Numbers> {
+  let summary = "Removes the last axis: its element of that `rank`, from 1, in the order of `topk`";
+  let description = [{
+    With `weights`, the greatest element such that those which reach it weigh at least `rank`. It is
+    the least if there is none, or if `rank` is 1 or more.
+  }];
+}
+
+def Row_AcrossOp : Row_ValueOp<"across", (ins Row_Combiner:$combiner, Row_Numbers:$input),
+                               "$combiner", Row_Numbers> {
+  let summary = "Each element, reduced over all tokens. Floats take only `max` and `min`.";
+}
+
+def Row_RunningOp : Row_ValueOp<"running", (ins Row_Integers:$input), "", Row_Integers> {
+  let summary = "Each element, summed over the tokens up to and with this one";
+}
+
+def Row_BincountOp : Row_ValueOp<"bincount", (ins Row_Integers:$ids), "", Row_Integers> {
+  let summary = "For each position of the 1-D result, how many `ids` of all tokens equal it";
+}
+
+def Row_CumcountOp : Row_ValueOp<"cumcount", (ins Row_Integers:$ids, I64Attr:$bins), "", Row_Integers> {
+  let summary = "For each id, how many equal ones precede it in all tokens; -1 if it is in no bin";
+}
+
+def Row_ScanOp : Row_Op<"scan"> {
+  let summary = "Turns the totals of each block of tokens into those of all the blocks before it";
+  let description = [{
+    The tensor is a table in the workspace, with a row for each block and one more, which gets the
+    totals of all. The rows of so many blocks are loaded `together`. Only expansion makes this op.
+  }];
+  let arguments = (ins Row_Combiner:$combiner, Row_TensorAttr:$tensor,
+                       DefaultValuedOptionalAttr<I64Attr, "1">:$together);
+  let assemblyFormat = "$combiner $tensor attr-dict";
 }
 
 def Row_RepeatOp : Row_Op<"repeat", [RecursiveMemoryEffects, SingleBlock]> {

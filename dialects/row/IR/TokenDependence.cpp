@@ -4,11 +4,13 @@ using namespace mlir;
 
 namespace kgen::row {
 
-DenseSet<Value> findPerTokenValues(KernelOp kernel) {
+DenseSet<Value> findPerTokenValues(KernelOp kernel, bool countsStores) {
   SmallVector<Value> pending;
   kernel.walk([&](Operation *op) {
-    auto load = dyn_cast<LoadOp>(op);
-    if (isa<TokenOp, StoreOp>(op) || (load && load.getTensor().getExtent() == Extent::PerToken))
+    auto tensor = isa<LoadOp, StoreOp>(op) ? op->getAttrOfType<TensorAttr>("tensor") : nullptr;
+    bool isOwnRow =
+        tensor && tensor.getExtent() == Extent::PerToken && (countsStores || isa<LoadOp>(op));
+    if (isOwnRow || isa<TokenOp, RunningOp, CumcountOp>(op))
       pending.push_back(op->getResult(0));
   });
   DenseSet<Value> perToken;
@@ -21,7 +23,7 @@ DenseSet<Value> findPerTokenValues(KernelOp kernel) {
       if (auto repeat = dyn_cast<RepeatOp>(isa<YieldOp>(user) ? user->getParentOp() : user))
         pending.append({repeat.getBody()->getArgument(use.getOperandNumber()),
                         repeat.getResult(use.getOperandNumber())});
-      else
+      else if (!isa<AcrossOp, BincountOp>(user))
         llvm::append_range(pending, user->getResults());
     }
   }

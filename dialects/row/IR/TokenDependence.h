@@ -5,7 +5,8 @@
 
 namespace kgen::row {
 
-/// Every value that depends on a per-token tensor or on `row.token`, and every stored one.
-llvm::DenseSet<mlir::Value> findPerTokenValues(KernelOp kernel);
+/// Every value that depends on a token's own row or place. With `countsStores`, also whatever is
+/// stored in such a row and read back.
+llvm::DenseSet<mlir::Value> findPerTokenValues(KernelOp kernel, bool countsStores = true);
 
 } // namespace kgen::row

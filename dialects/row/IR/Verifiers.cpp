@@ -66,6 +66,22 @@ bool sameButForEncoding(Type a, Type b) {
          first.getElementType() == second.getElementType();
 }
 
+/// The shape of the `ids`, and then of the tensor's axes after those that they pick from.
+FailureOr<Shape> shapePicked(Operation *op, TensorAttr tensor, ValueRange ids) {
+  ArrayRef<int64_t> own = tensor.getShape();
+  if (ids.empty())
+    return Shape(own);
+  if (tensor.getExtent() != Extent::Table && tensor.getExtent() != Extent::PerToken)
+    return op->emitOpError("needs a table");
+  if (ids.size() > own.size() + 1 || !llvm::all_equal(ids.getTypes()))
+    return op->emitOpError("needs ids of one shape, for at most all of its table's axes");
+  Shape shape(shapeOf(ids.front()));
+  llvm::append_range(shape, own.drop_front(ids.size() - 1));
+  return shape;
+}
+
+LogicalResult expectScalar(Operation *op) { return expectResult(op, {}, kindOf(op->getResult(0))); }
+
 } // namespace
 
 LogicalResult KernelOp::verify() {
@@ -74,8 +90,12 @@ LogicalResult KernelOp::verify() {
   if (getRegion().getNumArguments() != 0)
     return emitOpError("takes no block arguments");
   llvm::DenseMap<Attribute, int> stores;
+  llvm::DenseSet<Attribute> updated;
   for (auto store : getRegion().getOps<StoreOp>())
-    ++stores[store.getTensor()];
+    if (store.isWhole())
+      ++stores[store.getTensor()];
+    else
+      updated.insert(store.getTensor());
   llvm::StringSet<> names;
   for (TensorAttr tensor : getDeclarations()) {
     ArrayRef<int64_t> shape = tensor.getShape();
@@ -85,9 +105,16 @@ LogicalResult KernelOp::verify() {
       return emitOpError("declares ") << tensor.getName() << " with an empty axis";
     if (tensor.getExtent() == Extent::Scalar && !shape.empty())
       return emitOpError("declares the scalar ") << tensor.getName() << " with a shape";
-    if (tensor.isWritten() && tensor.getExtent() != Extent::PerToken)
-      return emitOpError("writes ") << tensor.getName() << ", which is not per token";
-    if (tensor.isWritten() && stores.lookup(tensor) != 1)
+    if (tensor.getLengths() &&
+        !llvm::equal(tensor.getLengths(), shape, [](Attribute length, int64_t size) {
+          return isa<SizeAttr>(length) && cast<SizeAttr>(length).getMost() == size;
+        }))
+      return emitOpError("declares ")
+             << tensor.getName() << " with lengths that do not end at its shape";
+    if (tensor.isWritten() && tensor.getExtent() == Extent::Scalar)
+      return emitOpError("writes ") << tensor.getName() << ", which is passed by value";
+    if (tensor.isWritten() &&
+        (stores.lookup(tensor) > 1 || (stores.lookup(tensor) == 0 && !updated.contains(tensor))))
       return emitOpError("must store ") << tensor.getName() << " exactly once";
   }
   return success();
@@ -104,13 +131,12 @@ LogicalResult LoadOp::verify() {
 
 LogicalResult LookupOp::verify() {
   TensorAttr tensor = getTensor();
-  if (tensor.getExtent() != Extent::Table)
-    return emitOpError("needs a table");
-  if (failed(expectDeclared(*this, tensor)))
+  if (getIds().empty())
+    return emitOpError("needs ids");
+  FailureOr<Shape> shape = shapePicked(*this, tensor, getIds());
+  if (failed(shape) || failed(expectDeclared(*this, tensor)))
     return failure();
-  Shape shape(shapeOf(getIds()));
-  llvm::append_range(shape, tensor.getShape().asArrayRef());
-  return expectResult(*this, shape, kindOf(tensor.getStorage(), getContext()));
+  return expectResult(*this, *shape, kindOf(tensor.getStorage(), getContext()));
 }
 
 LogicalResult StoreOp::verify() {
@@ -121,8 +147,20 @@ LogicalResult StoreOp::verify() {
     return emitOpError("cannot write an output inside a repeat");
   if (failed(expectDeclared(*this, tensor)))
     return failure();
-  if (!sameButForEncoding(getType(), tensor.getValueType()))
-    return emitOpError("must give ") << tensor.getValueType() << ", not " << getType();
+  if ((tensor.getExtent() == Extent::Table) != (getFills() || !getIds().empty()))
+    return emitOpError("takes ids, or fills, exactly if it writes a table");
+  FailureOr<Shape> shape = shapePicked(*this, tensor, getIds());
+  if (failed(shape))
+    return failure();
+  size_t axes = tensor.getShape().size() + 1 - std::max<size_t>(getIds().size(), 1);
+  if ((getStarts() || getLengths()) &&
+      !(getStarts() && getLengths() && getStarts()->size() == axes && getLengths()->size() == axes))
+    return emitOpError("needs a start and a length for each axis after its ids");
+  for (auto [size, length] : llvm::zip(MutableArrayRef(*shape).take_back(axes), getPartLengths()))
+    size = length.getCapacity();
+  auto wanted = tensor.getValueType().clone(*shape);
+  if (!sameButForEncoding(getType(), wanted))
+    return emitOpError("must give ") << wanted << ", not " << getType();
   return success();
 }
 
@@ -133,7 +171,22 @@ LogicalResult ConstantOp::verify() {
   return success();
 }
 
-LogicalResult TokenOp::verify() { return expectResult(*this, {}, kindOf(getResult())); }
+LogicalResult TokenOp::verify() { return expectScalar(*this); }
+
+LogicalResult TokensOp::verify() { return expectScalar(*this); }
+
+LogicalResult SizeOp::verify() { return expectScalar(*this); }
+
+LogicalResult HeightOp::verify() {
+  return getTensor().getExtent() == Extent::Table ? expectScalar(*this)
+                                                  : emitOpError("needs a table");
+}
+
+LogicalResult GivenOp::verify() {
+  if (!getTensor().isOptional())
+    return emitOpError("needs an optional tensor");
+  return expectResult(*this, {}, IntegerType::get(getContext(), 1));
+}
 
 LogicalResult MapOp::verify() {
   ValueRange inputs = getInputs();
@@ -175,6 +228,18 @@ LogicalResult ViewOp::verify() {
   }
   if (last >= static_cast<uint64_t>(sizeOf(getInput())))
     return emitOpError("reaches outside its input");
+  return expectResult(*this, shape, kindOf(getInput()));
+}
+
+LogicalResult WindowOp::verify() {
+  if (failed(expectAxis(*this, getInput(), getAxis())))
+    return failure();
+  Shape shape(shapeOf(getInput()));
+  if (getWithin().getMost() > shape[getAxis()])
+    return emitOpError("looks within more than its input has");
+  shape[getAxis()] = getLength().getCapacity();
+  if (getCount())
+    shape.insert(shape.begin() + getAxis(), getCount()->getCapacity());
   return expectResult(*this, shape, kindOf(getInput()));
 }
 
@@ -247,6 +312,40 @@ LogicalResult IsInOp::verify() {
 LogicalResult TopKOp::verify() { return verifySelection(*this); }
 
 LogicalResult BestOp::verify() { return verifySelection(*this); }
+
+LogicalResult KthOp::verify() {
+  ArrayRef<int64_t> shape = shapeOf(getInput());
+  if (shape.empty() || shapeOf(getRank()) != shape.drop_back() ||
+      isFloat(kindOf(getRank())) != (getWeights() != nullptr) ||
+      (getWeights() && shapeOf(getWeights()) != shape))
+    return emitOpError(
+        "needs a rank for each row: an integer, or a float and a weight for each element");
+  return expectResult(*this, shape.drop_back(), kindOf(getInput()));
+}
+
+LogicalResult AcrossOp::verify() {
+  if (getCombiner() == Combiner::Sum && isFloat(kindOf(getInput())))
+    return emitOpError("cannot sum floats exactly");
+  return expectResult(*this, shapeOf(getInput()), kindOf(getInput()));
+}
+
+LogicalResult RunningOp::verify() {
+  return expectResult(*this, shapeOf(getInput()), kindOf(getInput()));
+}
+
+LogicalResult BincountOp::verify() {
+  return expectResult(*this, sizeOf(getResult()), kindOf(getIds()));
+}
+
+LogicalResult CumcountOp::verify() {
+  return expectResult(*this, shapeOf(getIds()), kindOf(getIds()));
+}
+
+LogicalResult ScanOp::verify() {
+  if (getTensor().getRole() != Role::Workspace || getTensor().getExtent() != Extent::Table)
+    return emitOpError("needs a table in the workspace");
+  return success();
+}
 
 LogicalResult RepeatOp::verify() {
   if (static_cast<int64_t>(getCount()) < 0)

@@ -105,21 +105,59 @@ Value GraphBuilder::full(ArrayRef<int64_t> shape, Type kind, double value) {
   return ConstantOp::create(*this, RankedTensorType::get(shape, kind), element);
 }
 
+Value GraphBuilder::integers(ArrayRef<int64_t> shape, int64_t value) {
+  return ConstantOp::create(*this, RankedTensorType::get(shape, getI64Type()),
+                            getI64IntegerAttr(value));
+}
+
+Value GraphBuilder::repeatOver(Value input, ArrayRef<int64_t> shape) {
+  Shape strides = denseStrides(shapeOf(input));
+  strides.insert(strides.begin(), shape.size() - strides.size(), 0);
+  return view(input, shape, strides);
+}
+
+Value GraphBuilder::stretchOver(Value input, ArrayRef<int64_t> shape) {
+  Shape strides = denseStrides(shapeOf(input));
+  strides.resize(shape.size(), 0);
+  return view(input, shape, strides);
+}
+
 Value GraphBuilder::map(Fn fn, ValueRange inputs) {
   RankedTensorType type = typeOf(inputs.back());
   return MapOp::create(*this, type.clone(resultKindOf(fn, type.getElementType())), fn, inputs);
 }
 
-Value GraphBuilder::reduce(Combiner combiner, Value input, int64_t axis) {
+Value GraphBuilder::reduce(Combiner combiner, Value input, int64_t axis, SizeAttr live) {
   Shape shape(shapeOf(input));
   shape.erase(shape.begin() + axis);
-  return ReduceOp::create(*this, typeOf(input).clone(shape), combiner, input, axis);
+  return ReduceOp::create(*this, typeOf(input).clone(shape), combiner, input, axis, live);
 }
 
 Value GraphBuilder::concat(Value first, Value second, int64_t axis) {
   Shape shape(shapeOf(first));
   shape[axis] += shapeOf(second)[axis];
   return ConcatOp::create(*this, typeOf(first).clone(shape), ValueRange{first, second}, axis);
+}
+
+Value GraphBuilder::runningSums(Value x) {
+  constexpr int64_t block = 8;
+  auto [outer, length, inner] = AroundAxis(shapeOf(x), 1);
+  Type kind = kindOf(x);
+  if (length <= block) {
+    Shape pairs{outer, length, length, inner};
+    Value earlier = map(Fn::Le, {positions(pairs, 2), positions(pairs, 1)});
+    Value terms = view(x, pairs, {length * inner, 0, inner, 1});
+    return reduce(Combiner::Sum, map(Fn::Where, {earlier, terms, full(pairs, kind, 0)}), 2);
+  }
+  int64_t blocks = llvm::divideCeilSigned(length, block);
+  if (int64_t missing = blocks * block - length)
+    x = concat(x, full({outer, missing, inner}, kind, 0), 1);
+  x = reshape(x, {outer * blocks, block, inner});
+  Value totals =
+      view(reduce(Combiner::Sum, x, 1), {outer, blocks - 1, inner}, {blocks * inner, inner, 1});
+  Value before = concat(full({outer, 1, inner}, kind, 0), runningSums(totals), 1);
+  Value sums = map(Fn::Add, {view(before, shapeOf(x), {inner, 0, 1}), runningSums(x)});
+  return view(sums, {outer, length, inner}, {blocks * block * inner, inner, 1});
 }
 
 void GraphBuilder::replaceWith(Value value) {

@@ -68,6 +68,8 @@ Range IntegerRanges::infer(Operation *any) const {
       .Case([](ConstantOp op) { return spanning({cast<IntegerAttr>(op.getValue()).getInt()}); })
       .Case([](IotaOp op) { return Range{0, sizeOf(op) - 1}; })
       .Case([](TopKOp op) { return Range{0, shapeOf(op.getInput()).back() - 1}; })
+      .Case([](SizeOp op) { return Range{op.getSize().getLeast(), op.getSize().getMost()}; })
+      .Case<TokensOp, HeightOp>([](auto) { return Range{0, INT64_MAX / 2}; })
       .Case([](LoadOp op) { return rangeOf(op.getTensor().getStorage()); })
       .Case([&](LookupOp op) { return either(rangeOf(op.getTensor().getStorage()), missing); })
       .Case([&](RoundOp op) {
@@ -76,7 +78,8 @@ Range IntegerRanges::infer(Operation *any) const {
       })
       .Case([&](ReduceOp op) {
         bool sums = op.getCombiner() == Combiner::Sum;
-        return product(of(op.getInput()), 1, sums ? shapeOf(op.getInput())[op.getAxis()] : 1);
+        return product(of(op.getInput()), sums && op.getLive() ? 0 : 1,
+                       sums ? shapeOf(op.getInput())[op.getAxis()] : 1);
       })
       .Case<GatherOp, TakeOp>([&](auto op) { return either(of(op.getInput()), missing); })
       .Case([&](MapOp op) { return infer(op); })

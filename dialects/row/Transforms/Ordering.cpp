@@ -139,7 +139,7 @@ void orderOps(KernelOp kernel) {
   Depths depths = depthsIn(kernel);
   kernel.walk([&](RepeatOp repeat) { orderDepthFirst(repeat.getBody()->getTerminator(), depths); });
   auto stores = llvm::to_vector_of<Operation *>(kernel.getOps<StoreOp>());
-  llvm::sort(stores, [&](Operation *a, Operation *b) {
+  llvm::stable_sort(stores, [&](Operation *a, Operation *b) {
     return numberOf(cast<StoreOp>(a).getTensor(), kernel) <
            numberOf(cast<StoreOp>(b).getTensor(), kernel);
   });

@@ -17,6 +17,23 @@ def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
   let summary = "Expresses isin, argmax and cumsum as maps and reductions";
 }
 
+def ExpandSelections : Pass<"row-expand-selections", "::mlir::ModuleOp"> {
+  let summary = "Expresses kth as a bisection, and a topk of a long row as one of its pieces' picks";
+}
+
+def PackNibbles : Pass<"row-pack-nibbles", "::mlir::ModuleOp"> {
+  let summary = "Makes bytes of the tensors that hold two values in each, and spells out their rounding";
+}
+
+def ExpandAcrossTokens : Pass<"row-expand-across-tokens", "::mlir::ModuleOp"> {
+  let summary = "Expresses what spans tokens as phases that pass values on through the workspace";
+  let description = [{
+    Each block of tokens is reduced on its own, a scan joins the blocks, and later phases look the
+    results up. No phase needs its groups to run at once, or in any order. Fills, and outputs that
+    have no T, get their phases too.
+  }];
+}
+
 def SeparateStores : Pass<"row-separate-stores", "::mlir::ModuleOp"> {
   let summary = "Makes each reader of a stored value read a row.round instead";
 }

@@ -18,7 +18,13 @@ typedef enum kgen_type {
   KGEN_I32,
   KGEN_I8,
   KGEN_U8,
-  KGEN_BOOL
+  KGEN_BOOL,
+  KGEN_F8E5M2,
+  KGEN_F8E8M0,
+  KGEN_F4E2M1, /* an element is a byte of two values, the first in its low half */
+  KGEN_I16,
+  KGEN_U16,
+  KGEN_U32
 } kgen_type;
 
 typedef enum kgen_role { KGEN_IN, KGEN_WEIGHT, KGEN_OUT, KGEN_INOUT } kgen_role;
@@ -52,7 +58,7 @@ typedef struct kgen_entry {
 } kgen_entry;
 
 /* A launch has the sum over its parts of ceil(tokens / tokens_per_tile) * groups_per_tile groups.
- */
+ * A part with 0 tokens_per_tile has one tile, whatever the token count. */
 typedef struct kgen_grid_part {
   int64_t tokens_per_tile;
   int64_t groups_per_tile;
@@ -134,7 +140,7 @@ typedef struct kgen_kernel {
   const kgen_variant *variants; /* each target's best first */
   size_t args_size;             /* the struct starts with int64_t tokens */
   size_t workspace_offset;      /* of a pointer, then a size_t */
-  uint32_t *reported;           /* the runtime's: whether a fallback has been reported */
+  uint32_t *reported; /* whether a fallback has been reported; NULL within a kgen_family */
 } kgen_kernel;
 
 /* ---- Running ---- */

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Rises whenever a structure of the runtime changes, a private one included. */
+/* Rises whenever a structure of the runtime changes, a private one included. family.h adds to
+ * ABI 1 without changing it. */
 #define KGEN_ABI 1
 #define KGEN_ABI_NAMESPACE abi1
 

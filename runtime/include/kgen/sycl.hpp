@@ -3,7 +3,7 @@
 #ifndef KGEN_SYCL_HPP
 #define KGEN_SYCL_HPP
 
-#include "kernel.h"
+#include "family.h"
 #include "sycl_common.hpp"
 
 #include <cstring>
@@ -13,6 +13,9 @@
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
+
+// Keeps a method apart from that of an older folder, which knows no families.
+#define KGEN_SECOND_METHOD __attribute__((abi_tag("v2")))
 
 namespace kgen {
 inline namespace KGEN_ABI_NAMESPACE {
@@ -25,9 +28,15 @@ public:
       : context(queue.get_context()), device(queue.get_device()) {}
 
   /// Chooses the device's variant and compiles it. Loading again is only a look-up.
-  kgen_status load(const kgen_kernel *kernel) {
+  KGEN_SECOND_METHOD kgen_status load(const kgen_kernel *kernel) {
     if (!kernel)
       return kgen_fail(KGEN_ERROR_ARGUMENT, "the kernel is null");
+    if (const kgen_family *family = kgen_family_of(kernel); family && family->case_count > 0) {
+      for (int32_t index = 0; index < family->case_count; ++index)
+        if (kgen_status status = load(&family->cases[index]->kernel))
+          return status;
+      return KGEN_OK;
+    }
     if (find(kernel))
       return KGEN_OK;
     return sycl_detail::guarded(kernel->name, [&] {
@@ -45,15 +54,21 @@ public:
     });
   }
 
-  /// The variant that runs here, or null before load().
-  const kgen_variant *variant(const kgen_kernel *kernel) const {
+  /// The variant that runs here, or null before load(). For a family, that of its first case.
+  KGEN_SECOND_METHOD const kgen_variant *variant(const kgen_kernel *kernel) const {
+    if (const kgen_family *family = kgen_family_of(kernel); family && family->case_count > 0)
+      kernel = &family->cases[0]->kernel;
     const Loaded *found = find(kernel);
     return found ? found->variant : nullptr;
   }
 
-  /// As kgen_pack(). The size comes from kgen_packed_size() for KGEN_XPU.
-  kgen_status pack(const kgen_kernel *kernel, int32_t tensor, const void *source, void *buffer,
-                   size_t bufferBytes, kgen_packed *packed, sycl::queue &queue) const {
+  /// As kgen_pack(). The size comes from kgen_packed_size() for KGEN_XPU. For a family, pass
+  /// the case that kgen_select() gives.
+  KGEN_SECOND_METHOD kgen_status pack(const kgen_kernel *kernel, int32_t tensor, const void *source,
+                                      void *buffer, size_t bufferBytes, kgen_packed *packed,
+                                      sycl::queue &queue) const {
+    if (const kgen_family *family = kgen_family_of(kernel); family && family->case_count == 1)
+      kernel = &family->cases[0]->kernel;
     return withLoaded(kernel, queue, [&](const Loaded &code) {
       if (!packed)
         return kgen_fail(KGEN_ERROR_ARGUMENT, "%s: the kgen_packed is null", kernel->name);
@@ -70,8 +85,10 @@ public:
   }
 
   /// As kgen_run(), on USM pointers. `plan` forces one of the variant's plans.
-  kgen_status run(const kgen_kernel *kernel, const void *args, sycl::queue &queue,
-                  const kgen_plan *plan = nullptr) const {
+  KGEN_SECOND_METHOD kgen_status run(const kgen_kernel *kernel, const void *args,
+                                     sycl::queue &queue, const kgen_plan *plan = nullptr) const {
+    if (kgen_status status = kgen_family_of(kernel) ? kgen_select(kernel, args, &kernel) : KGEN_OK)
+      return status;
     return withLoaded(kernel, queue, [&](const Loaded &code) {
       static thread_local std::vector<uint64_t> slots;
       static thread_local std::vector<kgen_slot_kind> kinds;
@@ -83,8 +100,9 @@ public:
       orderIfNeeded(queue);
       for (int32_t index = 0; index < plan->launch_count; ++index) {
         const kgen_launch &step = plan->launches[index];
-        launch(queue, code, step.entry, kgen_group_count(&step, read<int64_t>(args)),
-               [&](sycl::handler &handler) { setArguments(handler, slots, kinds); });
+        if (int64_t groups = kgen_group_count(&step, read<int64_t>(args)))
+          launch(queue, code, step.entry, groups,
+                 [&](sycl::handler &handler) { setArguments(handler, slots, kinds); });
       }
       return KGEN_OK;
     });
@@ -162,7 +180,7 @@ private:
     return reinterpret_cast<Function *>(function);
   }
 
-  kgen_status loadOnLevelZero(const kgen_kernel *kernel, Loaded &made) {
+  KGEN_SECOND_METHOD kgen_status loadOnLevelZero(const kgen_kernel *kernel, Loaded &made) {
     using sycl_detail::keep, sycl_detail::levelZero;
     kgen_queue onDevice = {native.get(), nullptr, nullptr, 0};
     if (!native) {

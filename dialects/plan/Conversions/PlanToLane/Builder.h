@@ -10,6 +10,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace kgen::lane {
 
@@ -114,11 +115,25 @@ public:
   /// Null if it always is.
   Value isZero(const Index &index) { return clamp(index, 1).isValid; }
 
+  /// A size in units of `unit`, which divides its multiple.
+  Value valueOf(row::SizeAttr size, unsigned bits, int64_t unit = 1);
+  /// As `clamp`, for a count that is known only at run time. `shift` is added first.
+  Clamped limit(const Index &index, row::SizeAttr count, row::SizeAttr shift = {});
+  /// Notes that the index is below the count wherever it can be computed, so that `limit` is free.
+  void assumeBelow(const Index &index, row::SizeAttr count);
+  bool isBelow(const Index &index, row::SizeAttr count) const;
+  /// `index + start`, which the call keeps below `count` if `isSafe`. Otherwise it is moved there.
+  Index shift(const Index &index, row::SizeAttr start, row::SizeAttr count, bool isSafe);
+  /// `index * size`.
+  Index scale(const Index &index, row::SizeAttr size);
+
   using LoopBody = llvm::function_ref<Values(const Index &, Values)>;
   /// With a null `unroll`, nothing is written out.
   Values loop(int64_t count, plan::UnrollAttr unroll, Values carried, LoopBody body);
   void loop(int64_t count, plan::UnrollAttr unroll, llvm::function_ref<void(const Index &)> body);
   void loopBetween(Value first, Value end, llvm::function_ref<void(Value)> body);
+  Values loopBetween(Value first, Value end, const Values &carried,
+                     llvm::function_ref<Values(Value, Values)> body);
   /// Runs `body` until the last value that it returns, which is not carried, is false.
   Values doWhile(const Values &carried, llvm::function_ref<Values(Values)> body);
   void branch(Value condition, llvm::function_ref<void()> then,
@@ -158,6 +173,7 @@ public:
   };
   llvm::DenseMap<Value, Origin> origins;
   int64_t versions = 0; ///< Of memory views, handed out so far.
+  Values sizes;         ///< The scalars that a #row.size refers to.
 
 private:
   size_t levelOf(const Key &key, size_t scope) const;
@@ -197,6 +213,7 @@ private:
   llvm::DenseMap<std::pair<Value, int64_t>, const Atom *> atomOfValue;
   llvm::DenseMap<mlir::Attribute, Value> constants;
   Value thread;
+  std::unordered_set<Key, KeyHash> knownBelow;
 };
 
 } // namespace kgen::lane

@@ -49,11 +49,20 @@ void Builder::loop(int64_t count, plan::UnrollAttr unroll, function_ref<void(con
 }
 
 void Builder::loopBetween(Value first, Value end, function_ref<void(Value)> body) {
-  auto op = scf::ForOp::create(*this, first, end, constant(first.getType(), 1));
-  fill<scf::YieldOp>(*op.getBody(), [&] {
-    body(op.getInductionVar());
+  loopBetween(first, end, {}, [&](Value number, const Values &) {
+    body(number);
     return Values();
   });
+}
+
+Values Builder::loopBetween(Value first, Value end, const Values &carried,
+                            function_ref<Values(Value, Values)> body) {
+  auto op = scf::ForOp::create(*this, first, end, constant(first.getType(), 1), carried);
+  fill<scf::YieldOp>(*op.getBody(), [&] {
+    return body(op.getInductionVar(),
+                {op.getRegionIterArgs().begin(), op.getRegionIterArgs().end()});
+  });
+  return {op.result_begin(), op.result_end()};
 }
 
 Values Builder::doWhile(const Values &carried, function_ref<Values(Values)> body) {

@@ -61,6 +61,10 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
     return exp(b, x);
   case Fn::Log:
     return math::LogOp::create(b, x);
+  case Fn::Exp2:
+    return exp2(b, x);
+  case Fn::Log2:
+    return log2(b, x);
   case Fn::Log1p:
     return math::Log1pOp::create(b, x);
   case Fn::Sqrt:

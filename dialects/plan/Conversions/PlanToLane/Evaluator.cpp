@@ -118,9 +118,16 @@ Value Evaluator::compute(Operation *any, const Index &index) {
   return TypeSwitch<Operation *, Value>(any)
       .Case([&](row::IotaOp) { return b.valueOf(index); })
       .Case([&](row::TokenOp) { return token; })
+      .Case([&](row::TokensOp) { return arguments.tokens(); })
+      .Case([&](row::SizeOp op) {
+        return b.valueOf(op.getSize(), typeOf(op).getIntOrFloatBitWidth());
+      })
+      .Case([&](row::HeightOp op) { return arguments.heightOf(op.getTensor()); })
+      .Case([&](row::GivenOp op) { return arguments.isGiven(op.getTensor()); })
       .Case([&](plan::ReduceOp op) { return reduceInOrder(*this, op, index); })
       .Case<row::ConstantOp, row::LoadOp, row::LookupOp, row::MapOp, row::RoundOp, row::ViewOp,
-            row::ConcatOp, row::GatherOp, row::TakeOp>([&](auto op) { return element(op, index); })
+            row::WindowOp, row::ConcatOp, row::GatherOp, row::TakeOp>(
+          [&](auto op) { return element(op, index); })
       .Default(
           [](Operation *) -> Value { llvm_unreachable("checkComplete refuses any other op"); });
 }
@@ -143,27 +150,6 @@ Value Evaluator::missing(Value value) {
   return b.constant(typeOf(value), row::kindOf(value).isInteger(64) ? -1 : 0);
 }
 
-Value Evaluator::element(row::LookupOp op, const Index &index) {
-  auto [which, column] = b.divide(index, op.getTensor().getElementCount());
-  Value height = arguments.extentOf(op.getTensor());
-  Values found = b.remember({identity, op, 1, which}, scopeOf(op), [&] {
-    Value id = b.resize(at(op.getIds(), which), 64);
-    Value isValid = b.bitAnd(b.ge(id, 0), b.lt(id, height));
-    return Values{isValid, arguments.viewOf(op.getTensor(), b.select(isValid, id, 0)).pointer};
-  });
-  // Row 0 stands in for a missing one, unless there is none at all.
-  Value element = b.valueIf(
-      b.gt(height, 0),
-      [&] {
-        MemoryView row = arguments.viewOf(op.getTensor(), b.i64(0));
-        row.pointer = found[1];
-        row.scope = b.depth();
-        return convert(row.read(b, column), op);
-      },
-      missing(op));
-  return b.select(found[0], element, missing(op));
-}
-
 Value Evaluator::element(row::MapOp op, const Index &index) {
   Values inputs;
   bool needs64Bits = typeOf(op).isInteger(64);
@@ -180,6 +166,8 @@ Value Evaluator::element(row::MapOp op, const Index &index) {
 Value Evaluator::element(row::RoundOp op, const Index &index) {
   row::Storage storage = op.getStorage();
   int64_t bytes = row::byteWidth(storage);
+  if (storage == row::Storage::U32)
+    return b.bitAnd(b.resize(at(op.getInput(), index), 64), UINT32_MAX);
   if (bytes >= 4 || storage == row::Storage::Bool)
     return at(op.getInput(), index); // Converting to the result's type drops any high bits.
   // Neighbours are rounded together, as a store or a matrix instruction wants them.
@@ -208,6 +196,21 @@ Value Evaluator::element(row::ViewOp op, const Index &index) {
     rest = outer;
   }
   return at(op.getInput(), position);
+}
+
+Value Evaluator::element(row::WindowOp op, const Index &index) {
+  row::AroundAxis shape(row::shapeOf(op.getInput()), static_cast<int64_t>(op.getAxis()));
+  auto [leading, inner] = b.divide(index, shape.inner);
+  auto [outer, place] = b.divide(leading, op.getLength().getCapacity());
+  bool isSafe = !op.getOverhangs() && b.isBelow(place, op.getLength());
+  if (row::SizeAttr count = op.getCountAttr()) {
+    Index run;
+    std::tie(outer, run) = b.divide(outer, count.getCapacity());
+    isSafe &= b.isBelow(run, count);
+    place = place + b.scale(run, op.getLength());
+  }
+  place = b.shift(place, op.getStart(), op.getWithin(), isSafe);
+  return at(op.getInput(), (outer * shape.length + place) * shape.inner + inner);
 }
 
 Value Evaluator::element(row::ConcatOp op, const Index &index) {

@@ -27,6 +27,9 @@ public:
   MemoryView viewOf(row::TensorAttr tensor);
   void readAsBlock(row::TensorAttr tensor, const RowBlock &block);
 
+  /// Stores consecutive elements of the op's value. A null mask holds.
+  void store(row::StoreOp op, const Index &first, llvm::ArrayRef<Value> values, Value mask);
+
   void keep(Value value, Kept where) { kept[value] = std::move(where); }
   const Values &registersOf(Value held) const { return kept.at(held).registers; }
   /// Values of a repeat's body belong to the scope that is now open.
@@ -53,12 +56,18 @@ private:
   /// Brings a run-time index below `length`, and says whether it was.
   Clamped check(Value ids, const Index &index, int64_t length);
 
+  /// The table's row that `ids` pick at `which`, and the first element that they pick in it.
+  std::pair<MemoryView, Clamped> pick(mlir::Operation *op, row::TensorAttr table,
+                                      mlir::ValueRange ids, const Index &which);
+  void storeRun(row::StoreOp op, const Index &first, llvm::ArrayRef<Value> values, Value mask);
+
   Value element(row::ConstantOp op, const Index &index);
   Value element(row::LoadOp op, const Index &index);
   Value element(row::LookupOp op, const Index &index);
   Value element(row::MapOp op, const Index &index);
   Value element(row::RoundOp op, const Index &index);
   Value element(row::ViewOp op, const Index &index);
+  Value element(row::WindowOp op, const Index &index);
   Value element(row::ConcatOp op, const Index &index);
   Value element(row::GatherOp op, const Index &index);
   Value element(row::TakeOp op, const Index &index);
@@ -70,6 +79,7 @@ private:
   int nesting = 0;
   const void *identity; ///< Unlike `this`, never shared with an evaluator that came before.
   llvm::DenseMap<row::TensorAttr, MemoryView> views;
+  llvm::DenseMap<Value, MemoryView> pickedRows; ///< By their pointers.
   llvm::DenseMap<Value, Kept> kept;
   llvm::DenseMap<mlir::Block *, size_t> scopes;
 };

@@ -54,7 +54,8 @@ private:
 
   void runSideBySide(Operation *op, Value group) {
     plan::Grid grid = plan::gridOf(op);
-    Value tiles = tilesOf(arguments.tokens(), grid.tokensPerTile);
+    Value tiles =
+        grid.tokensPerTile == 0 ? b.i32(1) : tilesOf(arguments.tokens(), grid.tokensPerTile);
     Value groups = b.mul(tiles, grid.groupsPerTile);
     b.branch(
         op->getNextNode() ? b.lt(group, groups) : nullptr,
@@ -62,9 +63,20 @@ private:
           bool clamps =
               b.has(Feature::SpeculativeLoads) && (op->getPrevNode() || op->getNextNode());
           Value own = clamps ? b.min(b.max(group, 0), b.sub(groups, 1)) : group;
+          if (auto stage = dyn_cast<plan::StageOp>(op); stage && stage.getFills())
+            return fill(stage, own, grid.groupsPerTile);
           lower(op, placeOf(own, tiles, grid));
         },
         [&] { runSideBySide(op->getNextNode(), b.sub(group, groups)); });
+  }
+
+  /// The groups take the table's tiles of rows in turn.
+  void fill(plan::StageOp stage, Value group, int64_t groups) {
+    Value first = b.resize(group, 64);
+    Value left = b.max(b.sub(arguments.rowsOf(stage), b.mul(first, stage.getTokens())), 0);
+    b.loopBetween(b.i32(0), tilesOf(left, groups * stage.getTokens()), [&](Value turn) {
+      lower(stage, {b.add(b.mul(b.resize(turn, 64), groups), first), 0});
+    });
   }
 
   void runInTurn(Value group) {

@@ -92,6 +92,38 @@ Value exp(Builder &b, Value x) {
   return b.mul(scale, factor);
 }
 
+Value exp2(Builder &b, Value x) {
+  if (b.has(Feature::Libm))
+    return math::Exp2Op::create(b, x);
+  Value bounded = b.min(130.0, b.max(-152.0, x)); // NaN passes through both.
+  Value whole = roundToEven(b, bounded);
+  Value factor = polynomial(b, b.sub(bounded, whole),
+                            {1.52527338e-5, 1.54035304e-4, 1.33335581e-3, 9.61812911e-3,
+                             5.55041087e-2, 0.240226507, 0.693147181, 1});
+  // In two steps, since neither a subnormal nor an overflowing power has an exponent field.
+  Value n = b.sub(b.bitsOf(b.add(whole, 0x1.8p23)), b.bitsOf(b.f32(0x1.8p23))), half = b.sar(n, 1);
+  auto power = [&](Value exponent) { return b.fromBits(b.shl(b.add(exponent, 127), 23)); };
+  return b.mul(b.mul(factor, power(half)), power(b.sub(n, half)));
+}
+
+Value log2(Builder &b, Value x) {
+  if (b.has(Feature::Libm))
+    return math::Log2Op::create(b, x);
+  // A subnormal's bits, as a number, are a normal float with the same digits.
+  Value bits = b.bitsOf(x), isSubnormal = b.lt(bits, 0x800000);
+  bits = b.select(isSubnormal, b.bitsOf(b.toFloat(bits)), bits);
+  Value exponent = b.sar(b.sub(bits, b.bitsOf(b.f32(std::numbers::sqrt2 / 2))), 23);
+  Value mantissa = b.fromBits(b.sub(bits, b.shl(exponent, 23)));
+  // log(m) is 2 atanh(s), and s is 0 at a power of two.
+  Value s = b.mul(b.sub(mantissa, 1.0), reciprocal(b, b.add(mantissa, 1.0)));
+  constexpr double c = 2 * std::numbers::log2e;
+  Value series = polynomial(b, b.mul(s, s), {c / 9, c / 7, c / 5, c / 3, c});
+  Value result = b.fma(s, series, b.toFloat(b.sub(exponent, b.select(isSubnormal, b.i32(149), 0))));
+  Value special = b.select(b.eq(b.shl(b.bitsOf(x), 1), 0), b.f32(-INFINITY),
+                           b.select(b.gt(b.bitsOf(x), 0), x, double{NAN}));
+  return b.select(b.bitAnd(b.gt(b.bitsOf(x), 0), b.lt(b.bitsOf(x), 0x7f800000)), result, special);
+}
+
 Value sigmoid(Builder &outer, Value argument) {
   return outer.helper("sigmoid", argument, [](Builder &b, ValueRange x) {
     if (b.has(Feature::Libm))

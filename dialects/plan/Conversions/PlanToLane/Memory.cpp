@@ -53,7 +53,39 @@ MemoryView MemoryView::refilled(Builder &b) const {
   return view;
 }
 
+std::pair<MemoryView, Clamped> MemoryView::locate(Builder &b, const Index &index) const {
+  SmallVector<Index> coordinates(dimensions.size());
+  coordinates.front() = index;
+  for (size_t axis = dimensions.size() - 1; axis > 0; --axis)
+    std::tie(coordinates.front(), coordinates[axis]) =
+        b.divide(coordinates.front(), dimensions[axis].length.getCapacity());
+  MemoryView run = *this;
+  run.dimensions.clear();
+  run.size = 1;
+  Clamped place;
+  for (auto [dimension, coordinate] : llvm::zip(dimensions, coordinates)) {
+    Clamped inside = b.limit(coordinate, dimension.length);
+    place.isValid = b.both(place.isValid, inside.isValid);
+    if (!dimension.stride) {
+      place.index = inside.index;
+      run.size = dimension.length.getCapacity();
+    } else if (inside.index != 0) {
+      Builder::Key key{dimension.stride.getAsOpaquePointer(), run.pointer.getAsOpaquePointer(), 0,
+                       inside.index};
+      run.pointer = b.remember(key, b.depthOf(run.pointer), [&]() -> Values {
+        Value count = b.mul(b.resizeUnsigned(b.valueOf(inside.index), 64), dimension.stride);
+        return {advance(b, run.pointer, count, row::byteWidth(storage), storage)};
+      })[0];
+    }
+  }
+  return {run, place};
+}
+
 Value MemoryView::read(Builder &b, const Index &index) const {
+  if (!dimensions.empty()) {
+    auto [run, place] = locate(b, index);
+    return run.read(b, place.index);
+  }
   if (Value copy = nearer ? nearer(index) : nullptr)
     return copy;
   int64_t bytes = row::byteWidth(storage);
@@ -71,15 +103,24 @@ Value MemoryView::read(Builder &b, const Index &index) const {
     if (takesBlock)
       return loadRows(b, *block, b.divide(first * bytes, 4).first, size * bytes, access.piece);
     SmallVector<Type> pieces(access.count / access.perPiece, access.piece);
-    auto op =
-        LoadOp::create(b, pieces, pointer, b.valueOf(first.variablePart()), first.least(), bytes);
-    return {op->result_begin(), op->result_end()};
+    Value offset = b.valueOf(first.variablePart());
+    auto fetch = [&]() -> Values {
+      auto op = LoadOp::create(b, pieces, pointer, offset, first.least(), bytes);
+      return {op->result_begin(), op->result_end()};
+    };
+    if (!isThere)
+      return fetch();
+    return b.valuesIf(isThere, pieces, fetch,
+                      [&] { return Values(pieces.size(), b.constant(access.piece, 0)); });
   };
   Value piece =
       b.remember({nullptr, pointer.getAsOpaquePointer(), 32 * version + access.count, first},
                  std::max(b.depthOf(pointer), scope), load)[within / access.perPiece];
-  return bytes >= 4 ? piece
-                    : unpack(b, storage, b.resizeUnsigned(piece, 32), within % access.perPiece);
+  if (bytes >= 4)
+    return storage == Storage::U32 ? b.resizeUnsigned(piece, 64) : piece;
+  Value element = unpack(b, storage, b.resizeUnsigned(piece, 32), within % access.perPiece);
+  // In this one type, no pattern stands for 0.
+  return isThere && storage == Storage::F8E8M0 ? b.select(isThere, element, 0.0) : element;
 }
 
 Value MemoryView::pointerTo(Builder &b, const Index &index) const {
@@ -97,6 +138,18 @@ void MemoryView::prefetch(Builder &b, const Index &index) const {
 }
 
 void MemoryView::write(Builder &b, const Index &index, ArrayRef<Value> values, Value mask) const {
+  if (!dimensions.empty()) {
+    int64_t count = dimensions.back().stride
+                        ? 1
+                        : std::gcd(std::ssize(values), dimensions.back().length.getMultiple());
+    count = std::gcd(index.alignment(count), index.least());
+    for (int64_t first = 0; first < std::ssize(values); first += count) {
+      auto [run, place] = locate(b, index + first);
+      run.write(b, place.index, values.slice(first, count), b.both(mask, place.isValid));
+    }
+    return;
+  }
+  mask = b.both(mask, isThere);
   int64_t bytes = row::byteWidth(storage);
   Index position = index * spacing + origin;
   int64_t wanted = spacing > 1 ? 1 : position.alignment(std::max<int64_t>(widestBytes / bytes, 1));

@@ -17,6 +17,12 @@ struct RowBlock {
   Value pitch; ///< In bytes.
 };
 
+/// An axis that does not lie in memory as it does in a value.
+struct Dimension {
+  row::SizeAttr length;
+  Value stride; ///< An i64, in elements. Null for a last axis whose stride is 1.
+};
+
 struct MemoryView {
   Value pointer;
   row::Storage storage = row::Storage::F32;
@@ -32,6 +38,12 @@ struct MemoryView {
   /// If set, it gives an element from a nearer copy, or null if that copy lacks it.
   std::function<Value(const Index &)> nearer;
 
+  /// If there are any, an index is taken apart along these. Padding reads some other element, and
+  /// is not written.
+  llvm::SmallVector<Dimension, 0> dimensions;
+  /// If it is set and false, there is no memory: reads give 0, and writes do nothing.
+  Value isThere;
+
   /// The same memory with new contents, which hold from the current scope on.
   MemoryView refilled(Builder &b) const;
 
@@ -41,6 +53,10 @@ struct MemoryView {
   void prefetch(Builder &b, const Index &index) const;
   /// Stores consecutive elements. A null mask holds.
   void write(Builder &b, const Index &index, llvm::ArrayRef<Value> values, Value mask) const;
+
+private:
+  /// A view with no dimensions that has the element, its index there, and whether it is no padding.
+  std::pair<MemoryView, Clamped> locate(Builder &b, const Index &index) const;
 };
 
 row::Storage storageOf(mlir::MemRefType type);

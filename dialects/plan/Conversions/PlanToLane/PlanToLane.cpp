@@ -41,7 +41,8 @@ StringRef lackOf(Operation *any) {
                       "a GEMM, packed weights and its buffers");
       })
       .Case<row::ReduceOp, row::TopKOp, row::BestOp, row::MatmulOp, row::CumsumOp, row::ArgmaxOp,
-            row::IsInOp>([](Operation *) { return "a plan op in its place"; })
+            row::IsInOp, row::KthOp, row::AcrossOp, row::RunningOp, row::BincountOp,
+            row::CumcountOp>([](Operation *) { return "a plan op in its place"; })
       .Default([&](Operation *op) {
         return unless(isa<row::RowDialect, plan::PlanDialect>(op->getDialect()),
                       "a row op in its place");

@@ -2,6 +2,7 @@
 
 #include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
 #include "dialects/plan/Conversions/PlanToLane/Exchange.h"
+#include "dialects/plan/Conversions/PlanToLane/LiveLoop.h"
 #include "dialects/plan/Conversions/PlanToLane/Math.h"
 #include "dialects/row/Transforms/Graph.h"
 
@@ -20,15 +21,11 @@ public:
         type(op.getInto() ? getElementTypeOrSelf(op.getInto()) : e.typeOf(op.getResult())) {}
 
   Value identity() const {
-    bool largest = op.getCombiner() == Combiner::Max;
+    // Adding -0 folds away. But a sum that may have no terms is 0.
+    bool isZero = op.getSeeded() || (op.getLive() && op.getLive()->getLeast() < 1);
     if (op.getCombiner() == Combiner::Sum)
-      return b.constant(type, op.getSeeded() ? 0.0 : -0.0); // Adding -0 folds away.
-    if (type.isF32())
-      return b.f32(largest ? -INFINITY : INFINITY);
-    unsigned bits = type.getIntOrFloatBitWidth();
-    if (bits == 1)
-      return b.boolean(!largest);
-    return b.constant(type, largest ? llvm::minIntN(bits) : llvm::maxIntN(bits));
+      return b.constant(type, isZero ? 0.0 : -0.0);
+    return identityOf(b, op.getCombiner(), type);
   }
 
   Value combine(Value x, Value y) const {
@@ -75,8 +72,38 @@ public:
     return count % block ? addBlock(count / block, count % block, sums) : sums;
   }
 
+  /// The same for the live terms: all of them, or `count` turns from the turn `start` on.
+  Values foldLive(const LiveLoop &loop, const Index &first, Value start = nullptr,
+                  int64_t count = 0) const {
+    Values sums(loop.together, identity());
+    int64_t block = 1;
+    while (op.getRestart() > 0 && (start ? count : loop.mostTurns()) > block * op.getRestart())
+      block *= op.getRestart();
+    auto step = [&](ArrayRef<Clamped> runs, Values values) {
+      for (auto [run, value] : llvm::zip(runs, values)) {
+        Value sum = value;
+        for (int64_t i = 0; i < loop.vector; ++i)
+          sum = addTerm(sum, first, run.index + i);
+        value = b.select(run.isValid, sum, value);
+      }
+      return values;
+    };
+    if (block == 1)
+      return loop.run(b, op.getUnrollAttr(), sums, step, start, count);
+    Value turns = start ? b.min(b.sub(loop.turns(b), start), count) : loop.turns(b);
+    Value blocks = b.binary<arith::DivUIOp>(b.add(turns, block - 1), block);
+    return b.loopBetween(b.i32(0), blocks, sums, [&](Value number, Values values) {
+      Value next = start ? b.add(start, b.mul(number, block)) : b.mul(number, block);
+      for (auto [sum, part] : llvm::zip(values, foldLive(loop, first, next, block)))
+        sum = combine(sum, part);
+      return values;
+    });
+  }
+
   Value inOrder(const Index &result) const {
     Index first = firstTermOf(result);
+    if (op.getLive())
+      return foldLive({op.getLiveAttr(), 0, 1}, first)[0];
     if (!op.getSeeded() && op.getUnroll() && op.getUnrollAttr().getWhole() >= shape.length) {
       Value sum;
       for (int64_t term = 0; term < shape.length; ++term)
@@ -107,8 +134,11 @@ public:
       return sums;
     };
     int64_t fullTurns = terms.length / terms.span();
-    Values sums = fold(0, fullTurns, terms.registers, step);
-    if (fullTurns < terms.turns)
+    Values sums = op.getLive() ? foldLive({op.getLiveAttr(), b.threadField(1, terms.lanes),
+                                           terms.lanes, terms.vector, terms.registers},
+                                          first)
+                               : fold(0, fullTurns, terms.registers, step);
+    if (!op.getLive() && fullTurns < terms.turns)
       sums = step(fullTurns, sums);
 
     auto join = [&](Value x, Value y) { return combine(x, y); };
@@ -133,6 +163,18 @@ private:
 
 } // namespace
 
+Value identityOf(Builder &b, Combiner combiner, Type type) {
+  bool largest = combiner == Combiner::Max;
+  if (combiner == Combiner::Sum)
+    return b.constant(type, 0);
+  if (type.isF32())
+    return b.f32(largest ? -INFINITY : INFINITY);
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (bits == 1)
+    return b.boolean(!largest);
+  return b.constant(type, largest ? llvm::minIntN(bits) : llvm::maxIntN(bits));
+}
+
 Value reduceInOrder(Evaluator &e, plan::ReduceOp op, const Index &result) {
   return Reducer(e, op).inOrder(result);
 }
@@ -143,12 +185,17 @@ void reduceAcrossLanes(Evaluator &e, plan::ReduceOp op, const MemoryView &exchan
   plan::LayoutAttr layout = plan::layoutOf(op.getInput());
   Reducer reducer(e, op);
   CyclicLoop rows = rowsOf(b, layout);
+  auto reduceRow = [&](const Clamped &row, bool isRepeated) {
+    Value total = reducer.acrossLanes(row.index, exchange, op.getReused() || isRepeated);
+    sink(row.index, {total},
+         b.both(row.isValid, b.isZero(b.threadField(1, layout.getColumns().lanes))));
+  };
+  if (op.getLiveRows())
+    return LiveLoop{op.getLiveRowsAttr(), rows.taker, rows.takers}.forEach(
+        b, {}, [&](const Clamped &row) { reduceRow(row, true); });
   rows.run(b, 0, rows.count(), op.getRowUnrollAttr(), {},
            [&](const Index &turn, const Clamped &row, const Values &) {
-             Value total =
-                 reducer.acrossLanes(row.index, exchange, op.getReused() || turn.most() > 0);
-             sink(row.index, {total},
-                  b.both(row.isValid, b.isZero(b.threadField(1, layout.getColumns().lanes))));
+             reduceRow(row, turn.most() > 0);
              return Values();
            });
 }

@@ -8,6 +8,9 @@ namespace kgen::lane {
 /// Takes what a collective op yields from position `first` on. Only lanes in `mask` need keep it.
 using ResultSink = llvm::function_ref<void(const Index &first, const Values &values, Value mask)>;
 
+/// What changes no total.
+Value identityOf(Builder &b, row::Combiner combiner, mlir::Type type);
+
 /// One result, folded by one lane.
 Value reduceInOrder(Evaluator &e, plan::ReduceOp op, const Index &result);
 

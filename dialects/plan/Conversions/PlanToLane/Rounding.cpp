@@ -23,6 +23,11 @@ struct SmallFloat {
 };
 constexpr SmallFloat half{16, 10, 15, 0x7c00, 0x7e00, 65536};
 constexpr SmallFloat e4m3{8, 3, 7, 0x7f, 0x7f, 448};
+constexpr SmallFloat e5m2{8, 2, 15, 0x7c, 0x7f, 57344};
+
+const SmallFloat &formatOf(Storage storage) {
+  return storage == Storage::F16 ? half : storage == Storage::F8E5M2 ? e5m2 : e4m3;
+}
 
 /// Adds what makes dropping the low `dropped` bits round to nearest even.
 Value nudgeToEven(Builder &b, Value bits, int64_t dropped) {
@@ -66,8 +71,14 @@ Value roundToBf16(Builder &b, Value x) {
 Value widenFloat(Builder &b, Storage storage, Value code) {
   if (storage == Storage::BF16)
     return b.fromBits(b.shl(code, 16));
-  if (storage == Storage::F8E4M3 || !b.has(Feature::F16))
-    return widen(b, storage == Storage::F16 ? half : e4m3, code);
+  if (storage ==
+      Storage::F8E8M0) { // Its least value is subnormal in f32, and its last code is NaN.
+    Value exponent = b.bitAnd(code, 0xff);
+    Value isAtEnd = b.bitOr(b.eq(exponent, 0), b.eq(exponent, 0xff));
+    return b.fromBits(b.bitOr(b.shl(exponent, 23), b.select(isAtEnd, b.i32(0x400000), 0)));
+  }
+  if (storage != Storage::F16 || !b.has(Feature::F16))
+    return widen(b, formatOf(storage), code);
   Value narrowed = arith::BitcastOp::create(b, b.getF16Type(), b.resize(code, 16));
   return arith::ExtFOp::create(b, b.getF32Type(), narrowed);
 }
@@ -75,8 +86,14 @@ Value widenFloat(Builder &b, Storage storage, Value code) {
 Value narrowFloat(Builder &b, Storage storage, Value x) {
   if (storage == Storage::BF16)
     return b.shr(roundToBf16(b, x), 16);
-  if (storage == Storage::F8E4M3 || !b.has(Feature::F16))
-    return narrow(b, storage == Storage::F16 ? half : e4m3, x);
+  if (storage == Storage::F8E8M0) { // A tie goes up, except from its least value.
+    Value magnitude = b.bitAnd(b.bitsOf(x), INT32_MAX);
+    Value nudge = b.select(b.lt(magnitude, 0x800000), b.i32(0x3fffff), 0x400000);
+    return b.select(b.gt(magnitude, 0x7f800000), 0xff,
+                    b.shr(b.add(b.min(magnitude, 0x7f000000), nudge), 23));
+  }
+  if (storage != Storage::F16 || !b.has(Feature::F16))
+    return narrow(b, formatOf(storage), x);
   Value narrowed = arith::TruncFOp::create(b, b.getF16Type(), x);
   return b.resizeUnsigned(arith::BitcastOp::create(b, b.getI16Type(), narrowed), 32);
 }
@@ -105,8 +122,10 @@ Value commonOrigin(Builder &b, Storage storage, ArrayRef<Value> values) {
 
 Value packPair(Builder &b, Storage storage, Value low, Value high) {
   bool isF8 = storage == Storage::F8E4M3;
-  bool isInstruction = b.has(isF8 ? Feature::RoundF8 : Feature::RoundPairs) ||
-                       (storage == Storage::BF16 && b.has(Feature::RoundBf16));
+  bool isInstruction = isF8 ? b.has(Feature::RoundF8)
+                            : row::byteWidth(storage) == 2 &&
+                                  (b.has(Feature::RoundPairs) ||
+                                   (storage == Storage::BF16 && b.has(Feature::RoundBf16)));
   if (low.getType().isF32() && isInstruction) {
     Type format = isF8 ? Type(b.getType<Float8E4M3FNType>())
                        : (storage == Storage::F16 ? b.getF16Type() : b.getBF16Type());
@@ -124,11 +143,12 @@ Value packPair(Builder &b, Storage storage, Value low, Value high) {
 
 Value unpack(Builder &b, Storage storage, Value word, int64_t slot) {
   int64_t bits = 8 * row::byteWidth(storage);
-  if (storage == Storage::I8)
-    return b.sar(b.shl(word, 24 - slot * bits), 24);
+  const row::TypeFacts &type = row::factsOf(storage);
+  if (!type.isFloat && type.isSigned)
+    return b.sar(b.shl(word, 32 - (slot + 1) * bits), 32 - bits);
   Value code = b.shr(word, slot * bits);
-  if (storage == Storage::U8)
-    return b.bitAnd(code, 0xff);
+  if (!type.isFloat && !type.isBool)
+    return b.bitAnd(code, (1 << bits) - 1);
   if (storage == Storage::Bool)
     return b.ne(b.bitAnd(code, 0xff), 0);
   Value value =
@@ -136,7 +156,8 @@ Value unpack(Builder &b, Storage storage, Value word, int64_t slot) {
           ? b.fromBits(b.bitAnd(word, 0xffff0000))
           : b.helper(("from_" + row::stringifyStorage(storage)).str(), code,
                      [&](Builder &in, ValueRange v) { return widenFloat(in, storage, v[0]); });
-  b.origins[value] = {storage, word, slot};
+  if (storage != Storage::F8E5M2) // Storing one of its infinities saturates, and so is no copy.
+    b.origins[value] = {storage, word, slot};
   return value;
 }
 

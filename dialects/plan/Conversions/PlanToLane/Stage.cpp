@@ -1,6 +1,8 @@
 #include "dialects/plan/Conversions/PlanToLane/Stage.h"
 
 #include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
+#include "dialects/plan/Conversions/PlanToLane/LiveLoop.h"
+#include "dialects/plan/Conversions/PlanToLane/Scan.h"
 #include "dialects/plan/Conversions/PlanToLane/TopK/TopK.h"
 
 using namespace mlir;
@@ -27,6 +29,7 @@ public:
           .Case<plan::BufferOp, plan::ConvertOp, plan::ReduceOp, plan::TopKOp, plan::SweepOp,
                 row::RepeatOp>([&](auto op) { lower(op); })
           .Case([&](plan::ReadOp op) { e.keep(op, {0, {}, rowOf(op.getBuffer()).refilled(b)}); })
+          .Case([&](row::ScanOp op) { lowerScan(b, arguments, op, lanes, token.isLive); })
           .Case([&](plan::BarrierOp op) { b.barrier(op.getScope(), op.getGlobal()); });
   }
 
@@ -88,17 +91,27 @@ private:
     CyclicLoop turns{columns.length / columns.vector, part * lanes + b.threadField(1, lanes),
                      columns.groups * lanes};
     if (rows.length == 1 && turns.items <= lanes - b.subgroup() && columns.groups == 1 &&
-        op.getOps<row::StoreOp>().empty())
+        op.getOps<row::StoreOp>().empty() && !op.getLive())
       return lowerInFirstSubgroups(op, turns.items);
-    b.loop(rows.turns, op.getRowUnrollAttr(), [&](const Index &row) {
-      turns.forEach(b, op.getUnrollAttr(), [&](const Clamped &item) {
+    auto sweepRow = [&](const Index &row, Value isThere) {
+      auto lowerRun = [&](const Clamped &run) {
         SmallVector<Index> firsts;
         for (int64_t reg = 0; reg < rows.registers; ++reg)
-          firsts.push_back((row * rows.registers + reg) * columns.length +
-                           item.index * columns.vector);
-        lowerTurn(op, firsts, columns.vector, item.isValid);
+          firsts.push_back((row * rows.registers + reg) * columns.length + run.index);
+        lowerTurn(op, firsts, columns.vector, b.both(isThere, run.isValid));
+      };
+      if (op.getLive())
+        return LiveLoop{op.getLiveAttr(), turns.taker, turns.takers,
+                        columns.vector,   1,           part * lanes}
+            .forEach(b, op.getUnrollAttr(), lowerRun);
+      turns.forEach(b, op.getUnrollAttr(), [&](const Clamped &item) {
+        lowerRun({item.index * columns.vector, item.isValid});
       });
-    });
+    };
+    if (op.getLiveRows())
+      return LiveLoop{op.getLiveRowsAttr(), 0, 1}.forEach(
+          b, {}, [&](const Clamped &row) { sweepRow(row.index, row.isValid); });
+    b.loop(rows.turns, op.getRowUnrollAttr(), [&](const Index &row) { sweepRow(row, nullptr); });
   }
 
   /// A sweep of one turn, which leaves some of the team's subgroups nothing to do.
@@ -131,7 +144,7 @@ private:
     const Values *next = stored.begin();
     for (auto store : sweep.getOps<row::StoreOp>())
       for (const Index &first : firsts)
-        e.viewOf(store.getTensor()).write(b, first, *next++, b.both(mask, token.isLive));
+        e.store(store, first, *next++, b.both(mask, token.isLive));
   }
 
   /// Fetches the same share of the next tile's tensors as `count` elements at `position` are of
@@ -196,7 +209,7 @@ private:
 
 void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place) {
   lowerStage(b, arguments, op, place,
-             {b, arguments.tokens(), place.tile, op.getTokens(),
+             {b, arguments.rowsOf(op), place.tile, op.getTokens(),
               b.threadField(op.getLanes(), op.getTokens())});
 }
 

@@ -1,0 +1,44 @@
+#include "dialects/plan/Conversions/PlanToLane/Scan.h"
+
+#include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
+#include "dialects/plan/Conversions/PlanToLane/Math.h"
+#include "dialects/plan/Conversions/PlanToLane/Reduce.h"
+
+using namespace mlir;
+
+namespace kgen::lane {
+
+void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t lanes, Value mask) {
+  row::TensorAttr tensor = op.getTensor();
+  auto together = static_cast<int64_t>(op.getTogether());
+  Value blocks = arguments.blocks();
+  Value rounds = b.resize(b.binary<arith::DivUIOp>(b.add(blocks, together - 1), together), 32);
+  CyclicLoop columns{tensor.getElementCount(), b.threadField(1, lanes), lanes};
+  columns.forEach(b, {}, [&](const Clamped &column) {
+    Value stores = b.both(mask, column.isValid);
+    auto takeRound = [&](Value round, const Values &carried) {
+      // A load cannot pass a store to the same memory, so all of them come first.
+      SmallVector<std::tuple<MemoryView, Value, Value>> rows;
+      for (int64_t i = 0; i < together; ++i) {
+        Value block = b.add(b.mul(b.resize(round, 64), together), i);
+        MemoryView row = arguments.viewOf(tensor, i == 0 ? block : b.min(block, b.sub(blocks, 1)));
+        rows.emplace_back(row, row.read(b, column.index), i == 0 ? nullptr : b.lt(block, blocks));
+      }
+      Value total = carried.front();
+      for (const auto &[row, term, isThere] : rows) {
+        row.write(b, column.index, total, b.both(stores, isThere));
+        Value next = op.getCombiner() == row::Combiner::Sum
+                         ? b.add(total, term)
+                         : extreme(b, op.getCombiner() == row::Combiner::Max, total, term);
+        total = b.select(isThere, next, total);
+      }
+      return Values{total};
+    };
+    Value nothing =
+        identityOf(b, op.getCombiner(), storedType(b.getContext(), tensor.getStorage()));
+    Value total = b.loopBetween(b.i32(0), rounds, {nothing}, takeRound).front();
+    arguments.viewOf(tensor, blocks).write(b, column.index, total, stores);
+  });
+}
+
+} // namespace kgen::lane

@@ -1,0 +1,295 @@
+#include "dialects/row/IR/TokenDependence.h"
+#include "dialects/row/Transforms/Graph.h"
+#include "dialects/row/Transforms/IntegerRanges.h"
+#include "dialects/row/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace kgen::row {
+
+#define GEN_PASS_DEF_EXPANDACROSSTOKENS
+#include "dialects/row/Transforms/Passes.h.inc"
+
+namespace {
+
+/// What one row of a stage stands for, if it is not a block.
+constexpr int64_t eachToken = 1;
+constexpr int64_t allTokens = 0;
+
+/// Long blocks make a short scan. But a count compares each id with every other one of its block.
+int64_t blockLengthFor(KernelOp kernel) {
+  int64_t length = 256;
+  kernel.walk([&](Operation *op) {
+    if (crossesTokens(op))
+      length =
+          std::min(length, (isa<AcrossOp, RunningOp>(op) ? 4096 : 512) / sizeOf(op->getOperand(0)));
+  });
+  return llvm::bit_floor<uint64_t>(std::max<int64_t>(length, 2));
+}
+
+TensorAttr tensorReadBy(Operation *op) {
+  return isa<LoadOp, LookupOp>(op) ? op->getAttrOfType<TensorAttr>("tensor") : nullptr;
+}
+
+bool readsInOut(Value value) {
+  return llvm::any_of(coneOf(value), [](Operation *root) {
+    auto reads = [](Operation *op) {
+      TensorAttr tensor = tensorReadBy(op);
+      return WalkResult(failure(tensor && tensor.getRole() == Role::InOut));
+    };
+    return root->walk(reads).wasInterrupted();
+  });
+}
+
+/// Whether every row of a table can afford to compute it, with nothing kept.
+bool isCheap(Value value) {
+  auto cone = coneOf(value);
+  return cone.size() <= 32 && !readsInOut(value) && llvm::all_of(cone, [](Operation *op) {
+           return op->getNumOperands() == 0 || isa<MapOp, RoundOp, ViewOp, WindowOp, LookupOp>(op);
+         });
+}
+
+class Expander {
+public:
+  explicit Expander(KernelOp kernel)
+      : kernel(kernel), block(blockLengthFor(kernel)),
+        stores(llvm::to_vector(kernel.getOps<StoreOp>())) {
+    for (StoreOp store : stores)
+      if (store.getFills())
+        earliestFill[store.getTensor()] = 0;
+  }
+
+  void run() {
+    for (Operation &any : llvm::make_early_inc_range(*kernel.getBody()))
+      TypeSwitch<Operation *>(&any).Case<AcrossOp, RunningOp, BincountOp, CumcountOp, LookupOp>(
+          [&](auto op) { expand(op); });
+    for (StoreOp store : stores)
+      if (store.getFills())
+        expandFill(store);
+      else if (isShared(store) && readsInOut(store.getValue()))
+        setAside(store, store.getValueMutable());
+
+    int64_t last = phases;
+    for (StoreOp store : stores)
+      if (!store.getFills())
+        last = std::max(last, phaseFor(store->getOperands()));
+    for (StoreOp store : stores)
+      if (isShared(store))
+        place(store, last + (store.getTensor().getRole() == Role::InOut), allTokens);
+      else if (!store.getFills() && last > 0)
+        place(store, last, eachToken);
+  }
+
+private:
+  static bool isShared(StoreOp store) { return store.getTensor().getExtent() == Extent::Shared; }
+
+  Storage storageFor(Value value) const { return IntegerRanges(kernel).storageFor(value); }
+
+  /// The first in which all that the values read is there.
+  int64_t phaseFor(ValueRange values) const {
+    int64_t phase = 0;
+    for (Operation *op : coneOf(SmallVector<Value>(values)))
+      phase = std::max(phase, readableIn.lookup(tensorReadBy(op)));
+    return phase;
+  }
+
+  void place(Operation *op, int64_t phase, int64_t rowTokens) {
+    Builder b(op);
+    op->setAttr(phaseAttribute, b.getI64IntegerAttr(phase));
+    op->setAttr(rowTokensAttribute, b.getI64IntegerAttr(rowTokens));
+    if (auto tensor = op->getAttrOfType<TensorAttr>("tensor"); tensor.getRole() == Role::Workspace)
+      readableIn[tensor] = phase + 1;
+    phases = std::max(phases, phase + 1);
+  }
+
+  static Value rowNumber(GraphBuilder &b) {
+    return TokenOp::create(b, RankedTensorType::get({}, b.getI64Type()));
+  }
+
+  static Value tokenCount(GraphBuilder &b) {
+    return TokensOp::create(b, RankedTensorType::get({}, b.getI64Type()));
+  }
+
+  Value blockOf(GraphBuilder &b, Value token) const {
+    return b.map(Fn::Shr, {token, b.integers({}, llvm::Log2_64(block))});
+  }
+
+  static Value lookUp(GraphBuilder &b, TensorAttr tensor, ValueRange ids) {
+    Shape shape(shapeOf(ids.front()));
+    llvm::append_range(shape, tensor.getShape().asArrayRef().drop_front(ids.size() - 1));
+    return LookupOp::create(b, tensor.getValueType().clone(shape), tensor, ids);
+  }
+
+  /// Stores the value in the workspace: for each token, for each block, or in the first block's
+  /// row.
+  TensorAttr keep(GraphBuilder &b, Value value, int64_t rowTokens, Storage storage) {
+    auto tensor =
+        TensorAttr::get(b.getContext(), b.getStringAttr("across" + Twine(names++)), Role::Workspace,
+                        storage, rowTokens == eachToken ? Extent::PerToken : Extent::Table,
+                        b.getDenseI64ArrayAttr(shapeOf(value)));
+    SmallVector<Value> ids;
+    if (rowTokens != eachToken)
+      ids.push_back(rowNumber(b));
+    place(StoreOp::create(b, value.getType(), tensor, value, ids), phaseFor(value), rowTokens);
+    return tensor;
+  }
+
+  /// Gives what an earlier phase has kept of the value.
+  Value setAside(GraphBuilder &b, Value value, bool isPerToken, Storage storage) {
+    TensorAttr tensor = keep(b, value, isPerToken ? eachToken : allTokens, storage);
+    return isPerToken ? LoadOp::create(b, value.getType(), tensor)
+                      : lookUp(b, tensor, b.integers({}, 0));
+  }
+
+  void setAside(Operation *user, OpOperand &operand) {
+    GraphBuilder b(user);
+    operand.set(setAside(b, operand.get(), false, storageFor(operand.get())));
+  }
+
+  /// The tokens of the stage's block.
+  Value tokensOfBlock(GraphBuilder &b) const {
+    Value first = b.map(Fn::Mul, {rowNumber(b), b.integers({}, block)});
+    return b.map(Fn::Add, {b.stretchOver(first, block), b.positions(block, 0)});
+  }
+
+  /// Their values, along a new first axis. Past the last token, an integer is -1.
+  Value gatherBlock(GraphBuilder &b, Value value) {
+    Value &gathered = blocks[value];
+    if (!gathered) {
+      auto load = value.getDefiningOp<LoadOp>();
+      bool isInMemory = load && load.getTensor().getExtent() == Extent::PerToken;
+      TensorAttr rows =
+          isInMemory ? load.getTensor() : keep(b, value, eachToken, storageFor(value));
+      gathered = lookUp(b, rows, tokensOfBlock(b));
+    }
+    return gathered;
+  }
+
+  /// The same, but what changes no total stands in for a missing token.
+  Value gatherBlock(GraphBuilder &b, Value value, Combiner combiner) {
+    Value all = gatherBlock(b, value);
+    Shape shape(shapeOf(all));
+    bool largest = combiner == Combiner::Max;
+    Value neutral = kindOf(all).isF32()
+                        ? b.full(shape, b.getF32Type(), largest ? -INFINITY : INFINITY)
+                        : b.integers(shape, combiner == Combiner::Sum ? 0
+                                            : largest                 ? INT64_MIN
+                                                                      : INT64_MAX);
+    Value isThere = b.map(Fn::Lt, {tokensOfBlock(b), b.stretchOver(tokenCount(b), block)});
+    return b.map(Fn::Where, {b.stretchOver(isThere, shape), all, neutral});
+  }
+
+  /// A table of the totals before each block, which ends with those of all.
+  TensorAttr scan(GraphBuilder &b, Combiner combiner, Value terms) {
+    Value totals = b.reduce(combiner, terms, 0);
+    TensorAttr tensor =
+        keep(b, totals, block, kindOf(totals).isF32() ? Storage::F32 : Storage::I64);
+    place(ScanOp::create(b, combiner, tensor), readableIn.at(tensor), allTokens);
+    return tensor;
+  }
+
+  Value totalsIn(GraphBuilder &b, TensorAttr scanned) const {
+    return lookUp(b, scanned,
+                  blockOf(b, b.map(Fn::Add, {tokenCount(b), b.integers({}, block - 1)})));
+  }
+
+  /// Takes a value for each token of a block, and gives each token its own.
+  Value dealOut(GraphBuilder &b, Value each, Storage storage) {
+    Value slot = b.map(Fn::And, {rowNumber(b), b.integers({}, block - 1)});
+    return lookUp(b, keep(b, each, block, storage), {blockOf(b, rowNumber(b)), slot});
+  }
+
+  static Value ones(GraphBuilder &b, Value condition) {
+    return b.map(Fn::Where,
+                 {condition, b.integers(shapeOf(condition), 1), b.integers(shapeOf(condition), 0)});
+  }
+
+  TensorAttr histogram(GraphBuilder &b, Value ids, int64_t bins) {
+    TensorAttr &tensor = histograms[{ids, bins}];
+    if (!tensor) {
+      Value all = gatherBlock(b, ids);
+      Shape pairs{sizeOf(all), bins};
+      tensor = scan(b, Combiner::Sum,
+                    ones(b, b.map(Fn::Eq, {b.view(all, pairs, {1, 0}), b.positions(pairs, 1)})));
+    }
+    return tensor;
+  }
+
+  void expand(AcrossOp op) {
+    GraphBuilder b(op);
+    b.replaceWith(
+        totalsIn(b, scan(b, op.getCombiner(), gatherBlock(b, op.getInput(), op.getCombiner()))));
+  }
+
+  void expand(RunningOp op) {
+    GraphBuilder b(op);
+    Value terms = gatherBlock(b, op.getInput(), Combiner::Sum);
+    Value within =
+        b.reshape(b.runningSums(b.reshape(terms, {1, block, sizeOf(op)})), shapeOf(terms));
+    Value before = lookUp(b, scan(b, Combiner::Sum, terms), blockOf(b, rowNumber(b)));
+    b.replaceWith(b.map(Fn::Add, {before, dealOut(b, within, Storage::I64)}));
+  }
+
+  void expand(BincountOp op) {
+    GraphBuilder b(op);
+    b.replaceWith(totalsIn(b, histogram(b, op.getIds(), sizeOf(op))));
+  }
+
+  void expand(CumcountOp op) {
+    GraphBuilder b(op);
+    Value ids = op.getIds(), all = gatherBlock(b, ids);
+    Shape shape(shapeOf(ids)), pairs{sizeOf(all), sizeOf(all)};
+    Value precedes =
+        b.map(Fn::And, {b.map(Fn::Eq, {b.view(all, pairs, {1, 0}), b.view(all, pairs, {0, 1})}),
+                        b.map(Fn::Lt, {b.positions(pairs, 0), b.positions(pairs, 1)})});
+    Value within = dealOut(
+        b, b.reshape(b.reduce(Combiner::Sum, ones(b, precedes), 0), shapeOf(all)), Storage::I32);
+    // An id that is in no bin finds -1.
+    Value before = lookUp(b, histogram(b, ids, static_cast<int64_t>(op.getBins())),
+                          {b.stretchOver(blockOf(b, rowNumber(b)), shape), ids});
+    b.replaceWith(b.map(Fn::Where, {b.map(Fn::Lt, {before, b.integers(shape, 0)}), before,
+                                    b.map(Fn::Add, {before, within})}));
+  }
+
+  /// A table is read before it is filled.
+  void expand(LookupOp op) {
+    if (!earliestFill.contains(op.getTensor()))
+      return;
+    GraphBuilder b(op);
+    Value kept = setAside(b, b.clone(*op)->getResult(0),
+                          findPerTokenValues(kernel, false).contains(op), storageFor(op));
+    earliestFill[op.getTensor()] = std::max(earliestFill[op.getTensor()], phaseFor(kept));
+    b.replaceWith(kept);
+  }
+
+  void expandFill(StoreOp store) {
+    if (!isCheap(store.getValue()))
+      setAside(store, store.getValueMutable());
+    GraphBuilder b(store);
+    store.getIdsMutable().assign(rowNumber(b));
+    place(store, std::max(phaseFor(store.getValue()), earliestFill.at(store.getTensor())),
+          allTokens);
+  }
+
+  KernelOp kernel;
+
+  int64_t block;
+  SmallVector<StoreOp> stores; ///< The spec's own.
+  int64_t phases = 0;
+  int64_t names = 0;
+  DenseMap<TensorAttr, int64_t> readableIn;
+  DenseMap<TensorAttr, int64_t> earliestFill;
+  DenseMap<Value, Value> blocks;
+  DenseMap<std::pair<Value, int64_t>, TensorAttr> histograms;
+};
+
+struct ExpandAcrossTokens : impl::ExpandAcrossTokensBase<ExpandAcrossTokens> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([](KernelOp kernel) { Expander(kernel).run(); });
+  }
+};
+
+} // namespace
+} // namespace kgen::row
