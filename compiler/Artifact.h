@@ -4,8 +4,10 @@
 // Every entry of a plan takes the same arguments, in this order:
 //   tokens (i64);
 //   for each declared tensor: its value if it is a scalar (f32 for any float type, already rounded
-//     to that type; i64 for the others), else its pointer, followed by an i64 token stride in
-//     elements if it is per token, or an i64 height if it is a table;
+//     to that type; i64 for the others), else its pointer; an i64 height if it is a table; an i64
+//     stride in elements for T, or for every axis if it is strided; an i64 0 or 1 if it is
+//     optional;
+//   each size that the call has computed from the ranges (i64);
 //   the workspace pointer, aligned to 16 bytes.
 // A weight's pointer is that of its packed form, aligned to 16 bytes. A pack entry takes the dense
 // source and the packed destination. Grids have one axis. A null workspace is fine if none is used.
@@ -20,6 +22,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,10 +36,41 @@ struct TensorInfo {
   row::Role role;
   row::Storage storage;
   row::Extent extent;
-  std::vector<int64_t> shape; ///< Without the token axis or a table's height.
+  /// Without the token axis or a table's height. It has the most that each axis can be, and counts
+  /// bytes where two values share one.
+  std::vector<int64_t> shape;
+  std::vector<kgen_length> lengths = {}; ///< Empty if they are fixed.
+  bool isStrided = false;
+  bool isOptional = false;
+  std::string spelling = {}; ///< In a family: as the spec declares it.
+
+  runtime::TensorForm form() const {
+    return {static_cast<kgen_extent>(extent), static_cast<int32_t>(shape.size()), isStrided,
+            isOptional};
+  }
 };
 
-/// A run of a launch's groups: ceil(tokens / tokensPerTile) * groupsPerTile of them.
+/// One with a list or a range. See kgen_parameter.
+struct ParameterInfo {
+  std::string name;
+  std::string built;
+  kgen_parameter_kind kind;
+  int64_t least, most;
+  int32_t tensor, axis, order;
+};
+
+/// What makes a kernel one case of a family. See kgen_family.
+struct CaseInfo {
+  int64_t number = 0;
+  std::vector<ParameterInfo> parameters;
+  std::vector<kgen_step> steps;
+  std::vector<std::pair<int32_t, std::string>> checks;
+  std::vector<int32_t> sizes;
+  std::vector<std::string> dependOnBatch; ///< The outputs that are outside batch invariance.
+};
+
+/// A run of a launch's groups: ceil(tokens / tokensPerTile) * groupsPerTile of them. With 0 tokens
+/// for a tile, there is one tile.
 struct GridPart {
   int64_t tokensPerTile = 1;
   int64_t groupsPerTile = 1;
@@ -61,7 +95,8 @@ struct Launch {
 struct Plan {
   std::string schedule; ///< Plans that differ only in alignment share this.
   int64_t maxTokens = anyTokenCount;
-  /// For each declared tensor, the bytes to which its pointer and token stride must be aligned.
+  /// For each declared tensor, the bytes to which its pointer and token stride must be aligned. A
+  /// strided tensor has 0 unless its last stride must be 1.
   std::vector<int64_t> alignments;
   std::vector<Launch> launches;
   /// The workspace holds roundUp(tokens, workspaceTokenMultiple) * workspaceBytesPerToken bytes.
@@ -117,10 +152,20 @@ struct CompiledKernel {
   std::vector<TensorInfo> tensors;
   std::vector<Variant> variants;
   std::vector<Remark> remarks;
+  std::optional<CaseInfo> member;
   /// The least that any implementation must do.
   int64_t leastBytesPerToken = 0;
   int64_t leastSharedBytes = 0;
   int64_t multiplyAddsPerToken = 0;
 };
+
+/// Those that have a field in the argument struct.
+inline llvm::ArrayRef<ParameterInfo> openParametersOf(const CompiledKernel &kernel) {
+  return kernel.member ? llvm::ArrayRef(kernel.member->parameters)
+                       : llvm::ArrayRef<ParameterInfo>();
+}
+
+/// All that stands behind one entry point: a family's cases in order, or one plain kernel.
+using KernelCases = llvm::ArrayRef<CompiledKernel>;
 
 } // namespace kgen

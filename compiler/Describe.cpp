@@ -2,8 +2,11 @@
 
 #include "compiler/support/Error.h"
 #include "dialects/plan/Transforms/Workload.h"
+#include "dialects/row/IR/TokenDependence.h"
 
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/xxhash.h"
+#include <numeric>
 
 using namespace mlir;
 using kgen::row::Extent;
@@ -11,9 +14,12 @@ using kgen::row::Extent;
 namespace kgen {
 namespace {
 
-int64_t bytesOf(row::TensorAttr tensor) {
-  return tensor.getElementCount() * row::byteWidth(tensor.getStorage());
+int64_t bytesOf(row::TensorAttr tensor, int64_t elements) {
+  bool sharesBytes = tensor != tensor.inBytes();
+  return sharesBytes ? elements / 2 : elements * row::byteWidth(tensor.getStorage());
 }
+
+int64_t bytesOf(row::TensorAttr tensor) { return bytesOf(tensor, tensor.getElementCount()); }
 
 int64_t multiplyAddsOf(row::MatmulOp op) {
   return row::sizeOf(op) * row::shapeOf(op.getLhs()).back();
@@ -22,7 +28,10 @@ int64_t multiplyAddsOf(row::MatmulOp op) {
 std::string summaryOf(Operation *op) {
   SmallVector<StringRef> outputs;
   DenseSet<row::TensorAttr> stored;
-  op->walk([&](row::StoreOp store) { stored.insert(store.getTensor()); });
+  op->walk([&](Operation *inner) {
+    if (isa<row::StoreOp, row::ScanOp>(inner))
+      stored.insert(inner->getAttrOfType<row::TensorAttr>("tensor"));
+  });
   for (row::TensorAttr tensor : op->getParentOfType<plan::KernelOp>().getDeclarations())
     if (stored.erase(tensor))
       outputs.push_back(tensor.getName());
@@ -40,21 +49,31 @@ std::string summaryOf(Operation *op) {
                        names);
   }
   auto stage = cast<plan::StageOp>(op);
-  return fmt::format("{} lane{} a token{} -> {}", stage.getLanes(), stage.getLanes() > 1 ? "s" : "",
-                     stage.getParts() > 1 ? fmt::format(" in {} parts", stage.getParts()) : "",
-                     names);
+  std::string each = stage.getFills()            ? "for a row of the table"
+                     : stage.getRowTokens() == 0 ? "for all tokens"
+                     : stage.getRowTokens() == 1
+                         ? "a token"
+                         : fmt::format("for {} tokens", stage.getRowTokens());
+  return fmt::format(
+      "{} lane{} {}{} -> {}", stage.getLanes(), stage.getLanes() > 1 ? "s" : "", each,
+      stage.getParts() > 1 ? fmt::format(" in {} parts", stage.getParts()) : "", names);
 }
 
 /// Counts what a stage moves, other than the rows in `cached`, which it adds to.
 void addTraffic(Operation *stage, DenseSet<row::TensorAttr> &cached, Plan &plan) {
+  int64_t tokensOfRow = isa<plan::StageOp>(stage) ? cast<plan::StageOp>(stage).getRowTokens() : 1;
   stage->walk([&](Operation *op) {
     auto tensor = op->getAttrOfType<row::TensorAttr>("tensor");
-    if (!tensor)
+    if (!tensor || tokensOfRow == 0)
       return;
-    if (auto lookup = dyn_cast<row::LookupOp>(op))
-      plan.bytesPerToken += bytesOf(tensor) * row::sizeOf(lookup.getIds());
+    auto store = dyn_cast<row::StoreOp>(op);
+    if (isa<row::LookupOp>(op) || (store && !store.isWhole())) {
+      plan.bytesPerToken +=
+          row::sizeOf(op->getResult(0)) * row::byteWidth(tensor.getStorage()) / tokensOfRow;
+      return;
+    }
     bool isNew = cached.insert(tensor).second;
-    if (tensor.getExtent() == Extent::PerToken && (isNew || isa<row::StoreOp>(op)))
+    if (tensor.getExtent() == Extent::PerToken && (isNew || store))
       plan.bytesPerToken += bytesOf(tensor);
   });
 }
@@ -66,8 +85,14 @@ Plan describePlan(plan::ScheduleOp schedule) {
   described.maxTokens = schedule.getMaxTokens();
   described.workspaceBytesPerToken = schedule.getWorkspaceBytes();
   described.workspaceTokenMultiple = schedule.getTokenMultiple();
+  // Twice as many rows as there are blocks are at least one more.
+  if (int64_t block = schedule.getBlockTokens()) {
+    described.workspaceBytesPerToken += llvm::divideCeilSigned(2 * schedule.getBlockBytes(), block);
+    described.workspaceTokenMultiple = std::lcm(described.workspaceTokenMultiple, block);
+  }
   for (row::TensorAttr tensor : schedule.getParentOp().getDeclarations())
-    described.alignments.push_back(row::byteWidth(tensor.getStorage()));
+    if (tensor.getRole() != row::Role::Size)
+      described.alignments.push_back(tensor.isStrided() ? 0 : row::byteWidth(tensor.getStorage()));
 
   for (auto op : schedule.getOps<plan::LaunchOp>()) {
     Launch &launch = described.launches.emplace_back();
@@ -117,15 +142,76 @@ void describeEntry(func::FuncOp entry, ArrayRef<row::TensorAttr> tensors, Launch
   entry.walk([&](lane::ScratchOp op) {
     launch.localBytes += op.getCount() * lane::bytesOf(op.getElement());
   });
-  if (!plan::targetOf(entry).has(plan::Feature::AlignedAccess))
-    return;
-  for (auto [argument, assumed] :
-       llvm::zip(row::argumentsOf(tensors), lane::assumedAlignments(entry))) {
+  bool mindsAlignment = plan::targetOf(entry).has(plan::Feature::AlignedAccess);
+  for (auto [number, argument, assumed] :
+       llvm::enumerate(row::argumentsOf(tensors), lane::assumedAlignments(entry))) {
     if (argument.kind != row::Argument::Kind::Pointer)
       continue;
     int64_t &alignment = plan.alignments[llvm::find(tensors, argument.tensor) - tensors.begin()];
-    alignment = std::max(alignment, assumed);
+    if (entry.getArgAttr(number, lane::contiguousAttribute))
+      alignment = std::max(alignment, row::byteWidth(argument.tensor.getStorage()));
+    if (mindsAlignment && assumed > 1)
+      alignment = std::max(alignment, assumed);
   }
+}
+
+TensorInfo describeTensor(row::TensorAttr declared, StringRef doc, row::CaseAttr member) {
+  row::TensorAttr tensor = declared.inBytes();
+  TensorInfo info{tensor.getName().str(), doc.str(),          tensor.getRole(),
+                  declared.getStorage(),  tensor.getExtent(), tensor.getShape().asArrayRef().vec()};
+  info.isStrided = tensor.isStrided();
+  info.isOptional = tensor.isOptional();
+  if (tensor.getLengths())
+    for (auto length : tensor.getLengths().getAsRange<row::SizeAttr>())
+      info.lengths.push_back(
+          {length.isConstant() ? -1 : static_cast<int32_t>(member.getSizes()[length.getSlot()]),
+           length.getMultiple()});
+  return info;
+}
+
+CaseInfo describeCase(row::KernelOp kernel) {
+  row::CaseAttr member = kernel.getMemberAttr();
+  CaseInfo info;
+  info.number = member.getNumber();
+  for (auto each : member.getParameters().getAsRange<row::ParameterAttr>())
+    info.parameters.push_back({each.getName().str(), each.getBuilt().str(),
+                               static_cast<kgen_parameter_kind>(each.getKind()), each.getLeast(),
+                               each.getMost(), int32_t(each.getTensor()), int32_t(each.getAxis()),
+                               int32_t(each.getOrder())});
+  for (ArrayRef<int64_t> rest = member.getSteps(); !rest.empty(); rest = rest.drop_front(3))
+    info.steps.push_back({static_cast<kgen_operation>(rest[0]), rest[1], rest[2]});
+  for (auto [step, message] : llvm::zip(member.getChecks().asArrayRef(),
+                                        member.getMessages().getAsValueRange<StringAttr>()))
+    info.checks.emplace_back(step, message);
+  llvm::append_range(info.sizes, member.getSizes().asArrayRef());
+  DenseSet<row::TensorAttr> dependent = row::findBatchDependentOutputs(kernel);
+  for (row::TensorAttr tensor : kernel.getDeclarations())
+    if (dependent.contains(tensor))
+      info.dependOnBatch.push_back(tensor.getName().str());
+  return info;
+}
+
+void countLeastWork(row::KernelOp kernel, CompiledKernel &compiled) {
+  DenseSet<Value> perToken = row::findPerTokenValues(kernel);
+  auto add = [&](Value moved, row::TensorAttr tensor, int64_t elements) {
+    (perToken.contains(moved) ? compiled.leastBytesPerToken : compiled.leastSharedBytes) +=
+        bytesOf(tensor, elements);
+  };
+  kernel.walk([&](Operation *any) {
+    TypeSwitch<Operation *>(any)
+        .Case<row::StoreOp, row::LookupOp>(
+            [&](auto op) { add(op, op.getTensor(), row::sizeOf(op)); })
+        .Case([&](row::MatmulOp op) { compiled.multiplyAddsPerToken += multiplyAddsOf(op); })
+        .Case([&](row::LoadOp load) {
+          // Of a tensor that is only gathered from or sliced, a token needs only what it picks.
+          int64_t picked = 0;
+          for (OpOperand &use : load->getUses())
+            picked += isa<row::GatherOp, row::ViewOp>(use.getOwner()) && use.getOperandNumber() == 0
+                          ? row::sizeOf(use.getOwner()->getResult(0))
+                          : row::sizeOf(load);
+          add(load, load.getTensor(), std::min(picked, row::sizeOf(load)));
+        });
+  });
 }
 
 } // namespace
@@ -145,27 +231,18 @@ CompiledKernel describeKernel(row::KernelOp kernel, const std::string &symbol) {
   for (NamedAttribute parameter : kernel.getParameters())
     compiled.parameters.emplace_back(parameter.getName().str(),
                                      cast<StringAttr>(parameter.getValue()).str());
+  row::CaseAttr member = kernel.getMemberAttr();
   for (auto [tensor, doc] :
-       llvm::zip(kernel.getDeclarations(), kernel.getTensorDocs().getAsValueRange<StringAttr>())) {
-    compiled.tensors.push_back({tensor.getName().str(), doc.str(), tensor.getRole(),
-                                tensor.getStorage(), tensor.getExtent(),
-                                tensor.getShape().asArrayRef().vec()});
-    if (tensor.isWritten())
-      compiled.leastBytesPerToken += bytesOf(tensor);
+       llvm::zip(kernel.getDeclarations(), kernel.getTensorDocs().getAsValueRange<StringAttr>()))
+    if (tensor.getRole() != row::Role::Size)
+      compiled.tensors.push_back(describeTensor(tensor, doc, member));
+  if (member) {
+    compiled.member = describeCase(kernel);
+    for (auto [tensor, spelling] :
+         llvm::zip(compiled.tensors, member.getDeclarations().getAsValueRange<StringAttr>()))
+      tensor.spelling = spelling;
   }
-  kernel.walk([&](row::LoadOp load) {
-    // Of a tensor that is only gathered from, a token needs only what it picks.
-    int64_t picked = 0;
-    for (OpOperand &use : load->getUses())
-      picked += isa<row::GatherOp>(use.getOwner()) && use.getOperandNumber() == 0
-                    ? row::sizeOf(use.getOwner()->getResult(0))
-                    : row::sizeOf(load);
-    int64_t bytes =
-        std::min(picked, row::sizeOf(load)) * row::byteWidth(load.getTensor().getStorage());
-    (load.getTensor().getExtent() == Extent::PerToken ? compiled.leastBytesPerToken
-                                                      : compiled.leastSharedBytes) += bytes;
-  });
-  kernel.walk([&](row::MatmulOp op) { compiled.multiplyAddsPerToken += multiplyAddsOf(op); });
+  countLeastWork(kernel, compiled);
   return compiled;
 }
 
@@ -199,7 +276,7 @@ void describeEntries(ModuleOp module, ArrayRef<row::TensorAttr> tensors, Variant
 void checkArguments(row::KernelOp kernel, const codegen::Backend &backend) {
   int64_t count = 0;
   int64_t bytes = 0;
-  for (auto [kind, tensor] : row::argumentsOf(kernel.getDeclarations())) {
+  for (auto [kind, tensor, axis] : row::argumentsOf(kernel.getDeclarations())) {
     int64_t size =
         kind == row::Argument::Kind::Value && row::factsOf(tensor.getStorage()).isFloat ? 4 : 8;
     ++count;

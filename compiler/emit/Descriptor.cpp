@@ -14,26 +14,38 @@ uint64_t layoutOf(const CompiledKernel &compiled, const Variant &variant, const 
   std::string identity =
       fmt::format("{} {} {} {} {}", KGEN_VERSION, compiled.symbol,
                   compiled.tensors[packing.tensor].name, int(variant.target), packing.layout);
+  // One packed weight serves each case that lays it out alike.
+  auto isOpen = [&](const std::string &name) {
+    return compiled.member && llvm::is_contained(llvm::map_range(compiled.member->parameters,
+                                                                 std::mem_fn(&ParameterInfo::name)),
+                                                 name);
+  };
   for (const auto &[name, value] : compiled.parameters)
-    identity += fmt::format(" {}={}", name, value);
+    if (!isOpen(name))
+      identity += fmt::format(" {}={}", name, value);
   return llvm::xxh3_64bits(identity) | 1;
 }
 
 /// Whether a plan asks for more than every call gives.
-bool needsAlignment(const CompiledKernel &compiled, const Plan &plan) {
+bool needsAnyAlignment(const CompiledKernel &compiled, const Plan &plan) {
   expect(plan.alignments.empty() || plan.alignments.size() == compiled.tensors.size(),
          "a plan needs one alignment for each tensor");
   bool needs = false;
   for (auto [tensor, alignment] : llvm::zip(compiled.tensors, plan.alignments)) {
     expect(alignment <= 1 || llvm::isPowerOf2_64(alignment), "an alignment is not a power of two");
-    int64_t given =
-        tensor.role == row::Role::Weight ? KGEN_BUFFER_ALIGNMENT : row::byteWidth(tensor.storage);
-    needs |= tensor.extent != row::Extent::Scalar && alignment > given;
+    needs |= needsAlignment(tensor, alignment);
   }
   return needs;
 }
 
 } // namespace
+
+bool needsAlignment(const TensorInfo &tensor, int64_t alignment) {
+  int64_t given = tensor.role == row::Role::Weight ? KGEN_BUFFER_ALIGNMENT
+                  : tensor.isStrided               ? 0
+                                                   : row::byteWidth(tensor.storage);
+  return tensor.extent != row::Extent::Scalar && alignment > given;
+}
 
 kgen_target runtimeTargetOf(Target target) {
   constexpr kgen_target targets[] = {KGEN_XPU, KGEN_CPU, KGEN_CUDA, KGEN_REF};
@@ -45,22 +57,81 @@ const T *Descriptor::keep(const std::vector<T> &values) {
   return values.empty() ? nullptr : llvm::ArrayRef(values).copy(arena).data();
 }
 
-Descriptor::Descriptor(const CompiledKernel &compiled) {
-  described.name = compiled.name.c_str();
-  described.symbol = compiled.symbol.c_str();
-  described.stamp = "kgen " KGEN_VERSION;
-  described.reported = &reported;
-  describeTensors(compiled);
+Descriptor::Descriptor(KernelCases cases) {
+  described.reserve(cases.size() + 1);
+  std::vector<const kgen_family *> members;
+  for (const CompiledKernel &compiled : cases)
+    members.push_back(&described.emplace_back(describe(compiled)));
+  if (cases.size() == 1)
+    return;
+  const kgen_family &first = described.front();
+  kgen_family family = {first.kernel,
+                        first.reported,
+                        first.parameter_count,
+                        first.parameters,
+                        first.layouts,
+                        int32_t(members.size()),
+                        keep(members),
+                        0,
+                        nullptr,
+                        0,
+                        nullptr,
+                        0,
+                        nullptr};
+  family.kernel.variant_count = 0;
+  family.kernel.variants = nullptr;
+  described.push_back(family);
+}
+
+kgen_family Descriptor::describe(const CompiledKernel &compiled) {
+  kgen_family family = {};
+  kgen_kernel &kernel = family.kernel;
+  kernel.name = compiled.name.c_str();
+  kernel.symbol = compiled.symbol.c_str();
+  kernel.stamp = "kgen " KGEN_VERSION;
+  (compiled.member ? family.reported : kernel.reported) = &reported;
+  describeArguments(compiled, family);
+  if (compiled.member)
+    describeSizes(compiled, family);
   std::vector<kgen_variant> variants;
   variants.reserve(compiled.variants.size());
   for (const Variant &variant : compiled.variants)
     variants.push_back(describe(compiled, variant));
-  described.variant_count = variants.size();
-  described.variants = keep(variants);
+  kernel.variant_count = variants.size();
+  kernel.variants = keep(variants);
+  return family;
+}
+
+void Descriptor::describeSizes(const CompiledKernel &compiled, kgen_family &family) {
+  const CaseInfo &member = *compiled.member;
+  std::vector<kgen_layout> layouts;
+  layouts.reserve(compiled.tensors.size());
+  for (const TensorInfo &tensor : compiled.tensors)
+    layouts.push_back({tensor.isStrided, tensor.isOptional, keep(tensor.lengths)});
+  std::vector<kgen_check> checks;
+  checks.reserve(member.checks.size());
+  for (const auto &[step, message] : member.checks)
+    checks.push_back({step, message.c_str()});
+  family.layouts = keep(layouts);
+  family.step_count = member.steps.size();
+  family.steps = keep(member.steps);
+  family.check_count = checks.size();
+  family.checks = keep(checks);
+  family.size_count = member.sizes.size();
+  family.sizes = keep(member.sizes);
 }
 
 /// Lays the argument struct out as a C compiler does. The generated tables assert that it did.
-void Descriptor::describeTensors(const CompiledKernel &compiled) {
+void Descriptor::describeArguments(const CompiledKernel &compiled, kgen_family &family) {
+  kgen_kernel &kernel = family.kernel;
+  std::vector<kgen_parameter> parameters;
+  for (const ParameterInfo &each : openParametersOf(compiled))
+    parameters.push_back({each.name.c_str(), each.built.c_str(), each.kind,
+                          sizeof(int64_t) * (parameters.size() + 1), each.least, each.most,
+                          each.tensor, each.axis, each.order});
+  family.parameter_count = parameters.size();
+  family.parameters = keep(parameters);
+
   std::vector<kgen_tensor> tensors;
   tensors.reserve(compiled.tensors.size());
   for (const TensorInfo &tensor : compiled.tensors) {
@@ -72,19 +143,22 @@ void Descriptor::describeTensors(const CompiledKernel &compiled) {
                        keep(tensor.shape), elements, 0});
   }
   using Kind = runtime::ArgumentKind;
-  auto place = [&](Kind kind, const kgen_tensor *tensor) {
+  auto place = [&](Kind kind, const kgen_tensor *tensor, int32_t) {
     size_t bytes = runtime::fieldBytes(kind, tensor);
-    size_t offset = llvm::alignTo(described.args_size, std::min(bytes, alignof(int64_t)));
+    size_t offset = llvm::alignTo(kernel.args_size, std::clamp<size_t>(bytes, 1, alignof(int64_t)));
     if (kind == Kind::Value || kind == Kind::Pointer)
       tensors[tensor - tensors.data()].offset = offset;
     else if (kind == Kind::Workspace)
-      described.workspace_offset = offset;
-    described.args_size = offset + bytes;
+      kernel.workspace_offset = offset;
+    kernel.args_size =
+        offset + bytes + (kind == Kind::Tokens ? sizeof(int64_t) * parameters.size() : 0);
   };
-  runtime::forEachArgument(tensors.data(), tensors.size(), std::mem_fn(&kgen_tensor::extent),
-                           place);
-  described.tensor_count = tensors.size();
-  described.tensors = keep(tensors);
+  auto formOf = [&](const kgen_tensor &tensor) {
+    return compiled.tensors[&tensor - tensors.data()].form();
+  };
+  runtime::forEachArgument(tensors.data(), tensors.size(), formOf, place);
+  kernel.tensor_count = tensors.size();
+  kernel.tensors = keep(tensors);
 }
 
 kgen_variant Descriptor::describe(const CompiledKernel &compiled, const Variant &variant) {
@@ -110,7 +184,7 @@ kgen_variant Descriptor::describe(const CompiledKernel &compiled, const Variant 
                           keep(parts), launch.nanosecondsPerToken, launch.overlapsPrevious});
     }
     plans.push_back({plan.schedule.c_str(), plan.maxTokens,
-                     needsAlignment(compiled, plan) ? keep(plan.alignments) : nullptr,
+                     needsAnyAlignment(compiled, plan) ? keep(plan.alignments) : nullptr,
                      int32_t(launches.size()), keep(launches), plan.workspaceBytesPerToken,
                      plan.workspaceTokenMultiple});
   }
@@ -143,7 +217,7 @@ kgen_variant Descriptor::describe(const CompiledKernel &compiled, const Variant 
 }
 
 void Descriptor::link(size_t variant, llvm::function_ref<kgen_host_function(const char *)> find) {
-  const kgen_variant &linked = described.variants[variant];
+  const kgen_variant &linked = kernel().variants[variant];
   // The arena's memory is ours to change.
   for (kgen_entry &entry :
        llvm::MutableArrayRef(const_cast<kgen_entry *>(linked.entries), linked.entry_count))

@@ -18,18 +18,35 @@ std::string stampOf(const Library &library) {
                      library.specHash, llvm::join(library.options, " "));
 }
 
+std::vector<KernelCases> entryPointsOf(const Library &library) {
+  std::vector<KernelCases> all;
+  for (KernelCases rest = library.kernels; !rest.empty(); rest = rest.drop_front(all.back().size()))
+    all.push_back(rest.take_while(
+        [&](const CompiledKernel &each) { return each.name == rest.front().name; }));
+  return all;
+}
+
+std::vector<std::pair<std::string, std::string>> builtParametersOf(const CompiledKernel &kernel) {
+  auto parameters = kernel.parameters;
+  for (auto &[name, value] : parameters)
+    for (const ParameterInfo &open : openParametersOf(kernel))
+      if (open.name == name)
+        value = open.built;
+  return parameters;
+}
+
 std::string codeFileOf(const Library &library, const CompiledKernel &kernel,
                        const Variant &variant) {
   if (variant.target == Target::Cpu)
     return library.name + ".a";
   if (variant.target == Target::Ref)
     return library.name + ".ref.cpp";
-  return fmt::format("{}.{}.{}", kernel.symbol, variant.name,
+  return fmt::format("{}.{}.{}", fileStemOf(kernel), variant.name,
                      variant.target == Target::Xpu ? "spv" : "ptx");
 }
 
 std::string nativeFileOf(const NativeBinary &native) {
-  return fmt::format("{}.{}.{}.bin", native.symbol, native.variant, native.device);
+  return fmt::format("{}.{}.{}.bin", native.stem, native.variant, native.device);
 }
 
 } // namespace emit
@@ -70,7 +87,14 @@ if(NOT TARGET {1})
   target_compile_options({1} PRIVATE $<$<CONFIG:>:-O2>)
   target_link_libraries({1} PRIVATE Threads::Threads ${{CMAKE_DL_LIBS}})
   set_target_properties({1} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+else()
+  # That of an older folder lacks what kgen/family.h declares. The two link side by side.
+  get_target_property(kgen_has_families {1} KGEN_HAS_FAMILIES)
+  if(NOT kgen_has_families)
+    target_sources({1} PRIVATE "${{CMAKE_CURRENT_SOURCE_DIR}}/kgen_runtime.cpp")
+  endif()
 endif()
+set_target_properties({1} PROPERTIES KGEN_HAS_FAMILIES ON)
 
 string(REGEX REPLACE "([][*?])" "[\\1]" kgen_folder "${{CMAKE_CURRENT_SOURCE_DIR}}")
 
@@ -140,7 +164,7 @@ std::vector<OutputFile> filesOf(const Library &library) {
   for (const CompiledKernel &kernel : library.kernels)
     for (const Variant &variant : kernel.variants) {
       if (variant.target == Target::Cpu)
-        objects.push_back({fmt::format("{}.{}.o", kernel.symbol, variant.name), variant.code});
+        objects.push_back({fmt::format("{}.{}.o", fileStemOf(kernel), variant.name), variant.code});
       else if (variant.target == Target::Ref)
         reference += "\n" + variant.code;
       else
@@ -178,18 +202,23 @@ public:
     }
   }
 
-  void add(const Library &library, const CompiledKernel &kernel) {
+  void add(const Library &library, KernelCases cases) {
+    const CompiledKernel &kernel = cases.front();
     if (!isIdentifier(kernel.symbol))
       throw InputError(fmt::format("the kernel name '{}' is not a C identifier", kernel.symbol));
     std::set<std::string> names = {kernel.symbol + "_args", kernel.symbol + "_kernel"};
-    for (const Function &function : functionsOf(kernel))
+    if (kernel.member)
+      names.insert(kernel.symbol + "_family");
+    for (const Function &function : functionsOf(cases))
       names.insert(function.name);
-    Descriptor descriptor(kernel);
-    for (const kgen_variant &variant :
-         llvm::ArrayRef(descriptor.kernel().variants, kernel.variants.size()))
-      if (variant.target == KGEN_CPU || variant.target == KGEN_REF)
-        for (const kgen_entry &entry : llvm::ArrayRef(variant.entries, variant.entry_count))
-          names.insert(entry.name);
+    for (const CompiledKernel &each : cases) {
+      Descriptor descriptor(each);
+      for (const kgen_variant &variant :
+           llvm::ArrayRef(descriptor.kernel().variants, each.variants.size()))
+        if (variant.target == KGEN_CPU || variant.target == KGEN_REF)
+          for (const kgen_entry &entry : llvm::ArrayRef(variant.entries, variant.entry_count))
+            names.insert(entry.name);
+    }
 
     std::string owner = fmt::format("kernel '{}' of {}", kernel.name, library.specFile);
     for (const std::string &name : names)
@@ -204,6 +233,10 @@ private:
 };
 
 } // namespace
+
+std::string fileStemOf(const CompiledKernel &kernel) {
+  return kernel.member ? fmt::format("{}.{}", kernel.symbol, kernel.member->number) : kernel.symbol;
+}
 
 std::string kernelSymbol(llvm::StringRef prefix, llvm::StringRef kernel) {
   if (prefix.empty())
@@ -240,8 +273,8 @@ std::vector<OutputFile> emitFolder(llvm::ArrayRef<Library> libraries) {
   std::ranges::for_each(files, stampCopy);
   files.push_back({"CMakeLists.txt", folderCmakeText()});
   for (const Library &library : libraries) {
-    for (const CompiledKernel &kernel : library.kernels)
-      names.add(library, kernel);
+    for (KernelCases cases : entryPointsOf(library))
+      names.add(library, cases);
     std::ranges::move(filesOf(library), std::back_inserter(files));
   }
   std::ranges::sort(files, {}, &OutputFile::path);

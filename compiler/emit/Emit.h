@@ -10,9 +10,12 @@ struct OutputFile {
   std::string bytes;
 };
 
+/// The kernel's symbol, and in a family the case's number.
+std::string fileStemOf(const CompiledKernel &kernel);
+
 /// What a device's own compiler made of an xpu variant's SPIR-V.
 struct NativeBinary {
-  std::string symbol;  ///< The kernel's.
+  std::string stem;    ///< From fileStemOf().
   std::string variant; ///< Such as "dpas".
   std::string device;  ///< Such as "bmg".
   std::string bytes;
@@ -25,7 +28,7 @@ struct Library {
   std::string specHash; ///< SHA-256, in hex, of the spec and its imports.
   /// The options that affect the output, such as {"-t", "cpu,ref", "-D", "E=128"}.
   std::vector<std::string> options;
-  std::vector<CompiledKernel> kernels;
+  std::vector<CompiledKernel> kernels; ///< A family's cases follow each other.
   std::vector<NativeBinary> natives;
   bool torch = false; ///< Also register each kernel as a PyTorch op.
 };

@@ -7,7 +7,6 @@ namespace emit {
 namespace {
 
 constexpr llvm::StringLiteral formatName = "kgen-manifest";
-constexpr int64_t formatVersion = 1;
 
 class ManifestWriter {
 public:
@@ -17,7 +16,8 @@ public:
   void write(llvm::ArrayRef<OutputFile> files) {
     json.object([&] {
       json.attribute("format", formatName);
-      json.attribute("version", formatVersion);
+      // A reader of version 1 would misread a family, and has no need to refuse anything else.
+      json.attribute("version", hasFamily(library) ? 2 : 1);
       json.attribute("kgen_version", KGEN_VERSION);
       json.attribute("abi", KGEN_ABI);
       text("name", library.name);
@@ -33,7 +33,7 @@ public:
         for (const OutputFile &file : files)
           json.value(validUtf8(file.path));
       });
-      objects("kernels", library.kernels, [&](const auto &kernel, size_t) { write(kernel); });
+      objects("kernels", entryPointsOf(library), [&](KernelCases cases, size_t) { write(cases); });
     });
   }
 
@@ -63,23 +63,73 @@ private:
     });
   }
 
-  void write(const CompiledKernel &kernel) {
-    Descriptor descriptor(kernel);
+  void texts(llvm::StringRef key, llvm::ArrayRef<std::pair<std::string, std::string>> values) {
+    json.attributeObject(key, [&] {
+      for (const auto &[name, value] : values)
+        text(name, value);
+    });
+  }
+
+  void write(KernelCases cases) {
+    const CompiledKernel &kernel = cases.front();
+    Descriptor descriptor(cases);
     const kgen_kernel &data = descriptor.kernel();
-    std::vector<std::string> fields = fieldNames(kernel.tensors);
+    FieldNames fields(kernel);
     text("name", kernel.name);
     text("symbol", kernel.symbol);
     text("doc", kernel.doc);
-    json.attributeObject("parameters", [&] {
-      for (const auto &[name, value] : kernel.parameters)
-        text(name, value);
-    });
+    texts("parameters", builtParametersOf(kernel));
     json.attributeArray("functions", [&] {
-      for (const Function &function : functionsOf(kernel))
+      for (const Function &function : functionsOf(cases))
         json.value(function.name);
     });
     json.attribute("args_size", data.args_size);
     json.attribute("workspace_offset", data.workspace_offset);
+    if (!kernel.member)
+      return writeCode(kernel, data, fields);
+    objects("parameter_fields", openParametersOf(kernel),
+            [&](const ParameterInfo &parameter, size_t index) {
+              text("name", parameter.name);
+              text("kind", nameOf(parameter.kind));
+              text("field", fields.parameters[index]);
+              json.attribute("offset", descriptor.whole().parameters[index].offset);
+            });
+    objects("cases", cases, [&](const CompiledKernel &each, size_t number) {
+      texts("parameters", each.parameters);
+      write(*each.member);
+      writeCode(each, descriptor.caseAt(number).kernel, fields);
+    });
+  }
+
+  void write(const CaseInfo &member) {
+    objects("bounds", member.parameters, [&](const ParameterInfo &parameter, size_t) {
+      json.attribute("least", parameter.least);
+      json.attribute("most", parameter.most);
+    });
+    objects("steps", member.steps, [&](kgen_step step, size_t) {
+      text("operation", nameOf(step.operation));
+      integers("operands", llvm::ArrayRef({step.first, step.second})
+                               .take_front(step.operation < KGEN_STEP_ADD ? 1 : 2));
+    });
+    objects("checks", member.checks, [&](const auto &check, size_t) {
+      json.attribute("step", check.first);
+      text("message", check.second);
+    });
+    integers("sizes", llvm::to_vector_of<int64_t>(member.sizes));
+  }
+
+  void writeLayout(const TensorInfo &tensor) {
+    json.attribute("strided", tensor.isStrided);
+    json.attribute("optional", tensor.isOptional);
+    if (!tensor.lengths.empty())
+      objects("lengths", tensor.lengths, [&](kgen_length length, size_t) {
+        json.attribute("multiple", length.multiple);
+        if (length.step >= 0)
+          json.attribute("step", length.step);
+      });
+  }
+
+  void writeCode(const CompiledKernel &kernel, const kgen_kernel &data, const FieldNames &fields) {
     objects("tensors", kernel.tensors, [&](const TensorInfo &tensor, size_t index) {
       constexpr const char *extents[] = {"scalar", "shared", "per_token", "table"};
       text("name", tensor.name);
@@ -88,8 +138,10 @@ private:
       text("type", row::stringifyStorage(tensor.storage));
       text("extent", extents[data.tensors[index].extent]);
       integers("shape", tensor.shape);
-      text("field", fields[index]);
+      text("field", fields.tensors[index]);
       json.attribute("offset", data.tensors[index].offset);
+      if (kernel.member)
+        writeLayout(tensor);
     });
     objects("variants", kernel.variants, [&](const Variant &variant, size_t index) {
       write(kernel, variant, data.variants[index]);
@@ -104,7 +156,7 @@ private:
       text("build_options", KGEN_XPU_BUILD_OPTIONS);
       json.attributeObject("natives", [&] {
         for (const NativeBinary &native : library.natives)
-          if (native.symbol == kernel.symbol && native.variant == variant.name)
+          if (native.stem == fileStemOf(kernel) && native.variant == variant.name)
             text(native.device, nativeFileOf(native));
       });
     }
@@ -114,8 +166,8 @@ private:
       json.attribute("max_tokens", most == anyTokenCount ? llvm::json::Value(nullptr) : most);
       std::vector<int64_t> alignments = plan.alignments;
       alignments.resize(kernel.tensors.size());
-      for (int64_t &alignment : alignments)
-        alignment = std::max<int64_t>(alignment, 1);
+      for (auto [alignment, tensor] : llvm::zip(alignments, kernel.tensors))
+        alignment = std::max<int64_t>(alignment, !tensor.isStrided);
       integers("alignments", alignments);
       json.attribute("workspace_bytes_per_token", plan.workspaceBytesPerToken);
       json.attribute("workspace_token_multiple", plan.workspaceTokenMultiple);

@@ -49,6 +49,44 @@ bool changesTextDirection(llvm::UTF32 code) {
   return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
+struct Field {
+  std::string name;
+  llvm::SmallVector<llvm::StringRef> suffixes;
+};
+
+std::vector<std::string> freeNamesFor(llvm::ArrayRef<Field> fields) {
+  // Shorter names go first, so that `x_stride` is always the stride of `x`. Names that are free
+  // are all handed out before any other is changed.
+  auto order = llvm::to_vector(llvm::seq(fields.size()));
+  llvm::sort(order, [&](size_t a, size_t b) {
+    return std::pair(fields[a].name.size(), a) < std::pair(fields[b].name.size(), b);
+  });
+  std::vector<std::string> names(fields.size());
+  llvm::StringSet<> taken;
+  auto claim = [&](size_t index, const std::string &name) {
+    auto isTaken = [&](llvm::StringRef suffix) { return taken.contains(name + suffix.str()); };
+    if (isReserved(name) || belongsToCompiler(name) ||
+        llvm::any_of(fields[index].suffixes, isTaken))
+      return false;
+    for (llvm::StringRef suffix : fields[index].suffixes)
+      taken.insert(name + suffix.str());
+    names[index] = name;
+    return true;
+  };
+  for (size_t index : order)
+    claim(index, fields[index].name);
+  for (size_t index : order) {
+    if (!names[index].empty())
+      continue;
+    std::string candidate = fields[index].name + "_";
+    if (belongsToCompiler(candidate))
+      candidate.insert(0, "tensor");
+    while (!claim(index, candidate))
+      candidate += "_";
+  }
+  return names;
+}
+
 } // namespace
 
 bool isIdentifier(llvm::StringRef text) {
@@ -56,45 +94,31 @@ bool isIdentifier(llvm::StringRef text) {
          llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_'; });
 }
 
-llvm::StringRef secondFieldSuffix(const TensorInfo &tensor) {
-  auto second = runtime::argumentAfterPointer(static_cast<kgen_extent>(tensor.extent));
-  if (!second)
-    return "";
-  return second == runtime::ArgumentKind::Stride ? "_stride" : "_height";
+llvm::StringRef suffixOf(runtime::ArgumentKind kind, const TensorInfo &tensor) {
+  using Kind = runtime::ArgumentKind;
+  if (kind == Kind::Stride)
+    return tensor.isStrided ? "_strides" : "_stride";
+  if (kind == Kind::Given && tensor.extent == row::Extent::Scalar)
+    return "_given";
+  return kind == Kind::Height ? "_height" : "";
 }
 
-std::vector<std::string> fieldNames(llvm::ArrayRef<TensorInfo> tensors) {
-  // Shorter names go first, so that `x_stride` is always the stride of `x`. Names that are free
-  // are all handed out before any other is changed.
-  auto order = llvm::to_vector(llvm::seq(tensors.size()));
-  llvm::sort(order, [&](size_t a, size_t b) {
-    return std::pair(tensors[a].name.size(), a) < std::pair(tensors[b].name.size(), b);
-  });
-  std::vector<std::string> fields(tensors.size());
-  llvm::StringSet<> taken;
-  auto claim = [&](size_t index, const std::string &name) {
-    std::string second = name + secondFieldSuffix(tensors[index]).str();
-    if (isReserved(name) || belongsToCompiler(name) || taken.contains(name) ||
-        taken.contains(second))
-      return false;
-    taken.insert(name);
-    taken.insert(second);
-    fields[index] = name;
-    return true;
-  };
-  for (size_t index : order)
-    claim(index, tensors[index].name);
-  for (size_t index : order) {
-    if (!fields[index].empty())
-      continue;
-    const std::string &name = tensors[index].name;
-    std::string candidate = name + "_";
-    if (belongsToCompiler(candidate))
-      candidate.insert(0, "tensor");
-    while (!claim(index, candidate))
-      candidate += "_";
-  }
-  return fields;
+FieldNames::FieldNames(const CompiledKernel &kernel) {
+  std::vector<Field> fields(kernel.tensors.size());
+  runtime::forEachArgument(kernel.tensors.data(), kernel.tensors.size(),
+                           std::mem_fn(&TensorInfo::form),
+                           [&](runtime::ArgumentKind kind, const TensorInfo *tensor, int32_t) {
+                             if (!tensor)
+                               return;
+                             Field &field = fields[tensor - kernel.tensors.data()];
+                             field.name = tensor->name;
+                             field.suffixes.push_back(suffixOf(kind, *tensor));
+                           });
+  for (const ParameterInfo &parameter : openParametersOf(kernel))
+    fields.push_back({parameter.name, {""}});
+  tensors = freeNamesFor(fields);
+  parameters.assign(tensors.begin() + std::ssize(kernel.tensors), tensors.end());
+  tensors.resize(kernel.tensors.size());
 }
 
 std::string commentLine(llvm::StringRef text) {

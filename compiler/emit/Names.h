@@ -7,12 +7,17 @@ namespace kgen::emit {
 
 bool isIdentifier(llvm::StringRef text);
 
-/// Each tensor's field in the argument struct: its name, with `_` added while that is a keyword, a
-/// common macro or another field. A stride or height is that plus "_stride" or "_height".
-std::vector<std::string> fieldNames(llvm::ArrayRef<TensorInfo> tensors);
+/// The fields of an argument struct. Each has its name in the spec, with `_` added while that is a
+/// keyword, a common macro or another field.
+struct FieldNames {
+  explicit FieldNames(const CompiledKernel &kernel);
 
-/// "_stride", "_height", or empty for a tensor with one field.
-llvm::StringRef secondFieldSuffix(const TensorInfo &tensor);
+  std::vector<std::string> parameters;
+  std::vector<std::string> tensors; ///< A tensor's further fields are this, and a suffix.
+};
+
+/// "_stride", "_strides", "_height" or "_given". Empty for an argument that has no such field.
+llvm::StringRef suffixOf(runtime::ArgumentKind kind, const TensorInfo &tensor);
 
 /// One line that can stand inside any kind of comment, whatever `text` held.
 std::string commentLine(llvm::StringRef text);

@@ -9,10 +9,30 @@ namespace kgen::emit {
 /// The kgen version, the spec's hash and the options, on one line.
 std::string stampOf(const Library &library);
 
+inline bool hasFamily(const Library &library) {
+  return llvm::any_of(library.kernels,
+                      [](const CompiledKernel &each) { return each.member.has_value(); });
+}
+/// One for each entry point.
+std::vector<KernelCases> entryPointsOf(const Library &library);
+/// Each parameter's value, or all that it was built for.
+std::vector<std::pair<std::string, std::string>> builtParametersOf(const CompiledKernel &kernel);
+
 /// The file that holds a variant's code.
 std::string codeFileOf(const Library &library, const CompiledKernel &kernel,
                        const Variant &variant);
 std::string nativeFileOf(const NativeBinary &native);
+
+/// As the manifest spells them, and after their prefix the enumerators.
+inline std::string_view nameOf(kgen_operation operation) {
+  constexpr std::string_view names[] = {"constant", "parameter", "add",     "multiply",
+                                        "divide",   "modulo",    "at_least"};
+  return names[operation];
+}
+inline std::string_view nameOf(kgen_parameter_kind kind) {
+  constexpr std::string_view names[] = {"integer", "boolean", "type", "float"};
+  return names[kind];
+}
 
 /// A function of a generated header.
 struct Function {
@@ -22,9 +42,9 @@ struct Function {
   std::string body; ///< One call of the runtime.
   std::string result = "kgen_status";
 };
-std::vector<Function> functionsOf(const CompiledKernel &kernel);
+std::vector<Function> functionsOf(KernelCases cases);
 /// What a header's function or variable links to.
-std::string linkerName(const CompiledKernel &kernel, const std::string &name);
+std::string linkerName(KernelCases cases, const std::string &name);
 
 std::string headerText(const Library &library);
 /// The descriptors, the GPU code and the header's functions.

@@ -11,37 +11,45 @@ namespace {
 
 std::string enumerator(llvm::StringRef name) { return "KGEN_" + name.upper(); }
 
+std::string literal(int64_t value) {
+  return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
+}
+
 class TablePrinter {
 public:
-  TablePrinter(const Library &owner, const CompiledKernel &printed)
-      : library(owner), compiled(printed), descriptor(printed) {}
+  TablePrinter(const Library &owner, KernelCases printed)
+      : library(owner), cases(printed), descriptor(printed) {}
 
   std::string print() {
     const kgen_kernel &kernel = descriptor.kernel();
-    const std::string &symbol = compiled.symbol;
-    std::string tensors = array("kgen_tensor", "tensors", kernel.tensors, kernel.tensor_count,
-                                [&](const kgen_tensor &tensor) { return describe(tensor); });
-    std::string variants = array("kgen_variant", "variants", kernel.variants, kernel.variant_count,
-                                 [&](const kgen_variant &variant) { return describe(variant); });
-
+    const std::string &symbol = cases.front().symbol;
+    bool isFamily = cases.front().member.has_value();
+    std::string value =
+        isFamily ? describe(descriptor.whole(), cases.front()) : describe(kernel, cases.front());
     std::string text =
         fmt::format("\n// ---- {0} ----\n\n{1}namespace {{\nnamespace {0}_tables {{\n\n"
-                    "{2}uint32_t reported;\n\n}} // namespace {0}_tables\n"
+                    "uint32_t reported;\n{2}\n}} // namespace {0}_tables\n"
                     "}} // namespace\n\n",
                     symbol, hostEntries, tables);
-    for (auto [index, field] : llvm::enumerate(fieldNames(compiled.tensors)))
-      text += fmt::format("static_assert(offsetof({}_args, {}) == {});\n", symbol, field,
-                          kernel.tensors[index].offset);
-    text += fmt::format("static_assert(sizeof({0}_args) == {1});\n\n"
-                        "const kgen_kernel {0}_kernel = {{\n    {2}, {3}, stamp,\n"
-                        "    {4}, {5},\n    {6}, {7},\n"
-                        "    sizeof({0}_args), offsetof({0}_args, workspace),\n"
-                        "    &{0}_tables::reported}};\n",
-                        symbol, kernel.args_size, stringLiteral(kernel.name), stringLiteral(symbol),
-                        kernel.tensor_count, qualified(tensors), kernel.variant_count,
-                        qualified(variants));
-    text += plainName(symbol + "_kernel");
-    for (const Function &function : functionsOf(compiled))
+    FieldNames fields(cases.front());
+    auto assertOffset = [&](const std::string &field, size_t offset) {
+      text += fmt::format("static_assert(offsetof({}_args, {}) == {});\n", symbol, field, offset);
+    };
+    for (auto [index, field] : llvm::enumerate(fields.parameters))
+      assertOffset(field, descriptor.whole().parameters[index].offset);
+    for (auto [index, field] : llvm::enumerate(fields.tensors))
+      assertOffset(field, kernel.tensors[index].offset);
+    text += fmt::format(
+        "static_assert(sizeof({0}_args) == {1});\n\nconst kgen_{2} {0}_{2} = {{\n    {3}}};\n",
+        symbol, kernel.args_size, isFamily ? "family" : "kernel", value);
+    text += plainName(symbol + (isFamily ? "_family" : "_kernel"));
+    // A family starts with its kernel.
+    if (isFamily)
+      text += fmt::format(
+          "extern \"C\" const kgen_family kgen_plain_kernel_{0} __asm__(\"{0}_kernel\")\n"
+          "    __attribute__((weak, alias(\"{1}\")));\n",
+          symbol, linkerName(cases, symbol + "_family"));
+    for (const Function &function : functionsOf(cases))
       text += fmt::format("\n{} {}({}) {{\n  {}\n}}\n{}", function.result, function.name,
                           function.parameters, function.body, plainName(function.name));
     return text;
@@ -49,11 +57,11 @@ public:
 
 private:
   std::string plainName(const std::string &name) const {
-    return fmt::format("KGEN_PLAIN_NAME({}, \"{}\");\n", name, linkerName(compiled, name));
+    return fmt::format("KGEN_PLAIN_NAME({}, \"{}\");\n", name, linkerName(cases, name));
   }
 
   std::string qualified(const std::string &name) const {
-    return name == "nullptr" ? name : fmt::format("{}_tables::{}", compiled.symbol, name);
+    return name == "nullptr" ? name : fmt::format("{}_tables::{}", cases.front().symbol, name);
   }
 
   /// Defines an array, unless an equal one exists, and gives its name.
@@ -103,6 +111,74 @@ private:
     return define("char", "ptx", initialiser);
   }
 
+  std::string describe(const kgen_kernel &kernel, const CompiledKernel &compiled) {
+    fileStem = fileStemOf(compiled);
+    std::string tensors = array("kgen_tensor", "tensors", kernel.tensors, kernel.tensor_count,
+                                [&](const kgen_tensor &tensor) { return describe(tensor); });
+    std::string variants = array("kgen_variant", "variants", kernel.variants, kernel.variant_count,
+                                 [&](const kgen_variant &variant) { return describe(variant); });
+    return fmt::format("{1}, {2}, stamp,\n    {3}, {4},\n    {5}, {6},\n"
+                       "    sizeof({0}_args), offsetof({0}_args, workspace),\n    {7}",
+                       kernel.symbol, stringLiteral(kernel.name), stringLiteral(kernel.symbol),
+                       kernel.tensor_count, qualified(tensors), kernel.variant_count,
+                       qualified(variants),
+                       kernel.reported ? "&" + qualified("reported") : "nullptr");
+  }
+
+  std::string describe(const kgen_family &family, const CompiledKernel &compiled) {
+    std::vector<std::string> members;
+    for (int32_t number = 0; number < family.case_count; ++number)
+      members.push_back(
+          define("kgen_family", "member",
+                 fmt::format(" {{{{{}}}}}", describe(*family.cases[number], cases[number]))));
+    std::string list = members.empty() ? "nullptr"
+                                       : define("kgen_family *const", "cases",
+                                                fmt::format(" {{{}}}", fmt::join(members, ", ")));
+    std::string parameters =
+        array("kgen_parameter", "parameters", family.parameters, family.parameter_count,
+              [](const kgen_parameter &each) { return describe(each); });
+    std::string layouts =
+        array("kgen_layout", "layouts", family.layouts, family.kernel.tensor_count,
+              [&](const kgen_layout &layout) {
+                int32_t rank =
+                    layout.lengths ? family.kernel.tensors[&layout - family.layouts].rank : 0;
+                std::string lengths =
+                    array("kgen_length", "lengths", layout.lengths, rank, [](kgen_length each) {
+                      return fmt::format("{}, {}", each.step, each.multiple);
+                    });
+                return fmt::format("{}, {}, {}", layout.is_strided, layout.is_optional, lengths);
+              });
+    std::string steps =
+        array("kgen_step", "steps", family.steps, family.step_count, [](kgen_step step) {
+          return fmt::format("{}, {}, {}",
+                             enumerator(fmt::format("step_{}", nameOf(step.operation))),
+                             literal(step.first), step.second);
+        });
+    std::string checks =
+        array("kgen_check", "checks", family.checks, family.check_count, [](kgen_check check) {
+          return fmt::format("{}, {}", check.step, stringLiteral(check.message));
+        });
+    std::string sizes =
+        family.size_count == 0
+            ? "nullptr"
+            : define("int32_t", "sizes",
+                     fmt::format(" {{{}}}",
+                                 fmt::join(family.sizes, family.sizes + family.size_count, ", ")));
+    return fmt::format("{{{}}},\n    &{}, {}, {}, {},\n    {}, {},\n    {}, {}, {}, {}, {}, {}",
+                       describe(family.kernel, compiled), qualified("reported"),
+                       family.parameter_count, qualified(parameters), qualified(layouts),
+                       family.case_count, qualified(list), family.step_count, qualified(steps),
+                       family.check_count, qualified(checks), family.size_count, qualified(sizes));
+  }
+
+  static std::string describe(const kgen_parameter &parameter) {
+    return fmt::format("{}, {}, {}, {}, {}, {}, {}, {}, {}", stringLiteral(parameter.name),
+                       stringLiteral(parameter.built),
+                       enumerator(fmt::format("parameter_{}", nameOf(parameter.kind))),
+                       parameter.offset, parameter.least, parameter.most, parameter.tensor,
+                       parameter.axis, parameter.order);
+  }
+
   std::string describe(const kgen_tensor &tensor) {
     constexpr const char *extents[] = {"scalar", "shared", "per_token", "table"};
     return fmt::format("{}, {}, {}, {}, {}, {}, {}, {}", stringLiteral(tensor.name),
@@ -122,7 +198,7 @@ private:
   }
 
   std::string describe(const kgen_plan &plan) {
-    std::string alignments = integers("alignments", plan.alignments, compiled.tensors.size());
+    std::string alignments = integers("alignments", plan.alignments, cases.front().tensors.size());
     std::string launches = array("kgen_launch", "launches", plan.launches, plan.launch_count,
                                  [&](const kgen_launch &launch) { return describe(launch); });
     return fmt::format("{}, {}, {}, {}, {}, {}, {}", stringLiteral(plan.schedule),
@@ -151,7 +227,7 @@ private:
                                                     : lines(bytes);
     std::vector<NativeBinary> natives;
     llvm::copy_if(library.natives, std::back_inserter(natives), [&](const NativeBinary &native) {
-      return variant.target == KGEN_XPU && native.symbol == compiled.symbol &&
+      return variant.target == KGEN_XPU && native.stem == fileStem &&
              native.variant == variant.name;
     });
     std::string nativeTable =
@@ -177,8 +253,9 @@ private:
   }
 
   const Library &library;
-  const CompiledKernel &compiled;
+  KernelCases cases;
   Descriptor descriptor;
+  std::string fileStem; ///< Of the case that is being printed.
   std::string hostEntries;
   std::string tables;
   std::map<std::string, std::string> defined;
@@ -215,8 +292,8 @@ std::string tablesText(const Library &library) {
 [[maybe_unused]] static const char stamp[] = {};
 )",
                       library.name, stringLiteral(stampOf(library)));
-  for (const CompiledKernel &kernel : library.kernels)
-    text += TablePrinter(library, kernel).print();
+  for (KernelCases cases : entryPointsOf(library))
+    text += TablePrinter(library, cases).print();
   return text;
 }
 

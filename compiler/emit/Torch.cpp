@@ -13,8 +13,8 @@ std::vector<OutputFile> torchRuntimeFiles() {
 
 std::vector<OutputFile> torchFilesOf(const Library &library, const std::string &cmakeName) {
   std::string registrations;
-  for (const CompiledKernel &kernel : library.kernels)
-    registrations += fmt::format("    kgen_torch_register(&{}_kernel),\n", kernel.symbol);
+  for (KernelCases cases : entryPointsOf(library))
+    registrations += fmt::format("    kgen_torch_register(&{}_kernel),\n", cases.front().symbol);
   std::string stamp = commentLine(stampOf(library));
 
   std::string source = fmt::format(R"(// Generated; do not edit.

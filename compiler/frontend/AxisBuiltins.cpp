@@ -159,7 +159,10 @@ Operand kth(const BuiltinCall &call) {
     return emitter.broadcast(given, shape);
   };
   if (isGiven(call[2])) {
-    weights = fit(toFloat(emitter, call[2], call.name), call[2].at, x.shape());
+    // The sums must not fall as more elements join them.
+    Operand given = toFloat(emitter, call[2], call.name), zero = Operand::ofFloat(0);
+    weights = fit(emitter.map(Fn::Where, {emitter.map(Fn::Gt, {given, zero}), given, zero}),
+                  call[2].at, x.shape());
     rank = toFloat(emitter, rank, call.name);
   } else if (rank.kind != Kind::Integer) {
     fail(Problem::KindMismatch, rank.at,

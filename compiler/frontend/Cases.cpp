@@ -150,12 +150,29 @@ public:
 private:
   void build(const Settings &settings) {
     std::vector<Diagnostic> own = buildCase(source, settings, built);
-    if (built++ == 0)
+    auto kernel = llvm::cast<row::KernelOp>(mlir::ModuleOp(source.module).getBody()->back());
+    if (built++ == 0) {
       unused = own;
+      first = kernel;
+    }
+    checkSameFields(kernel);
     llvm::erase_if(unused, [&](const Diagnostic &warning) {
       return llvm::none_of(
           own, [&](const Diagnostic &other) { return other.message == warning.message; });
     });
+  }
+
+  /// All cases take one struct, which holds each scalar by value.
+  void checkSameFields(row::KernelOp kernel) {
+    for (auto [declaration, a, b] :
+         llvm::zip(source.kernel.declarations, first.getDeclarations(), kernel.getDeclarations()))
+      if (a.getExtent() == row::Extent::Scalar && a.getStorage() != b.getStorage() &&
+          !(row::factsOf(a.getStorage()).isFloat && row::factsOf(b.getStorage()).isFloat))
+        fail(Problem::Declaration, declaration.name.at,
+             fmt::format("the scalar '{}' has the types {} and {}, which one field cannot hold",
+                         declaration.name.text, row::factsOf(a.getStorage()).name,
+                         row::factsOf(b.getStorage()).name),
+             "give it one type, such as i64");
   }
 
   /// What is wrong only for these sizes is left to the checks of the general case.
@@ -177,6 +194,7 @@ private:
 
   const KernelSource &source;
   int64_t built = 0;
+  row::KernelOp first;
   std::vector<Diagnostic> unused; ///< In every case so far.
 };
 

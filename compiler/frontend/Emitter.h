@@ -8,7 +8,7 @@
 namespace kgen::frontend {
 
 /// As the spec sees it. In the IR, each axis has its size's capacity.
-using Shape = llvm::SmallVector<Size, 4>;
+using Shape = llvm::SmallVector<Size, 2>;
 using Extents = llvm::SmallVector<int64_t, 4>;
 
 /// What an expression gives.

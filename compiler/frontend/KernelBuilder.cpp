@@ -91,7 +91,7 @@ public:
     cleanUp(op);
     checkSharedStores();
     if (!open.empty() || llvm::any_of(op.getDeclarations(), needsFamily) ||
-        llvm::any_of(llvm::make_pointer_range(*op.getBody()), row::crossesTokens))
+        !row::findBatchDependentOutputs(op).empty())
       describeCase(number);
     isBuilt = true;
     return warnings;

@@ -130,9 +130,11 @@ TensorMap allocateOutputs(row::KernelOp kernel, const KernelInputs &inputs) {
   TensorMap outputs;
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
     std::string name = tensor.getName().str();
+    if (!inputs.has(tensor))
+      continue;
     if (tensor.getRole() == row::Role::Out)
       outputs[name] = HostTensor(tensor.getStorage(), fullShape(tensor, inputs.tokens));
-    else if (tensor.getRole() == row::Role::InOut && inputs.tensors.contains(name))
+    else if (tensor.getRole() == row::Role::InOut)
       outputs[name] = inputs.tensors.at(name).clone();
   }
   return outputs;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/tensors/Safetensors.h"
+#include <set>
 
 namespace kgen {
 
@@ -12,6 +13,12 @@ struct KernelInputs {
   int64_t tokens = 0;
   TensorMap tensors;
   std::map<std::string, int64_t> sizes = {}; ///< The value of each range.
+  std::set<std::string> omitted = {};        ///< The optional `out`s that the call leaves out.
+
+  bool has(row::TensorAttr tensor) const {
+    std::string name = tensor.getName().str();
+    return tensor.getRole() == row::Role::Out ? !omitted.contains(name) : tensors.contains(name);
+  }
 };
 
 struct BindOptions {
@@ -30,7 +37,7 @@ KernelInputs bindInputs(row::KernelOp kernel, const TensorFile &file,
 /// The declared shape, after `leading` if the tensor is per token or a table.
 std::vector<int64_t> fullShape(row::TensorAttr tensor, int64_t leading);
 
-/// Each `out`, zeroed, and a copy of each `inout`.
+/// Each `out`, zeroed, and a copy of each `inout`, unless the call leaves it out.
 TensorMap allocateOutputs(row::KernelOp kernel, const KernelInputs &inputs);
 
 } // namespace kgen

@@ -2,6 +2,7 @@
 // folder's sources can always be built together. Define KGEN_TORCH_XPU to serve Intel GPUs.
 #if __has_include(<torch/library.h>) || defined(TORCH_EXTENSION_NAME)
 
+#include "torch_ops/Arguments.h"
 #include "torch_ops/NoBackward.h"
 #include "torch_ops/PackedWeight.h"
 #include "torch_ops/Register.h"
@@ -40,83 +41,88 @@ at::Tensor emptyBytes(int64_t bytes, c10::Device device) {
 
 class RunOp final : public c10::OperatorKernel {
 public:
-  explicit RunOp(const kgen_kernel &served) : kernel(served), signature(served) {}
+  explicit RunOp(const kgen_kernel &served) : whole(served), signature(served) {}
 
   void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
-    Values inputs =
-        c10::ArrayRef<c10::IValue>(*stack).slice(stack->size() - signature.argumentCount);
-    auto [device, tokens] = checkInputs(inputs);
+    Values inputs = Values(*stack).slice(stack->size() - signature.argumentCount);
+    Arguments arguments(whole);
+    const kgen_kernel &kernel = arguments.chooseCase(signature, inputs);
+    auto [device, tokens] = checkInputs(kernel, inputs);
     c10::SmallVector<at::Tensor, 8> outputs;
+    const c10::IValue *wish = inputs.begin() + signature.wishesAt;
     for (const kgen_tensor &tensor : tensorsOf(kernel)) {
       if (tensor.role != KGEN_OUT)
         continue;
-      c10::SymDimVector shape(shapeOf(tensor).begin(), shapeOf(tensor).end());
+      c10::SymDimVector shape = arguments.shapeIn(kernel, tensor);
       if (tensor.extent == KGEN_PER_TOKEN)
         shape.insert(shape.begin(), tokens);
-      outputs.push_back(at::empty_symint(shape, at::TensorOptions(device).dtype(dtypeOf(tensor))));
+      bool isWanted = !layoutOf(kernel, tensor).is_optional || wish++->toBool();
+      outputs.push_back(at::empty_symint(isWanted ? shape : c10::SymDimVector{0},
+                                         at::TensorOptions(device).dtype(dtypeOf(tensor))));
+      if (isWanted && !device.is_meta())
+        arguments.setTensor(tensor, layoutOf(kernel, tensor), outputs.back());
     }
     if (!device.is_meta())
-      launch(device, tokens.expect_int(), inputs, outputs);
+      launch(kernel, device, tokens.expect_int(), inputs, arguments);
     stack->resize(stack->size() - inputs.size());
     for (at::Tensor &output : outputs)
       stack->emplace_back(std::move(output));
   }
 
 private:
-  using Values = c10::ArrayRef<c10::IValue>;
-
   /// Returns the device and the token count on which the inputs agree.
-  std::pair<c10::Device, c10::SymInt> checkInputs(Values inputs) const {
+  std::pair<c10::Device, c10::SymInt> checkInputs(const kgen_kernel &kernel, Values inputs) const {
     std::optional<c10::Device> device;
     std::optional<c10::SymInt> tokens;
+    if (signature.takesTokens)
+      tokens = inputs[signature.tokensAt].toSymInt();
+    if (signature.takesDevice)
+      device = inputs[signature.wishesAt - 1].toDevice();
     const c10::IValue *next = inputs.begin();
     for (const kgen_tensor &tensor : tensorsOf(kernel)) {
       if (tensor.role == KGEN_OUT)
         continue;
       const c10::IValue &value = *next++;
-      if (tensor.extent == KGEN_SCALAR)
+      if (tensor.extent == KGEN_SCALAR || !isGiven(kernel, tensor, value))
         continue;
       const at::Tensor &given = value.toTensor();
-      KGEN_CHECK_ARGUMENT(given.defined(), "must be a tensor, not None");
       if (tensor.role == KGEN_WEIGHT)
-        PackedWeight(kernel, tensor).checkShape(given);
+        PackedWeight(whole, kernel, tensor).checkShape(given);
       else
         checkTensor(kernel, tensor, given);
       device = device.value_or(given.device());
-      KGEN_CHECK_ARGUMENT(given.device() == *device, "is on ", given.device(),
-                          ", but the tensors before it are on ", *device);
+      // A device that is given by name may lack an index.
+      KGEN_CHECK_ARGUMENT(given.device() == *device ||
+                              (!device->has_index() && given.device().type() == device->type()),
+                          "is on ", given.device(), ", but the tensors before it are on ", *device);
       if (tensor.extent != KGEN_PER_TOKEN)
         continue;
       tokens = tokens.value_or(given.sym_size(0));
       KGEN_CHECK_ARGUMENT(given.sym_size(0).sym_eq(*tokens).expect_true(__FILE__, __LINE__), "has ",
                           given.sym_size(0), " tokens, but the tensors before it have ", *tokens);
     }
-    if (signature.takesTokens)
-      tokens = next++->toSymInt();
-    return {signature.takesDevice ? next->toDevice() : *device, *tokens};
+    return {*device, *tokens};
   }
 
-  void launch(c10::Device device, int64_t tokens, Values inputs,
-              c10::ArrayRef<at::Tensor> outputs) const {
+  void launch(const kgen_kernel &kernel, c10::Device device, int64_t tokens, Values inputs,
+              Arguments &arguments) const {
     onDevice(kernel, device, [&](Place &place) {
-      Arguments arguments(kernel);
       arguments.set(0, tokens);
-      const c10::IValue *input = inputs.begin();
-      const at::Tensor *output = outputs.begin();
+      const c10::IValue *next = inputs.begin();
       for (const kgen_tensor &tensor : tensorsOf(kernel)) {
+        const c10::IValue *input = tensor.role == KGEN_OUT ? nullptr : next++;
+        if (!input || !isGiven(kernel, tensor, *input))
+          continue;
         if (tensor.role == KGEN_INOUT)
           input->toTensor().unsafeGetTensorImpl()->bump_version();
-        if (tensor.role == KGEN_OUT)
-          arguments.setTensor(tensor, *output++);
-        else if (tensor.extent == KGEN_SCALAR)
-          arguments.setScalar(tensor, *input++);
+        if (tensor.extent == KGEN_SCALAR)
+          arguments.setScalar(tensor, layoutOf(kernel, tensor), *input);
         else if (tensor.role == KGEN_WEIGHT)
           arguments.set(tensor.offset,
-                        PackedWeight(kernel, tensor).open(place, input++->toTensor()));
+                        PackedWeight(whole, kernel, tensor).open(place, input->toTensor()));
         else
-          arguments.setTensor(tensor, input++->toTensor());
+          arguments.setTensor(tensor, layoutOf(kernel, tensor), input->toTensor());
       }
-
       size_t bytes = 0;
       check(kgen_workspace_size(&kernel, place.variant->target, tokens, &bytes));
       // PyTorch's allocator reuses it only for later work on this stream.
@@ -127,28 +133,42 @@ private:
     });
   }
 
-  const kgen_kernel &kernel;
+  const kgen_kernel &whole;
   Signature signature;
 };
 
 class PackOp final : public c10::OperatorKernel {
 public:
-  PackOp(const kgen_kernel &owner, const kgen_tensor &weight) : kernel(owner), tensor(weight) {}
+  PackOp(const kgen_kernel &owner, const kgen_tensor &weight)
+      : whole(owner), index(&weight - owner.tensors) {}
 
   void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
-    KGEN_CHECK_ARGUMENT(stack->back().toTensor().defined(), "must be a tensor, not None");
+    isGiven(whole, whole.tensors[index], stack->back());
     at::Tensor dense = stack->back().toTensor().contiguous();
-    checkTensor(kernel, tensor, dense);
-    PackedWeight weight(kernel, tensor);
+    const kgen_kernel &kernel = caseFor(dense);
+    checkTensor(kernel, kernel.tensors[index], dense);
+    PackedWeight weight(whole, kernel, kernel.tensors[index]);
     at::Tensor packed = emptyBytes(weight.bytes(), dense.device());
-    if (!dense.is_meta())
-      onDevice(kernel, dense.device(), [&](Place &place) { weight.pack(place, dense, packed); });
+    for (const kgen_kernel *each : weight.parts)
+      if (!dense.is_meta())
+        onDevice(*each, dense.device(),
+                 [&](Place &place) { weight.pack(place, *each, dense, packed); });
     stack->back() = std::move(packed);
   }
 
 private:
-  const kgen_kernel &kernel;
-  const kgen_tensor &tensor;
+  /// If none has such a weight, the first says what is wrong.
+  const kgen_kernel &caseFor(const at::Tensor &dense) const {
+    for (const kgen_kernel *each : casesOf(whole))
+      if (const kgen_tensor &tensor = each->tensors[index];
+          dtypeOf(tensor) == dense.scalar_type() &&
+          dense.sym_sizes() == c10::fromIntArrayRefKnownNonNegative(shapeOf(tensor)))
+        return *each;
+    return *casesOf(whole).front();
+  }
+
+  const kgen_kernel &whole;
+  ptrdiff_t index;
 };
 
 /// Names what would run on a device, such as "cpu:avx2", or gives "" if nothing can.
@@ -159,7 +179,7 @@ public:
   void operator()(const c10::OperatorHandle &, c10::DispatchKeySet, c10::Stack *stack) {
     std::string name;
     try {
-      onDevice(kernel, stack->back().toDevice(), [&](Place &place) {
+      onDevice(*casesOf(kernel).front(), stack->back().toDevice(), [&](Place &place) {
         name = std::string(kgen_target_name(place.variant->target)) + ":" + place.variant->name;
       });
     } catch (const c10::Error &) {
@@ -259,7 +279,7 @@ KGEN_WEAK bool kgen_torch_register(const kgen_kernel *kernel) try {
   define<StampOp>(*stamps, name, "() -> str", false, *kernel);
   Signature signature(*kernel);
   define<RunOp>(*library, name, signature.schema, !signature.takesDevice, *kernel);
-  if (!signature.takesDevice) {
+  if (signature.takesTensors) {
     define<GradientOp>(*gradients, name, GradientOp::schema, true, *kernel);
     implement<AutogradOp>(*library, name, c10::DispatchKey::Autograd, *kernel);
   }

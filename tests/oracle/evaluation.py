@@ -3,166 +3,113 @@
 from __future__ import annotations
 
 import ast
-import operator
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from storage import STORAGE, Tensors, rounded
+from declarations import DECLARATION, Binder, Scope, declare
+from functions import FUNCTIONS, OPERATORS, across, gather, is_computed, ranking
+from parsing import Block, expression, parse
+from storage import STORAGE, Tensors, is_float, rounded
 
-SHIPPED_SPECS = Path(__file__).resolve().parents[2] / "specs"
-CONSTANTS = {"true": True, "false": False, "inf": np.inf}
-
-
-@dataclass
-class Block:
-    """A `kernel`, `def` or `repeat`: its opening line, then statements and nested blocks."""
-
-    head: str
-    body: list[str | Block] = field(default_factory=list)
-
-
-def parse(path: Path) -> dict[str, Block]:
-    """The kernels and functions of a spec and of its imports, by name."""
-    stack, pending = [Block("")], ""
-    text = re.sub(r'("[^"\n]*")|#.*', r"\1", path.read_text(encoding="utf-8-sig"))
-    text = re.sub(r'"[^"\n]*"|[{}]', lambda m: {"{": "{\n", "}": "\n}\n"}.get(m[0], m[0]), text)
-    for line in text.split("\n"):
-        pending = (pending + " " + line).strip()
-        code = re.sub(r'"[^"]*"', "", pending)
-        if not pending or sum(map(code.count, "([")) > sum(map(code.count, ")]")):
-            continue
-        if pending.endswith("{"):
-            block = Block(pending[:-1].strip())
-            stack[-1].body.append(block)
-            stack.append(block)
-        elif pending == "}":
-            stack.pop()
-        else:
-            stack[-1].body.append(pending)
-        pending = ""
-    found: dict[str, Block] = {}
-    for item in stack[0].body:
-        if isinstance(item, Block):
-            found[re.split(r"[\s(]+", item.head)[1]] = item
-            continue
-        name = item.split('"')[1]
-        folders = (path.parent, SHIPPED_SPECS)
-        imported = parse(next(f / name for f in folders if (f / name).exists()))
-        found.update({k: v for k, v in imported.items() if v.head.startswith("def")})
-    return found
-
-
-def expression(text: str) -> Any:
-    return ast.parse(text.strip(), mode="eval").body
-
-
-def gather(x: np.ndarray, ids: np.ndarray, last_axis: bool) -> np.ndarray:
-    inside = (ids >= 0) & (ids < x.shape[-1 if last_axis else 0])
-    safe = np.where(inside, ids, 0)
-    value = np.take_along_axis(x, safe, -1) if last_axis else x[safe]
-    inside = np.reshape(inside, np.shape(inside) + (1,) * (np.ndim(value) - np.ndim(inside)))
-    return np.where(inside, value, {"i": -1, "b": False}.get(x.dtype.kind, 0.0))
-
-
-def logsigmoid(x: Any) -> Any:
-    return np.minimum(x, 0.0) - np.log1p(np.exp(-np.abs(x)))
-
-
-def softmax(x: np.ndarray, axis: int = -1) -> np.ndarray:
-    e = np.exp(x - np.max(x, axis, keepdims=True))
-    return e / np.sum(e, axis, keepdims=True)
-
-
-def reduction(function: Any) -> Any:
-    return lambda x, axis=None, keepdims=False: function(x, axis=axis, keepdims=keepdims)
-
-
-OPERATORS = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: np.true_divide,
-    ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.MatMult: operator.matmul,
-    ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_, ast.BitXor: operator.xor, ast.Invert: np.invert,
-    ast.USub: operator.neg, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
-    ast.GtE: operator.ge, ast.Eq: operator.eq, ast.NotEq: operator.ne,
-}  # fmt: skip
-
-AS_IN_NUMPY = "exp log log1p sqrt tanh abs maximum minimum where isin transpose arange"
-FUNCTIONS: dict[str, Any] = {
-    **{name: getattr(np, name) for name in AS_IN_NUMPY.split()},
-    **{name: reduction(getattr(np, name)) for name in ("sum", "mean", "max", "min")},
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "sigmoid": lambda x: np.exp(logsigmoid(x)),
-    "logsigmoid": logsigmoid,
-    "softplus": lambda x: -logsigmoid(-x),
-    "silu": lambda x: x * np.exp(logsigmoid(x)),
-    "clamp": lambda x, lo, hi: np.minimum(np.maximum(x, lo), hi),
-    "full": lambda n, x: np.full(n, x),
-    "f32": lambda x: np.asarray(x, np.float64),
-    "bits": lambda x: np.asarray(x, np.float32).view(np.uint32).astype(np.int64),
-    "softmax": softmax,
-    "take": lambda x, ids: gather(x, ids, last_axis=True),
-    "reshape": lambda x, *shape: np.reshape(x, shape),
-    "concat": lambda *parts, axis=0: np.concatenate([np.atleast_1d(p) for p in parts], axis),
-    "size": lambda x, axis: np.shape(x)[axis],
-}
+CONSTANTS = {"true": True, "false": False, "inf": np.inf} | {t: t for t in STORAGE}
+TOKEN_AXIS = object()
 
 
 @dataclass
-class Tensor:
-    role: str
-    dtype: str
-    per_token: bool
-    shape: tuple[int, ...]
+class NeedsAllTokens(Exception):  # noqa: N818
+    function: str
+    operand: np.ndarray
+    bins: int = 0
+
+
+@dataclass
+class Write:
+    """Of a table. Positions are row-major, and -1 for an index out of range."""
+
+    name: str
+    positions: np.ndarray
+    values: np.ndarray
+    fills: bool
 
 
 class Kernel:
     """One kernel of a spec, with its parameters bound."""
 
-    def __init__(self, spec: Path, name: str | None = None, defines: dict[str, str] | None = None):
-        self.nudge = (
-            0  # Not 0: err as f32 may. 1 and -1 push every value one way, others at random.
-        )
+    def __init__(
+        self,
+        spec: Path,
+        name: str | None = None,
+        defines: dict[str, str] | None = None,
+        call: tuple[Tensors, dict[str, str]] | None = None,
+    ):
+        """`call` has tensors and their types. They choose among lists and ranges."""
+        # Not 0: err as f32 may. 1 and -1 push every value one way, others at random.
+        self.nudge = 0
         self.blocks = parse(spec)
         kernels = [k for k, b in self.blocks.items() if b.head.startswith("kernel")]
         self.name = name or kernels[0]
-        block = self.blocks[self.name]
-        self.parameters: dict[str, Any] = {t: t for t in STORAGE} | CONSTANTS
-        for keyword in getattr(expression(block.head[len("kernel") :]), "keywords", []):
-            given = (defines or {}).get(keyword.arg)
-            node = expression(given) if given else keyword.value
-            self.parameters[keyword.arg] = self.evaluate(node, self.parameters)
-        self.tensors: dict[str, Tensor] = {}
-        self.body: list[str | Block] = []
-        for item in block.body:
-            declared = isinstance(item, str) and re.fullmatch(
-                r"(in|out|weight)\s+(\w+)\s*:\s*(\w+)\s*(?:\[\s*(T\b)?\s*,?(.*)\])?", item
-            )
-            if not declared:
-                self.body.append(item)
-                continue
-            role, tensor, dtype, token_axis, axes = declared.groups()
-            shape = self.evaluate(expression(f"[{axes}]"), self.parameters) if axes else ()
-            self.tensors[tensor] = Tensor(role, self.parameters[dtype], bool(token_axis), shape)
-        self.outputs = [n for n, t in self.tensors.items() if t.role == "out"]
-        self.token = 0
+        block, defines = self.blocks[self.name], defines or {}
+        parameters = [
+            (each.arg, expression(defines[each.arg]) if each.arg in defines else each.value)
+            for each in getattr(expression(block.head[len("kernel") :]), "keywords", [])
+        ]
+        found = [isinstance(item, str) and DECLARATION.fullmatch(item) for item in block.body]
+        lines = [line for line in found if line]
+        self.body = [item for item, line in zip(block.body, found, strict=True) if not line]
+        binder = Binder(lines, *(call or ({}, {})), self.evaluate)
+        self.parameters = next(binder.bind(parameters, CONSTANTS))
+        self.tensors = {line[2]: declare(line, self.parameters, self.evaluate) for line in lines}
+        self.outputs = [n for n, t in self.tensors.items() if t.role in ("out", "inout")]
+        self.token = self.tokens = 0
+        self.given: set[str] = set()
         self.stored: Tensors = {}  # What the kernel under test wrote for this token.
-        self.exact: Tensors = {}  # What it should have written, unrounded.
+        self.exact: Tensors = {}  # What it should have written, unrounded, but for tables.
+        self.writes: list[Write] = []
+        self.crossed: list[Any] = []  # For each function over the tokens, each token's result.
+        self.crossings = 0  # That this token has passed.
         self.undecided = False  # A top-k here is too close for f32 to call.
+
+    def stored_by(self, outputs: Tensors, token: int) -> Tensors:
+        return {
+            name: outputs[name][token] if tensor.per_token else outputs[name]
+            for name, tensor in self.tensors.items()
+            if name in outputs and tensor.leading != "?"
+            if token < self.tokens or not tensor.per_token
+        }
+
+    def start_call(self, inputs: Tensors, tokens: int, outputs: Tensors | None = None) -> None:
+        """Finds what crosses tokens. With no tokens, a token 0 gives what is the same for all."""
+        self.tokens, self.crossed = tokens, []
+        self.given = {n for n, t in self.tensors.items() if n in inputs or t.role == "out"}
+        while True:
+            needs = []
+            for token in range(max(tokens, 1)):
+                try:
+                    self.run_token(inputs, token, self.stored_by(outputs or {}, token))
+                    return
+                except NeedsAllTokens as need:
+                    needs.append(need)
+            each = np.stack([need.operand for need in needs])[:tokens]
+            self.crossed.append(across(needs[0].function, each, needs[0].bins))
 
     def run_token(self, inputs: Tensors, token: int, stored: Tensors | None = None) -> Tensors:
         """One token's unrounded outputs. Later statements read each output as `stored` has it,
         so one legitimate rounding flip does not count again in everything that follows."""
         self.token, self.stored, self.exact, self.undecided = token, stored or {}, {}, False
         self.random, self.unsure = np.random.default_rng(abs(self.nudge)), []
-        scope = dict(self.parameters)
+        self.writes, self.crossings = [], 0
+        scope = self.parameters | {"T": TOKEN_AXIS}
         for name, tensor in self.tensors.items():
-            if tensor.role != "out":
-                scope[name] = (
-                    inputs[name][token] if tensor.per_token else inputs[name].reshape(tensor.shape)
-                )
+            kind = rounded(0, tensor.dtype).dtype
+            if name not in inputs or (tensor.per_token and token >= self.tokens):
+                scope[name] = np.zeros((0,) * (tensor.leading == "?") + tensor.shape, kind)
+            elif tensor.leading:
+                scope[name] = inputs[name][token] if tensor.per_token else inputs[name]
+            else:
+                scope[name] = inputs[name].reshape(tensor.shape)
         with np.errstate(all="ignore"):
             self.execute(self.body, scope, in_kernel=True)
         # Picks that an output shows were judged in topk(). Only hidden ones need an excuse.
@@ -177,25 +124,53 @@ class Kernel:
         )
         return self.exact
 
-    def execute(self, body: list[str | Block], scope: dict[str, Any], in_kernel: bool) -> Any:
+    def execute(self, body: list[str | Block], scope: Scope, in_kernel: bool) -> Any:
+        taken = False
         for item in body:
             if isinstance(item, Block):
-                for _ in range(self.evaluate(expression(item.head[len("repeat") :]), scope)):
+                word, _, rest = item.head.removeprefix("else").strip().partition(" ")
+                times = int(self.evaluate(expression(rest), scope)) if word else 1
+                is_else = item.head.startswith("else")
+                for _ in range(0 if is_else and taken else times):
                     self.execute(item.body, scope, in_kernel)
+                taken = bool(times) or (is_else and taken)
             elif re.match(r"return\b", item):
                 return self.evaluate(expression(item[len("return") :]), scope)
             elif re.match(r"require\b", item):
                 holds, why = self.evaluate(expression(item[len("require") :]), scope)
                 assert holds, why
             else:
-                left, right = item.split("=", 1)
-                names = [n.strip() for n in left.split(",")]
-                result = self.evaluate(expression(right), scope)
-                for name, value in zip(names, result if len(names) > 1 else [result], strict=True):
-                    scope[name] = (
-                        self.store(name, value) if in_kernel and name in self.outputs else value
-                    )
+                statement: Any = ast.parse(item).body[0]
+                self.assign(statement.targets[0], self.evaluate(statement.value, scope), scope, in_kernel)
         return None
+
+    def assign(self, target: Any, value: Any, scope: Scope, in_kernel: bool) -> None:
+        match target:
+            case ast.Tuple():
+                for each, part in zip(target.elts, value, strict=True):
+                    self.assign(each, part, scope, in_kernel)
+            case ast.Subscript(value=ast.Name(id=name)):
+                self.store_part(name, self.index_of(target, scope), value, scope)
+            case _:
+                is_output = in_kernel and target.id in self.outputs
+                scope[target.id] = self.store(target.id, value) if is_output else value
+
+    def index_of(self, subscript: Any, scope: Scope) -> tuple[Any, ...]:
+        index = self.evaluate(subscript.slice, scope)
+        return index if isinstance(index, tuple) else (index,)
+
+    def store_part(self, name: str, index: tuple[Any, ...], value: Any, scope: Scope) -> None:
+        tensor, old = self.tensors[name], scope[name]
+        if tensor.leading == "?":
+            fills = isinstance(index[0], slice)
+            index = index if fills else (np.asarray(index[0]), *index[1:])
+            positions = gather(np.arange(old.size).reshape(old.shape), index)
+            self.writes.append(Write(name, positions, np.broadcast_to(value, positions.shape), fills))
+            return
+        exact, scope[name] = np.array(self.exact.get(name, old)), np.array(old)
+        exact[index] = value
+        scope[name][index] = rounded(self.stored.get(name, exact), tensor.dtype)[index]
+        self.exact[name] = exact
 
     def store(self, name: str, value: Any) -> np.ndarray:
         tensor = self.tensors[name]
@@ -216,7 +191,7 @@ class Kernel:
             np.isfinite(x) & (x != rounded(x, "f32")), self.nudged(x, by * np.abs(x)), x
         )
 
-    def evaluate(self, node: Any, scope: dict[str, Any]) -> Any:
+    def evaluate(self, node: Any, scope: Scope) -> Any:
         value = self.compute(node, scope)
         if (
             self.nudge
@@ -226,7 +201,7 @@ class Kernel:
             return np.where(np.abs(value) < 2.0**-126, 0.0, value)  # A target may flush subnormals.
         return value
 
-    def compute(self, node: Any, scope: dict[str, Any]) -> Any:
+    def compute(self, node: Any, scope: Scope) -> Any:
         def of(child: Any) -> Any:
             return None if child is None else self.evaluate(child, scope)
 
@@ -252,39 +227,51 @@ class Kernel:
                     a, b = self.blurred(a, 2e-6), self.blurred(b, 1e-6)
                 return OPERATORS[type(node.ops[0])](a, b)
             case ast.Subscript():
-                x, index = np.asarray(of(node.value)), of(node.slice)
-                if index is None or isinstance(index, (slice, tuple)):
-                    return x[index]
-                return gather(x, np.asarray(index), last_axis=False)
-        return self.call(
-            node.func.id, [of(a) for a in node.args], {k.arg: of(k.value) for k in node.keywords}
-        )
+                x, index = np.asarray(of(node.value)), self.index_of(node, scope)
+                tensor = self.tensors.get(getattr(node.value, "id", ""))
+                if tensor and tensor.leading == "?":
+                    found = gather(x, (np.asarray(index[0]), *index[1:]))
+                    return found if node.value.id in self.given else np.zeros_like(found)
+                return gather(x, index) if any(map(is_computed, index)) else x[index]
+        name = node.func.id
+        if name == "given" and name not in self.blocks:
+            return node.args[0].id in self.given
+        if isinstance(scope.get(name), str) and name not in self.blocks:
+            name = scope[name]
+        return self.call(name, [of(a) for a in node.args], {k.arg: of(k.value) for k in node.keywords})
+
+    def cross(self, name: str, operand: Any, bins: int = 0) -> Any:
+        if self.crossings == len(self.crossed):
+            raise NeedsAllTokens(name, np.asarray(operand), bins)
+        self.crossings += 1
+        return self.crossed[self.crossings - 1][self.token]
 
     def call(self, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
-        if name == "row":
-            return np.int64(self.token)
+        if (block := self.blocks.get(name)) and block.head.startswith("def"):
+            formals = [a.id for a in expression(block.head[len("def") :]).args]
+            return self.execute(block.body, CONSTANTS | {"T": TOKEN_AXIS} | dict(zip(formals, args, strict=True)), in_kernel=False)
+        if name in ("row", "tokens"):
+            return np.int64(self.token if name == "row" else self.tokens)
+        if name in ("bincount", "cumcount"):
+            return self.cross(name, *args)
+        if any(each is TOKEN_AXIS for each in (*args, *keywords.values())):
+            return self.cross(name, args[0])
         if name == "topk":
             return self.topk(*args, **keywords)
-        if name in ("bf16", "f16"):
-            return rounded(self.blurred(np.asarray(args[0], np.float64), 2e-5), name)
+        if name in STORAGE and is_float(name) and name != "f32":
+            args = [self.blurred(np.asarray(args[0], np.float64), 2e-5)]
+        if name == "kth" and self.nudge and (len(args) > 2 or keywords):
+            args[1] = np.where(args[1] < 1, self.nudged(args[1], 1e-5 * args[1]), args[1])
         if name in ("sum", "mean") and self.nudge and np.asarray(args[0]).dtype.kind == "f":
             total, count = FUNCTIONS[name](*args, **keywords), np.size(args[0])
             norm = np.sqrt(FUNCTIONS["sum"](np.square(args[0]), *args[1:], **keywords))
             return self.nudged(
                 total, 1e-5 * norm * (np.size(total) / count if name == "mean" else 1)
             )
-        if name in FUNCTIONS:
-            return FUNCTIONS[name](*args, **keywords)
-        block = self.blocks[name]
-        formals = [a.id for a in expression(block.head[len("def") :]).args]
-        return self.execute(
-            block.body, CONSTANTS | dict(zip(formals, args, strict=True)), in_kernel=False
-        )
+        return FUNCTIONS[name](*args, **keywords)
 
     def topk(self, x: np.ndarray, k: int) -> np.ndarray:
-        order = np.argsort(
-            -x if x.dtype.kind == "f" else ~x, axis=-1, kind="stable"
-        )  # NumPy sorts NaN last.
+        order = ranking(x)
         if x.dtype.kind != "f" or np.array_equal(x, rounded(x, "f32"), equal_nan=True):
             return order[..., :k]
         ranked = np.take_along_axis(x, order, -1)

@@ -10,49 +10,74 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from evaluation import Kernel
-from storage import Tensors, read_tensors, rounded
+from evaluation import Kernel, Write
+from storage import Tensors, is_float, read_tensors, rounded
 
-HALF_ULP = {"f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8}
-SMALLEST = {"f32": 1.2e-38, "f16": 6e-8, "bf16": 1.2e-38}
+MANTISSA_BITS = {"f32": 23, "f16": 10, "bf16": 7, "f8e4m3": 3, "f8e5m2": 2, "f8e8m0": 0, "f4e2m1": 1}
+SMALLEST = {"f16": 6e-8, "f8e4m3": 2.0**-10, "f8e5m2": 2.0**-17, "f4e2m1": 0.25}
+NUDGES = (1, -1, 2, 3)
+
+
+def acceptable(got: np.ndarray, want: np.ndarray, dtype: str, others: Any = ()) -> np.ndarray:
+    if not is_float(dtype):
+        return np.asarray(np.any([got == rounded(w, dtype) for w in (want, *others)], axis=0))
+    with np.errstate(all="ignore"):
+        largest = np.max(np.abs(want), where=np.isfinite(want), initial=0.0)
+        relative = 5e-5 + 2.0 ** (-1 - MANTISSA_BITS[dtype])
+        allowed = relative * np.abs(want) + 2e-5 * largest + SMALLEST.get(dtype, 1.2e-38)
+        allowed = allowed + 2 * np.fmax.reduce(
+            [np.zeros(np.shape(want))] + [np.abs(w - want) for w in others]
+        )
+        close = np.isfinite(want) & (np.abs(got - want) <= allowed)
+        return np.asarray(close | (got == rounded(want, dtype)) | (np.isnan(got) & np.isnan(want)))
 
 
 def mismatch(got: np.ndarray, want: np.ndarray, dtype: str, others: Any = ()) -> str | None:
     """Why one token's output is unacceptable, or None."""
-    if dtype.startswith("i"):
-        good = np.any([got == rounded(w, dtype) for w in (want, *others)], axis=0)
-    else:
-        with np.errstate(all="ignore"):
-            largest = np.max(np.abs(want), where=np.isfinite(want), initial=0.0)
-            allowed = (5e-5 + HALF_ULP[dtype]) * np.abs(want) + 2e-5 * largest + SMALLEST[dtype]
-            allowed = allowed + 2 * np.fmax.reduce(
-                [np.zeros(np.shape(want))] + [np.abs(w - want) for w in others]
-            )
-            close = np.isfinite(want) & (np.abs(got - want) <= allowed)
-            good = close | (got == rounded(want, dtype)) | (np.isnan(got) & np.isnan(want))
+    good = acceptable(got, want, dtype, others)
     if np.all(good):
         return None
     at = tuple(int(i) for i in np.argwhere(~np.atleast_1d(good))[0])
     return f"at {list(at)} got {np.atleast_1d(got)[at]:.9g}, want {np.atleast_1d(want)[at]:.9g}"
 
 
+def judge_table(name: str, dtype: str, before: np.ndarray, after: np.ndarray, writes: list[Write]) -> list[str]:
+    """Each element must hold a value that some token wrote, or else the fill, or else its own."""
+    got = after.reshape(-1)
+    good = (got == before.reshape(-1)) | ((got != got) & (before != before).reshape(-1))  # noqa: PLR0124
+    for fills in (True, False):
+        chosen = [w for w in writes if w.name == name and w.fills == fills]
+        for write in chosen:
+            good[write.positions[write.positions >= 0]] = False
+        for write in chosen:
+            inside = write.positions >= 0
+            fits = acceptable(got[write.positions[inside]], write.values[inside], dtype)
+            good[write.positions[inside][fits]] = True
+    return [f"{name}: element {at} is {got[at]}" for at in np.flatnonzero(~good)]
+
+
 def judge(kernel: Kernel, inputs: Tensors, outputs: Tensors) -> tuple[list[str], int]:
-    """The faults in outputs, and how many tokens differ only where f32 cannot decide."""
-    rows = [len(inputs[n]) for n, t in kernel.tensors.items() if t.per_token and t.role == "in"]
-    tokens = rows[0] if rows else len(outputs[kernel.outputs[0]])
-    for name in kernel.outputs:
-        shape = (tokens, *kernel.tensors[name].shape)
+    """The faults in outputs, and how many tokens differ only where f32 cannot decide. No token may
+    read an element of a table that another one writes."""
+    rows = [len(t) for n, t in (outputs | inputs).items() if n in kernel.tensors and kernel.tensors[n].per_token]
+    tokens = rows[0] if rows else 1
+    written = [n for n in kernel.outputs if n in inputs or kernel.tensors[n].role == "out"]
+    for name in written:
+        tensor = kernel.tensors[name]
+        shape = inputs[name].shape if name in inputs else (tokens,) * tensor.per_token + tensor.shape
         if name not in outputs or outputs[name].shape != shape:
             return [f"{name}: missing, or not of shape {shape}"], 0
-    faults, excused = [], 0
-    for token in range(tokens):
-        stored = {name: outputs[name][token] for name in kernel.outputs}
+    kernel.start_call(inputs, tokens, outputs)
+    faults, excused, writes = [], 0, []
+    for token in range(max(tokens, 1)):
+        stored = kernel.stored_by(outputs, token)
         exact = kernel.run_token(inputs, token, stored)
-        whys = {n: mismatch(stored[n], exact[n], kernel.tensors[n].dtype) for n in kernel.outputs}
+        writes += [w for w in kernel.writes if (token == 0 if w.fills else token < tokens)]
+        whys = {n: mismatch(stored[n], exact[n], kernel.tensors[n].dtype) for n in stored}
         undecided = kernel.undecided
         if any(whys.values()):
             others = []
-            for kernel.nudge in (1, -1, 2, 3):
+            for kernel.nudge in NUDGES:
                 others.append(kernel.run_token(inputs, token, stored))
             kernel.nudge = 0
             whys = {
@@ -70,6 +95,9 @@ def judge(kernel: Kernel, inputs: Tensors, outputs: Tensors) -> tuple[list[str],
             excused += 1
         else:
             faults += wrong
+    for name in written:
+        if kernel.tensors[name].leading == "?":
+            faults += judge_table(name, kernel.tensors[name].dtype, inputs[name], outputs[name], writes)
     if excused > 1 + tokens // 50:
         faults.append(f"{excused} of {tokens} tokens differ at near ties: too many to excuse")
     return faults, excused
@@ -82,8 +110,9 @@ def main() -> int:
     parser.add_argument("-k", "--kernel")
     parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
     args = parser.parse_args()
-    kernel = Kernel(args.spec, args.kernel, dict(d.split("=", 1) for d in args.defines))
-    faults, excused = judge(kernel, read_tensors(args.inputs)[0], read_tensors(args.outputs)[0])
+    call = read_tensors(args.inputs)
+    kernel = Kernel(args.spec, args.kernel, dict(d.split("=", 1) for d in args.defines), call)
+    faults, excused = judge(kernel, call[0], read_tensors(args.outputs)[0])
     print(
         *faults[:10], f"{kernel.name}: {len(faults)} faults, {excused} near ties excused", sep="\n"
     )

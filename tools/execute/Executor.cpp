@@ -14,6 +14,43 @@ using runtime::writeAt;
 
 namespace {
 
+bool isLeftOut(const TensorInfo &tensor, const KernelInputs &inputs) {
+  return tensor.isOptional &&
+         (tensor.role == row::Role::Out ? inputs.omitted.contains(tensor.name)
+                                        : !inputs.tensors.contains(tensor.name));
+}
+
+/// In elements, for each axis of `shape` that has a stride.
+std::vector<int64_t> stridesFor(const TensorInfo &tensor, llvm::ArrayRef<int64_t> shape,
+                                const RunOptions &options) {
+  std::vector<int64_t> strides(shape.size());
+  bool transposes = tensor.isStrided && options.transposes;
+  int64_t stride = transposes ? 2 : 1;
+  for (size_t step = 0; step < shape.size(); ++step) {
+    size_t axis = transposes ? step : shape.size() - 1 - step;
+    strides[axis] = stride + (step > 0 && (tensor.isStrided || axis == 0) ? options.rowPadding : 0);
+    if (shape.size() == 1 && tensor.extent == row::Extent::PerToken)
+      strides[axis] += options.rowPadding;
+    stride = strides[axis] * std::max<int64_t>(shape[axis], 1);
+  }
+  strides.resize(tensor.form().strides());
+  return strides;
+}
+
+ArrayLayout layoutFor(const HostTensor &host, llvm::ArrayRef<int64_t> strides,
+                      const RunOptions &options) {
+  size_t width = byteWidth(host.type());
+  ArrayLayout layout = {{}, width, options.misalignment * width, options.guard};
+  if (!strides.empty() && strides.size() == host.shape().size() && strides.back() == 1)
+    strides = strides.drop_back();
+  for (auto [axis, length] : llvm::enumerate(host.shape()))
+    if (axis < strides.size())
+      layout.axes.push_back({size_t(length), strides[axis] * width});
+    else
+      layout.runBytes *= length;
+  return layout;
+}
+
 /// Otherwise the device may refuse it, and well run another variant.
 bool mustLoad(const kgen_variant &variant, kgen_device *device) {
   if (variant.target == KGEN_XPU)
@@ -40,6 +77,34 @@ struct Executor::State {
     return options.plan ? &variant->plans[*options.plan] : nullptr;
   }
 
+  /// With the tokens and the parameters set.
+  std::vector<std::byte> argumentsFor(const KernelInputs &inputs) const {
+    std::vector<std::byte> args(kernel().args_size);
+    kgen_args_init(&kernel(), args.data());
+    writeAt(args.data(), 0, inputs.tokens);
+    for (const kgen_parameter &each :
+         llvm::ArrayRef(descriptor.whole().parameters, descriptor.whole().parameter_count))
+      writeAt(args.data(), each.offset,
+              each.least == each.most ? each.least : inputs.sizes.at(each.name));
+    return args;
+  }
+
+  /// As the kernel sees it, and so in bytes for f4e2m1.
+  std::vector<int64_t> shapeOf(int32_t index, const KernelInputs &inputs, const void *args) const {
+    const TensorInfo &info = compiled.tensors[index];
+    kgen_tensor_query query = {};
+    check(kgen_shape(&kernel(), index, args, &query));
+    std::vector<int64_t> shape(query.shape, query.shape + query.rank);
+    auto given = inputs.tensors.find(info.name);
+    if (info.extent == row::Extent::PerToken)
+      shape.insert(shape.begin(), inputs.tokens);
+    else if (info.extent == row::Extent::Table)
+      shape.insert(shape.begin(), given == inputs.tensors.end() || given->second.shape().empty()
+                                      ? 0
+                                      : given->second.shape()[0]);
+    return shape;
+  }
+
   const CompiledKernel &compiled;
   Descriptor descriptor;
   std::shared_ptr<Platform> platform;
@@ -56,9 +121,8 @@ public:
   Call(State &state, const KernelInputs &inputs, const RunOptions &options, bool inPlace)
       : state(state), inputs(inputs), options(options), inPlace(inPlace),
         plan(state.forcedPlan(options)), queue(state.platform->queue(state.device.get())),
-        args(state.kernel().args_size) {
+        args(state.argumentsFor(inputs)) {
     const kgen_kernel &kernel = state.kernel();
-    writeAt(args.data(), 0, inputs.tokens);
     for (int32_t index = 0; index < kernel.tensor_count; ++index)
       bind(index);
     size_t bytes = kgen_plan_workspace_size(plan, inputs.tokens);
@@ -91,6 +155,9 @@ public:
       if (array.output)
         array.memory.read(array.output);
     }
+    for (const TensorInfo &info : state.compiled.tensors)
+      if (auto found = outputs.find(info.name); found != outputs.end())
+        found->second = unpackNibbles(found->second, elementTypeOf(info.storage));
     return std::move(outputs);
   }
 
@@ -102,60 +169,58 @@ private:
   };
 
   std::byte *scratch(const std::string &name, size_t bytes) {
-    ArrayLayout layout = {.rowBytes = bytes, .fenced = options.guard};
+    ArrayLayout layout = {.runBytes = bytes, .fenced = options.guard};
     return arrays.emplace_back(FencedArray(*state.platform, name, layout, nullptr)).memory.data();
   }
 
   /// The input of that name, or a new output.
-  HostTensor hostTensor(const TensorInfo &info) {
-    std::vector<int64_t> shape = info.shape;
-    if (info.extent == row::Extent::PerToken)
-      shape.insert(shape.begin(), inputs.tokens);
+  HostTensor hostTensor(int32_t index) {
+    const TensorInfo &info = state.compiled.tensors[index];
+    std::vector<int64_t> shape = state.shapeOf(index, inputs, args.data());
+    bool sharesBytes = info.storage == row::Storage::F4E2M1;
     if (info.role == row::Role::Out)
-      return outputs[info.name] = HostTensor(info.storage, shape);
+      return outputs[info.name] = HostTensor(sharesBytes ? row::Storage::U8 : info.storage, shape);
+
     auto found = inputs.tensors.find(info.name);
     if (found == inputs.tensors.end())
       throw InputError(fmt::format("{} needs the tensor '{}'", state.compiled.name, info.name));
-    const HostTensor &given = found->second;
-    if (info.extent == row::Extent::Table && !given.shape().empty())
-      shape.insert(shape.begin(), given.shape()[0]);
-    if (given.type() != elementTypeOf(info.storage) || given.shape() != shape)
+    const HostTensor &given = sources.emplace_back(packNibbles(found->second));
+    if (found->second.type() != elementTypeOf(info.storage) || given.shape() != shape)
       throw InputError(fmt::format("{}: '{}' is {}, which is not as declared", state.compiled.name,
-                                   info.name, given.describe()));
+                                   info.name, found->second.describe()));
     return info.role == row::Role::InOut ? outputs[info.name] = given.clone() : given;
   }
 
   void bind(int32_t index) {
     const kgen_tensor &tensor = state.kernel().tensors[index];
-    HostTensor host = hostTensor(state.compiled.tensors[index]);
+    const TensorInfo &info = state.compiled.tensors[index];
+    if (isLeftOut(info, inputs))
+      return;
+    HostTensor host = hostTensor(index);
     if (tensor.extent == KGEN_SCALAR) {
       if (isFloat(host.type()))
         writeAt(args.data(), tensor.offset, static_cast<float>(host.getFloat(0)));
       else
         std::memcpy(&args[tensor.offset], host.data(), host.byteSize());
+      if (info.isOptional)
+        writeAt(args.data(), runtime::givenOffset(tensor), uint8_t{1});
       return;
     }
-    std::byte *data = inPlace ? host.data() : place(tensor, host);
+    std::vector<int64_t> strides = stridesFor(info, host.shape(), options);
+    std::byte *data =
+        inPlace ? host.data() : place(tensor, host, layoutFor(host, strides, options));
     if (tensor.role == KGEN_WEIGHT) {
       writeAt(args.data(), tensor.offset, pack(index, data));
       return;
     }
-    writeAt(args.data(), tensor.offset, host.size() == 0 ? nullptr : data);
-    if (auto second = runtime::argumentAfterPointer(tensor.extent))
-      writeAt(args.data(), tensor.offset + secondField,
-              second == runtime::ArgumentKind::Height ? host.shape()[0]
-                                                      : tensor.elements + options.rowPadding);
+    writeAt(args.data(), tensor.offset, host.size() == 0 && !info.isOptional ? nullptr : data);
+    if (tensor.extent == KGEN_TABLE)
+      writeAt(args.data(), tensor.offset + secondField, host.shape()[0]);
+    for (int32_t axis = 0; axis < std::ssize(strides); ++axis)
+      writeAt(args.data(), runtime::strideOffset(tensor, axis), strides[axis]);
   }
 
-  std::byte *place(const kgen_tensor &tensor, HostTensor &host) {
-    size_t width = kgen_type_size(tensor.type);
-    ArrayLayout layout = {1, size_t(host.byteSize()), 0, options.misalignment * width,
-                          options.guard};
-    if (tensor.extent == KGEN_PER_TOKEN) {
-      layout.rows = inputs.tokens;
-      layout.rowBytes = tensor.elements * width;
-      layout.padding = options.rowPadding * width;
-    }
+  std::byte *place(const kgen_tensor &tensor, HostTensor &host, const ArrayLayout &layout) {
     FencedArray memory(*state.platform, tensor.name, layout,
                        tensor.role == KGEN_OUT ? nullptr : host.data());
     bool written = runtime::isWritten(tensor);
@@ -184,6 +249,7 @@ private:
   const kgen_queue queue;
   std::vector<std::byte> args;
   std::deque<BoundArray> arrays;
+  std::deque<HostTensor> sources; ///< Keeps those alive that had to be packed into bytes.
   TensorMap outputs;
 };
 
@@ -222,14 +288,24 @@ const Variant &Executor::variant() const { return state->compiled.variants[state
 
 std::optional<size_t> Executor::lastPlan() const { return state->lastPlan; }
 
-bool Executor::canRun(const RunOptions &options) const {
+bool Executor::canRun(const KernelInputs &inputs, const RunOptions &options) const {
   const kgen_plan *plan = state->forcedPlan(options);
+  std::vector<std::byte> args = state->argumentsFor(inputs);
   for (int32_t i = 0; plan && plan->alignments && i < state->kernel().tensor_count; ++i) {
-    const kgen_tensor &tensor = state->kernel().tensors[i];
-    if (tensor.extent == KGEN_SCALAR || tensor.role == KGEN_WEIGHT || plan->alignments[i] <= 1)
+    const TensorInfo &tensor = state->compiled.tensors[i];
+    if (!needsAlignment(tensor, plan->alignments[i]) || isLeftOut(tensor, inputs))
       continue;
-    int64_t stride = tensor.extent == KGEN_PER_TOKEN ? tensor.elements + options.rowPadding : 0;
-    if ((options.misalignment | stride) * kgen_type_size(tensor.type) % plan->alignments[i] != 0)
+    std::vector<int64_t> strides =
+        stridesFor(tensor, state->shapeOf(i, inputs, args.data()), options);
+    if (tensor.isStrided && !tensor.shape.empty()) {
+      if (strides.back() != 1)
+        return false;
+      strides.pop_back();
+    }
+    strides.push_back(options.misalignment);
+    if (llvm::any_of(strides, [&](int64_t each) {
+          return each * row::byteWidth(tensor.storage) % plan->alignments[i] != 0;
+        }))
       return false;
   }
   return true;
@@ -237,7 +313,7 @@ bool Executor::canRun(const RunOptions &options) const {
 
 TensorMap Executor::run(const KernelInputs &inputs, const RunOptions &options) {
   bool inPlace = !state->device && !options.plan && options.rowPadding == 0 &&
-                 options.misalignment == 0 && !options.guard;
+                 options.misalignment == 0 && !options.guard && !options.transposes;
   State::Call call(*state, inputs, options, inPlace);
   call.run();
   return call.collect();

@@ -60,20 +60,23 @@ private:
 struct RunOptions {
   /// An index into the variant's plans. Its alignments must hold: see Executor::canRun.
   std::optional<size_t> plan;
-  /// Elements between the rows of each per-token tensor. They hold NaN or -1, and must not change.
+  /// Elements between the rows of each per-token tensor, and along every axis but the last of a
+  /// strided one. They hold NaN or -1, and must not change.
   int64_t rowPadding = 0;
   /// Elements by which each tensor starts after an aligned address.
   int64_t misalignment = 0;
   /// Fills the outputs and the workspace with NaN or -1 first, and surrounds every buffer with the
   /// same. Throws InternalError if a fence, a row's padding or an input changes.
   bool guard = false;
+  /// Lays each strided tensor out with its first axis fastest, and gaps between all elements.
+  bool transposes = false;
 };
 
 class Executor {
 public:
   /// Loads the variant of that name, or else the one that an engine would get on this device.
   /// Throws UnavailableError if it cannot run here, and InternalError if it should load and does
-  /// not. `kernel` must outlive the executor.
+  /// not. `kernel`, which may be one case of a family, must outlive the executor.
   Executor(const CompiledKernel &kernel, const TargetDevice &device, llvm::StringRef variant = "");
   Executor(Executor &&) noexcept;
   Executor &operator=(Executor &&) noexcept;
@@ -81,7 +84,7 @@ public:
 
   const Variant &variant() const;
   /// Whether the layout that `options` asks for has the alignments of the plan it forces.
-  bool canRun(const RunOptions &options) const;
+  bool canRun(const KernelInputs &inputs, const RunOptions &options) const;
 
   /// Packs the weights, runs once, and gives each `out` and `inout`. Leaves `inputs` as they are.
   /// With default options, cpu and ref read them in place.

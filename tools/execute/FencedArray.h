@@ -1,4 +1,4 @@
-// An array in a platform's memory, with padded rows and fences if wanted.
+// An array in a platform's memory, with strides and fences if wanted.
 #pragma once
 
 #include "tools/execute/Platform.h"
@@ -7,10 +7,12 @@ namespace kgen {
 
 /// In bytes.
 struct ArrayLayout {
-  size_t rows = 1;
-  size_t rowBytes = 0;
-  size_t padding = 0;      ///< After each row but the last.
-  size_t misalignment = 0; ///< From Platform::memoryAlignment.
+  struct Axis {
+    size_t length, stride;
+  };
+  std::vector<Axis> axes = {}; ///< Along which the runs lie, in the order of the dense array.
+  size_t runBytes = 0;         ///< Of what lies side by side.
+  size_t misalignment = 0;     ///< From Platform::memoryAlignment.
   bool fenced = false;
 };
 
@@ -24,17 +26,20 @@ public:
   std::byte *data() const { return memory.get() + start; }
   /// Makes it dense again.
   void read(std::byte *contents) const;
-  /// Throws InternalError if a byte around the rows has changed, or the rows from any `contents`.
+  /// Throws InternalError if a byte around the runs has changed, or the runs from any `contents`.
   void checkUntouched(const std::byte *contents) const;
 
 private:
-  bool isPlain() const { return start == 0 && layout.padding == 0; }
-  size_t rowStart(size_t row) const { return start + row * (layout.rowBytes + layout.padding); }
+  bool isDense() const { return reach == runs * layout.runBytes && layout.axes.size() <= 1; }
+  bool isPlain() const { return start == 0 && isDense(); }
+  size_t runStart(size_t run) const;
   std::vector<std::byte> fetch() const;
 
   Platform *platform;
   std::string name;
   ArrayLayout layout;
+  size_t runs;
+  size_t reach; ///< From the first run to the end of the last.
   size_t start;
   size_t size;
   Platform::Memory memory;

@@ -113,7 +113,7 @@ void selection(Draft &draft) {
   Term x = anyNumbers(draft);
   if (!x.isExact && (draft.inRepeat() || x.kind != Kind::Float))
     return;
-  if (x.shape.back() > 4096 || draft.random.percent(30)) {
+  if (draft.random.percent(30)) {
     bindPicks(draft, x, reduced(draft, "argmax", x));
     return;
   }
@@ -129,17 +129,19 @@ void selection(Draft &draft) {
   draft.bind(rearranged(source, fmt::format(fmt::runtime(pattern), source.text, ids.text), shape));
 }
 
-/// Indices of at most `limit` elements, mostly below `bound`.
-Term indices(Draft &draft, int64_t bound, int64_t mostRank, int64_t limit) {
-  auto found = draft.find([&](const Term &x) {
-    return x.kind == Kind::Integer && x.rank() <= mostRank && x.size() <= limit;
-  });
-  if (!found || draft.random.percent(30))
-    return draft.input(Kind::Integer,
-                       draft.shape(draft.random.between(0, std::min<int64_t>(mostRank, 2)), limit));
-  if (draft.random.percent(60))
-    found->text = fmt::format("{} % {}", found->text, bound + draft.random.below(2));
-  return *found;
+void threshold(Draft &draft) {
+  Term x = anyNumbers(draft);
+  if (!x.isExact)
+    return;
+  Shape rows(x.shape.begin(), x.shape.end() - 1);
+  if (draft.random.percent(35)) {
+    Term weights = draft.input(Kind::Float, x.shape),
+         share = draft.input(Kind::Float, draft.random.percent(50) ? rows : Shape());
+    draft.bind({fmt::format("kth({}, {}, weights={})", x.text, share.text, weights.text), x.kind,
+                rows, x.magnitude});
+  } else if (Term k = draft.partner(Kind::Integer, rows); k.isExact) {
+    draft.bind(rearranged(x, fmt::format("kth({}, {})", x.text, k.text), rows));
+  }
 }
 
 void gather(Draft &draft) {
@@ -188,8 +190,8 @@ void subscript(Draft &draft) {
       shape.push_back(size);
       break;
     default:
-      items.push_back(fmt::format("{}:{}", low ? std::to_string(low) : "",
-                                  high < size ? std::to_string(high) : ""));
+      items.push_back(fmt::format("{}:{}", low ? draft.ranges.spell(low) : "",
+                                  high < size ? draft.ranges.spell(high) : ""));
       shape.push_back(high - low);
     }
   }
@@ -215,7 +217,8 @@ void reshape(Draft &draft) {
     whole /= factor;
     shape.insert(draft.random.percent(60) ? shape.begin() : shape.end(), factor);
   }
-  draft.bind(rearranged(x, fmt::format("reshape({}, {})", x.text, fmt::join(shape, ", ")), shape));
+  draft.bind(
+      rearranged(x, fmt::format("reshape({}, {})", x.text, draft.ranges.spell(shape)), shape));
 }
 
 void concat(Draft &draft) {
@@ -246,14 +249,28 @@ void concat(Draft &draft) {
     result.isExact &= part.isExact;
   }
   result.text = fmt::format("concat({}, axis={})", result.text, axis);
+  if (axis == 0 && draft.random.percent(10))
+    result.text = fmt::format("concat({0}[1:1], {0})", result.text);
   draft.bind(result);
 }
 
-constexpr Rule rules[] = {{11, reduction}, {6, normalization}, {2, runningSum}, {12, contraction},
-                          {6, selection},  {5, gather},        {2, take},       {1, membership},
-                          {6, subscript},  {6, reshape},       {4, concat}};
+constexpr Rule rules[] = {{2, threshold},    {11, reduction}, {6, normalization}, {2, runningSum},
+                          {12, contraction}, {6, selection},  {5, gather},        {2, take},
+                          {1, membership},   {6, subscript},  {6, reshape},       {4, concat}};
 
 } // namespace
+
+Term indices(Draft &draft, int64_t bound, int64_t mostRank, int64_t limit) {
+  auto found = draft.find([&](const Term &x) {
+    return x.kind == Kind::Integer && x.rank() <= mostRank && x.size() <= limit;
+  });
+  if (!found || draft.random.percent(30))
+    return draft.input(Kind::Integer,
+                       draft.shape(draft.random.between(0, std::min<int64_t>(mostRank, 2)), limit));
+  if (draft.random.percent(60))
+    found->text = fmt::format("{} % {}", found->text, bound + draft.random.below(2));
+  return *found;
+}
 
 llvm::ArrayRef<Rule> axisRules() { return rules; }
 

@@ -1,5 +1,6 @@
 kgen_compiler_library(kgen_fuzz
-  SOURCES AxisRules.cpp Draft.cpp ElementwiseRules.cpp Generator.cpp Shrinker.cpp
+  SOURCES AxisRules.cpp Draft.cpp ElementwiseRules.cpp Generator.cpp Ranges.cpp Shrinker.cpp
+          WritingRules.cpp
   LINK kgen_frontend kgen_interpreter)
 
 kgen_compiler_library(kgen_fuzz_main SOURCES Main.cpp Trial.cpp

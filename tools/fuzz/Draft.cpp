@@ -14,25 +14,40 @@ bool broadcastsTo(const Shape &from, const Shape &to) {
                     [](int64_t a, int64_t b) { return a == b || a == 1; });
 }
 
-std::string axesOf(std::string_view leading, const Shape &shape) {
-  if (leading.empty() && shape.empty())
-    return {};
-  return fmt::format("[{}{}{}]", leading, leading.empty() || shape.empty() ? "" : ", ",
-                     fmt::join(shape, ", "));
-}
-
 } // namespace
 
 int64_t sizeOf(const Shape &shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
-Draft::Draft(uint64_t seed) : random(seed) {
+Draft::Draft(uint64_t seed, bool mayHaveLooseRanges) : random(seed), isFamily(random.percent(65)) {
   lengths = {random.pick({1, 2, 3, 4, 4}), random.pick({2, 4, 5, 6, 7, 8}),
              random.pick({12, 13, 16, 17, 24, 31, 32, 33, 60, 64, 67, 128})};
   if (random.percent(60))
     lengths.insert(lengths.end(), 2,
                    random.pick({160, 256, 257, 384, 512, 1001, 1024, 2053, 4096, 4999}));
+  if (isFamily && random.percent(70))
+    ranges.choose(random, lengths, mayHaveLooseRanges);
+}
+
+std::string Draft::axesOf(std::string_view leading, const Shape &shape, bool isFixed) const {
+  if (leading.empty() && shape.empty())
+    return {};
+  return fmt::format("[{}{}{}]", leading, leading.empty() || shape.empty() ? "" : ", ",
+                     (isFixed ? Ranges() : ranges).spell(shape));
+}
+
+std::string Draft::listOf(const std::string &values) {
+  return lists.try_emplace(values, fresh('P')).first->second;
+}
+
+std::string Draft::marksFor(std::string_view role, bool isScalar) {
+  std::string marks;
+  if (isFamily && role != "weight" && random.percent(12))
+    marks += " optional";
+  if (isFamily && role != "weight" && !isScalar && random.percent(20))
+    marks.insert(random.percent(50) ? 0 : marks.size(), " strided");
+  return marks;
 }
 
 int64_t Draft::length(int64_t limit) {
@@ -113,7 +128,15 @@ Term Draft::literal(Kind kind) {
           true};
 }
 
-std::string_view Draft::storageFor(Kind kind) {
+std::string Draft::storageFor(Kind kind, const Shape &shape, bool isScalar) {
+  if (isFamily && kind != Kind::Boolean && random.percent(20)) {
+    if (kind == Kind::Integer)
+      return !isScalar && random.percent(20) ? listOf("[i32, i64]")
+                                             : random.pick({"i16", "u16", "u32"});
+    if (!shape.empty() && shape.back() % 2 == 0 && random.percent(35))
+      return "f4e2m1";
+    return random.percent(30) ? listOf("[bf16, f32]") : random.pick({"f8e5m2", "f8e5m2", "f8e8m0"});
+  }
   if (kind == Kind::Float)
     return random.pick(
         {"f32", "f32", "f32", "f32", "f32", "bf16", "bf16", "bf16", "f16", "f8e4m3"});
@@ -122,12 +145,19 @@ std::string_view Draft::storageFor(Kind kind) {
 
 Term Draft::declare(std::string_view role, Kind kind, std::string_view leadingAxis,
                     const Shape &shape) {
-  std::string_view storage = storageFor(kind);
+  bool isScalar = leadingAxis.empty() && shape.empty();
+  // A weight's shape is fixed, which leaves a range that it meets only one value.
+  if (role == "weight" && ranges.spell(shape) != Ranges().spell(shape) && random.percent(70))
+    role = "in";
+  std::string storage = storageFor(kind, shape, isScalar), marks = marksFor(role, isScalar);
   Term term{fresh('x'), kind,
             shape,      kind != Kind::Integer ? 2 : storage.ends_with('8') ? 256 : 0x1p33,
             true,       true};
-  declarations +=
-      fmt::format("  {} {}: {}{}\n", role, term.text, storage, axesOf(leadingAxis, shape));
+  declarations += fmt::format("  {} {}: {}{}{}\n", role, term.text, storage,
+                              axesOf(leadingAxis, shape, role == "weight"), marks);
+  if (marks.find("optional") != std::string::npos && !pool.empty() && !inRepeat() &&
+      random.percent(40))
+    bind({fmt::format("given({})", term.text), Kind::Boolean, {}, 1, true});
   return term;
 }
 
@@ -165,18 +195,30 @@ void Draft::output(const Term &term, bool keepsAllBits) {
       pendingInOuts, [&](const Term &x) { return x.kind == term.kind && x.shape == term.shape; });
   if (fitting != pendingInOuts.end() && !keepsAllBits) {
     result.text = fitting->text;
+    result.isExact = term.isExact || !isFamily;
     pendingInOuts.erase(fitting);
   } else {
     result.text = fresh('y');
+    std::string storage = keepsAllBits ? "i32" : storageFor(term.kind, term.shape);
+    // One that is left out shows nothing of what the target computed.
+    std::string marks = keepsAllBits ? "" : marksFor("out", false);
+    result.isExact = term.isExact || marks.find("optional") == std::string::npos;
     declarations +=
-        fmt::format("  out {}: {}{}\n", result.text, keepsAllBits ? "i32" : storageFor(term.kind),
-                    axesOf("T", term.shape));
+        fmt::format("  out {}: {}{}{}\n", result.text, storage, axesOf("T", term.shape), marks);
   }
   if (term.kind == Kind::Integer)
-    result.magnitude = std::max(result.magnitude, 256.0);
+    result.magnitude = std::max(result.magnitude, isFamily ? 0x1p32 : 256.0);
   statement(fmt::format("{} = {}", result.text, term.text));
   pool.push_back(result);
   setUsed(term, true);
+}
+
+void Draft::outputOnce(const Term &term) {
+  ++outputs;
+  std::string name = fresh('y'), storage = storageFor(term.kind, term.shape);
+  declarations += fmt::format("  out {}: {}{}{}\n", name, storage, axesOf("", term.shape),
+                              marksFor("out", term.shape.empty()));
+  statement(fmt::format("{} = {}", name, term.text));
 }
 
 void Draft::setUsed(const Term &term, bool isUsed) {
@@ -214,7 +256,11 @@ std::string Draft::finish(std::string_view kernelName) {
       output(term);
   for (const Term &term : pendingInOuts)
     statement(fmt::format("{0} = {1}{0}", term.text, term.kind == Kind::Float ? "-" : "~"));
-  return fmt::format("{}kernel {}() {{\n{}{}}}\n", functions, kernelName, declarations, body);
+  std::vector<std::string> parameters = ranges.parameters;
+  for (const auto &[values, name] : lists)
+    parameters.push_back(fmt::format("{} = {}", name, values));
+  return fmt::format("{}kernel {}({}) {{\n{}{}}}\n", functions, kernelName,
+                     fmt::join(parameters, ", "), declarations, body);
 }
 
 } // namespace kgen::fuzz

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/tensors/Elementwise.h"
+#include "tools/fuzz/Ranges.h"
 #include "tools/judge/Random.h"
 
 #include <deque>
@@ -32,9 +33,12 @@ class Draft {
 public:
   static constexpr int64_t mostElements = 20'000;
 
-  explicit Draft(uint64_t seed);
+  Draft(uint64_t seed, bool mayHaveLooseRanges);
 
   Random random;
+  Ranges ranges;
+  /// Whether it may use what only a family of kernels can have.
+  const bool isFamily;
 
   /// One of this spec's few axis lengths, at most `limit`. Sharing them makes values fit together.
   int64_t length(int64_t limit);
@@ -56,10 +60,18 @@ public:
   Term bind(Term term);
   /// Assigns `term` to a new output, or to an `inout` that fits. Not within a repeat.
   void output(const Term &term, bool keepsAllBits = false);
+  /// The same, for a `term` that is the same for all tokens, and an output with no T.
+  void outputOnce(const Term &term);
+  /// For an `inout` that a rule has assigned.
+  void countOutput() { ++outputs; }
+  /// The name of a parameter with this list.
+  std::string listOf(const std::string &values);
   void setUsed(const Term &term, bool isUsed);
   void statement(const std::string &text);
   /// Adds a def whose body is `body`, and gives its name.
   std::string define(std::string_view arguments, std::string_view body);
+
+  std::string fresh(char prefix) { return prefix + std::to_string(names++); }
 
   bool inRepeat() const { return !openRepeats.empty(); }
   size_t repeatDepth() const { return openRepeats.size(); }
@@ -70,10 +82,12 @@ public:
   std::string finish(std::string_view kernelName);
 
 private:
-  std::string_view storageFor(Kind kind);
-  std::string fresh(char prefix) { return prefix + std::to_string(names++); }
+  std::string storageFor(Kind kind, const Shape &shape, bool isScalar = false);
+  std::string marksFor(std::string_view role, bool isScalar);
+  std::string axesOf(std::string_view leading, const Shape &shape, bool isFixed = false) const;
 
   std::vector<int64_t> lengths;
+  std::map<std::string, std::string> lists; ///< Names, by values.
   std::deque<Term> pool;
   std::vector<Term> pendingInOuts;
   std::vector<size_t> openRepeats; ///< The pool's size at each.

@@ -42,12 +42,18 @@ void floatFunction(Draft &draft) {
                                    {"bf16({})", 0, true},
                                    {"f16({})", 0, true},
                                    {"f8e4m3({})", 0, true},
+                                   {"f8e5m2({})", 0, true},
+                                   {"f4e2m1({})", 6, true},
+                                   {"f8e8m0(abs({}) + 0.125)", 0},
+                                   {"ceil({})", 0, true},
+                                   {"exp2(clamp({}, -20, 3))", 8},
+                                   {"log2(abs({}) + 1.5)", 3},
                                    {"f32({})", 0, true},
                                    {"clamp({}, -1, 0.75)", 1, true}};
   // These are right for any input that all targets agree on, in or out of their domain.
-  static constexpr Form rawForms[] = {{"log({})", 3},   {"sqrt({})", 3}, {"rsqrt({})", 8},
-                                      {"log1p({})", 3}, {"sin({})", 1},  {"cos({})", 1},
-                                      {"exp({})", 1000}};
+  static constexpr Form rawForms[] = {{"log({})", 3},    {"sqrt({})", 3},    {"rsqrt({})", 8},
+                                      {"log1p({})", 3},  {"sin({})", 1},     {"cos({})", 1},
+                                      {"exp({})", 1000}, {"exp2({})", 1000}, {"log2({})", 3}};
   Term x = draft.any(Kind::Float);
   bool isRaw = x.isExact && x.text.starts_with('x') && draft.random.percent(12);
   applyForm(draft, x, isRaw ? draft.random.pick(rawForms) : draft.random.pick(forms), Kind::Float);
@@ -119,6 +125,9 @@ void integerFunction(Draft &draft) {
                                    {"{} // -3", 0, true},
                                    {"{} % 8", 8, true},
                                    {"{} % -5", 5, true},
+                                   {"u8({})", 256, true},
+                                   {"i16({})", 0, true},
+                                   {"u32({})", 0x1p32, true},
                                    {"i32({})", 0, true},
                                    {"clamp({}, -2, 9)", 9, true}};
   applyForm(draft, draft.any(Kind::Integer), draft.random.pick(forms), Kind::Integer);
@@ -172,26 +181,47 @@ void conversion(Draft &draft) {
 
 void source(Draft &draft) {
   int64_t length = draft.length(Draft::mostElements);
+  std::string count = draft.ranges.spell(length);
   Kind kind = draft.anyKind();
   Term filler = draft.partner(kind, {});
   draft.bind(draft.random.pick<Term>(
-      {{fmt::format("arange({})", length),
+      {{fmt::format("arange({})", count),
         Kind::Integer,
         {length},
         static_cast<double>(length),
         true},
-       {fmt::format("arange({}) + row()", length), Kind::Integer, {length}, 1e5, true},
-       {fmt::format("full({}, {})", length, filler.text),
+       {fmt::format("arange({}) + row() + {}", count, count), Kind::Integer, {length}, 1e5, true},
+       {fmt::format("full({}, {})", count, filler.text),
         kind,
         {length},
         filler.magnitude,
         filler.isExact}}));
 }
 
-constexpr Rule rules[] = {
-    {14, floatFunction},  {18, floatArithmetic}, {2, outerProduct}, {4, integerArithmetic},
-    {2, integerFunction}, {4, comparison},       {4, choice},       {4, conversion},
-    {2, source}};
+/// The side that is not taken need make no sense.
+void branch(Draft &draft) {
+  if (!draft.isFamily)
+    return;
+  Term x = draft.bind(draft.any(Kind::Float));
+  bool isList = draft.random.percent(60);
+  draft.statement(fmt::format("if {} {{", isList ? draft.listOf("[true, false]") : "2 > 1"));
+  draft.statement(fmt::format("  {0} = {1}({0})", x.text,
+                              draft.random.percent(50) ? "abs" : draft.listOf("[bf16, f32]")));
+  draft.statement("} else {");
+  draft.statement(fmt::format("  {} = -{}", x.text, isList ? x.text : "nothing"));
+  draft.statement("}");
+}
+
+constexpr Rule rules[] = {{1, branch},
+                          {14, floatFunction},
+                          {18, floatArithmetic},
+                          {2, outerProduct},
+                          {4, integerArithmetic},
+                          {2, integerFunction},
+                          {4, comparison},
+                          {4, choice},
+                          {4, conversion},
+                          {2, source}};
 
 } // namespace
 

@@ -1,5 +1,7 @@
 #include "tools/fuzz/Generator.h"
 
+#include "compiler/frontend/Frontend.h"
+#include "compiler/support/Error.h"
 #include "tools/fuzz/Rules.h"
 
 #include <fmt/format.h>
@@ -45,7 +47,8 @@ void addRepeat(Draft &draft) {
 }
 
 void applyRule(Draft &draft) {
-  auto rules = llvm::to_vector(llvm::concat<const Rule>(elementwiseRules(), axisRules()));
+  auto rules =
+      llvm::to_vector(llvm::concat<const Rule>(elementwiseRules(), axisRules(), writingRules()));
   int64_t total = 0;
   for (const Rule &rule : rules)
     total += rule.weight;
@@ -68,6 +71,27 @@ void grow(Draft &draft, int64_t steps) {
   }
 }
 
+std::string write(uint64_t seed, bool mayHaveLooseRanges) {
+  Draft draft(seed, mayHaveLooseRanges);
+  Random &random = draft.random;
+  Settings settings{seed, random.pick({1, 3, 14, 14, 17, 17, 19, 33, 67}),
+                    random.pick({0, 0, 0, 0, 0, 0, 1, 4, 16, 64})};
+  settings.forcesSchedules = settings.narrowLimit == 0 && random.percent(50);
+  draft.any(Kind::Float, 1);
+  grow(draft, random.pick({1, 2, 3, 4, 5, 6, 8, 10, 14}));
+  return settings.comment() + draft.finish(fmt::format("fuzz_{}", seed));
+}
+
+bool passesALimit(const std::string &text) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  try {
+    loadSpecText(context, text);
+    return false;
+  } catch (const SpecError &error) {
+    return llvm::StringRef(error.what()).contains("the limit of");
+  }
+}
+
 } // namespace
 
 std::string Settings::comment() const {
@@ -86,14 +110,8 @@ Settings Settings::of(std::string_view spec) {
 }
 
 std::string generateSpec(uint64_t seed) {
-  Draft draft(seed);
-  Random &random = draft.random;
-  Settings settings{seed, random.pick({1, 3, 14, 14, 17, 17, 19, 33, 67}),
-                    random.pick({0, 0, 0, 0, 0, 0, 1, 4, 16, 64})};
-  settings.forcesSchedules = settings.narrowLimit == 0 && random.percent(50);
-  draft.any(Kind::Float, 1);
-  grow(draft, random.pick({1, 2, 3, 4, 5, 6, 8, 10, 14}));
-  return settings.comment() + draft.finish(fmt::format("fuzz_{}", seed));
+  std::string loose = write(seed, true), tight = write(seed, false);
+  return loose == tight || passesALimit(loose) ? tight : loose;
 }
 
 } // namespace kgen::fuzz

@@ -87,8 +87,10 @@ private:
       fs::path folder = flags.write.getValue();
       writeFile(folder / (name + ".kgen"), text);
       Case written(context, text);
-      writeSafetensors(folder / (name + ".in.safetensors"), written.inputs.tensors,
-                       {{"tokens", std::to_string(written.inputs.tokens)}});
+      KernelInputs inputs = written.inputsFor(written.instance, written.settings.tokens, false);
+      inputs.tensors.merge(written.instance.unshownParameters());
+      writeSafetensors(folder / (name + ".in.safetensors"), inputs.tensors,
+                       {{"tokens", std::to_string(inputs.tokens)}});
     } else if (!flags.judge.empty()) {
       judgeFile(name, text);
     } else {
@@ -102,7 +104,8 @@ private:
     try {
       TensorFile file =
           readSafetensors(fs::path(flags.judge.getValue()) / (name + ".out.safetensors"));
-      if (Verdict verdict = judge(tried.kernel, tried.inputs, file.tensors); !verdict.passed())
+      KernelInputs inputs = tried.inputsFor(tried.instance, tried.settings.tokens, false);
+      if (Verdict verdict = judge(tried.instance.fixed, inputs, file.tensors); !verdict.passed())
         report(name, "the output", {Outcome::Wrong, verdict.report()}, text);
     } catch (const InputError &error) {
       report(name, "the output", {Outcome::Refused, error.what()}, text);

@@ -12,5 +12,9 @@ struct Rule {
 
 llvm::ArrayRef<Rule> elementwiseRules();
 llvm::ArrayRef<Rule> axisRules();
+llvm::ArrayRef<Rule> writingRules();
+
+/// Indices of at most `limit` elements, mostly below `bound`.
+Term indices(Draft &draft, int64_t bound, int64_t mostRank, int64_t limit);
 
 } // namespace kgen::fuzz

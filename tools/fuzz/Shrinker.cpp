@@ -83,7 +83,8 @@ public:
 
   std::string run() {
     accept(lines);
-    while (dropOutput() || outputEarlier() || cutStatement() || dropLines() || simplifyWord()) {
+    while (dropOutput() || outputEarlier() || cutStatement() || dropLines() || dropMark() ||
+           simplifyWord()) {
     }
     return textOf(lines);
   }
@@ -201,6 +202,21 @@ private:
     return false;
   }
 
+  bool dropMark() {
+    for (size_t index = 0; index < lines.size(); ++index) {
+      for (std::string_view mark : {" strided", " optional"}) {
+        size_t at = lines[index].find(mark);
+        if (at == std::string::npos)
+          continue;
+        Lines edited = lines;
+        edited[index].erase(at, mark.size());
+        if (accept(edited))
+          return true;
+      }
+    }
+    return false;
+  }
+
   /// Lowers a number everywhere, or widens a storage type.
   bool simplifyWord() {
     std::set<std::string> words;
@@ -213,9 +229,10 @@ private:
         for (int64_t lower : {int64_t{2}, int64_t{3}, number / 8, number / 2})
           if (lower > 1 && lower < number)
             simpler.push_back(std::to_string(lower));
-      } else if (llvm::is_contained({"bf16", "f16", "f8e4m3"}, word)) {
+      } else if (llvm::is_contained({"bf16", "f16", "f8e4m3", "f8e5m2", "f8e8m0", "f4e2m1"},
+                                    word)) {
         simpler = {"f32"};
-      } else if (llvm::is_contained({"i8", "u8", "i64"}, word)) {
+      } else if (llvm::is_contained({"i8", "u8", "i16", "u16", "u32", "i64"}, word)) {
         simpler = {"i32"};
       }
       if (llvm::any_of(simpler, [&](const std::string &other) {

@@ -2,7 +2,9 @@
 
 #include "compiler/Compile.h"
 #include "compiler/support/Error.h"
+#include "dialects/row/IR/TokenDependence.h"
 #include "runtime/cpu/Cpu.h"
+#include "tools/execute/Family.h"
 #include "tools/judge/Inputs.h"
 #include "tools/judge/Judge.h"
 #include "tools/judge/Random.h"
@@ -49,7 +51,7 @@ CompileOptions chooseOptions(Target target, const Case &tried, Simulator simulat
   if (tried.settings.narrowLimit)
     options.narrowLimit = tried.settings.narrowLimit;
   if (tried.settings.forcesSchedules) {
-    std::vector<std::string> names = candidateSchedules(tried.kernel, target);
+    std::vector<std::string> names = candidateSchedules(tried.instance.built, target);
     while (names.size() > mostSchedules)
       names.erase(names.begin() + random.below(std::ssize(names)));
     for (auto [index, name] : llvm::enumerate(names))
@@ -60,56 +62,111 @@ CompileOptions chooseOptions(Target target, const Case &tried, Simulator simulat
 }
 
 /// The last token of each per-token tensor.
-TensorMap lastTokenOf(TensorMap tensors, const Case &tried) {
-  row::KernelOp kernel = tried.kernel;
+TensorMap lastTokenOf(TensorMap tensors, row::KernelOp kernel, int64_t tokens) {
   for (row::TensorAttr tensor : kernel.getDeclarations())
     if (auto found = tensors.find(tensor.getName().getValue());
         found != tensors.end() && tensor.getExtent() == row::Extent::PerToken)
-      found->second = found->second.rows(tried.inputs.tokens - 1, 1);
+      found->second = found->second.rows(tokens - 1, 1);
   return tensors;
 }
 
-Result examine(Executor executor, const Case &tried) {
+Result examineCall(Executor &executor, const Instance &instance, const KernelInputs &inputs) {
   const Variant &variant = executor.variant();
+  row::KernelOp kernel = instance.fixed;
   RunOptions guarded;
   guarded.guard = true;
-  TensorMap outputs = executor.run(tried.inputs, guarded);
-  std::string first = fmt::format("{}, plan {}", variant.name,
-                                  variant.plans[executor.lastPlan().value_or(0)].schedule);
-  Verdict accuracy = judge(tried.kernel, tried.inputs, outputs);
+  TensorMap outputs = executor.run(inputs, guarded);
+  std::string first = fmt::format("{}, plan {}, T={} {}", variant.name,
+                                  variant.plans[executor.lastPlan().value_or(0)].schedule,
+                                  inputs.tokens, instance.describeValues());
+  Verdict accuracy = judge(kernel, inputs, outputs);
   if (!accuracy.passed())
     return {Outcome::Wrong, first + "\n" + accuracy.report()};
 
   Result result{.wasLenient = !accuracy.beyondF32.empty()};
   auto compare = [&](const std::string &what, const TensorMap &got, const TensorMap &want) {
-    if (Verdict verdict = compareBits(got, want); !verdict.passed())
+    Verdict verdict = compareBits(got, want);
+    // Another token may have won an element of a table.
+    if (!verdict.passed() && writesTable(kernel))
+      verdict = judge(kernel, inputs, got);
+    if (!verdict.passed())
       result = {Outcome::Inconsistent,
                 fmt::format("{}, against {}\n{}", what, first, verdict.report())};
   };
   for (auto [index, plan] : llvm::enumerate(variant.plans)) {
     RunOptions forced = guarded;
     forced.plan = index;
-    if (executor.canRun(forced))
-      compare(fmt::format("plan {} ({})", index, plan.schedule), executor.run(tried.inputs, forced),
+    if (executor.canRun(inputs, forced))
+      compare(fmt::format("plan {} ({})", index, plan.schedule), executor.run(inputs, forced),
               outputs);
   }
   RunOptions skewed = guarded;
   skewed.rowPadding = 3;
   skewed.misalignment = 1;
-  compare("padded and misaligned rows", executor.run(tried.inputs, skewed), outputs);
-  bool readsPosition =
-      tried.kernel->walk([](row::TokenOp) { return mlir::WalkResult::interrupt(); })
-          .wasInterrupted();
-  if (!readsPosition && tried.inputs.tokens > 1)
+  compare("padded and misaligned rows", executor.run(inputs, skewed), outputs);
+  if (llvm::any_of(kernel.getDeclarations(), std::mem_fn(&row::TensorAttr::isStrided))) {
+    compare("padded rows", executor.run(inputs, {.plan = {}, .rowPadding = 16, .guard = true}),
+            outputs);
+    compare("transposed tensors",
+            executor.run(inputs, {.plan = {}, .guard = true, .transposes = true}), outputs);
+  }
+  if (keepsTokensApart(kernel) && !dependsOnPosition(kernel) && inputs.tokens > 1)
     compare("the last token alone",
-            executor.run({1, lastTokenOf(tried.inputs.tensors, tried)}, guarded),
-            lastTokenOf(outputs, tried));
+            executor.run({1, lastTokenOf(inputs.tensors, kernel, inputs.tokens), inputs.sizes,
+                          inputs.omitted},
+                         guarded),
+            lastTokenOf(outputs, kernel, inputs.tokens));
   return result;
+}
+
+Result examine(Executor executor, const Case &tried) {
+  constexpr int64_t longestRow = 30'000, severalBlocks = 530;
+  const Instance &own = tried.instance;
+  int64_t tokens = tried.settings.tokens;
+  std::vector<std::tuple<Instance, int64_t, bool>> calls = {{own, tokens, false}};
+  auto tensors = row::KernelOp(own.fixed).getDeclarations();
+  if (llvm::any_of(tensors, std::mem_fn(&row::TensorAttr::isOptional)))
+    calls.emplace_back(own, tokens, true);
+  if (!keepsTokensApart(own.fixed)) {
+    calls.emplace_back(own, 0, false);
+    if (llvm::all_of(tensors, [](row::TensorAttr each) { return each.getElementCount() < 200; }))
+      calls.emplace_back(own, severalBlocks, false);
+  }
+  if (!own.values.empty())
+    for (const Instance &other :
+         edgeInstances(tried.spec, own.built, 3, tried.settings.seed, longestRow))
+      if (other.values != own.values)
+        calls.emplace_back(other, std::min<int64_t>(tokens, 5), false);
+  Result all;
+  for (const auto &[instance, count, omits] : calls) {
+    Result result = examineCall(executor, instance, tried.inputsFor(instance, count, omits));
+    if (result.outcome != Outcome::Passed)
+      return result;
+    all.wasLenient |= result.wasLenient;
+  }
+  return all;
+}
+
+/// Any case that passes the values in the fixed parameters named RANGE_AT.
+Instance chooseInstance(const Spec &spec, uint64_t seed) {
+  RangeValues given;
+  std::vector<row::KernelOp> cases = Family(spec, spec.kernels().front()).cases;
+  for (mlir::NamedAttribute parameter : cases.front().getParameters())
+    if (llvm::StringRef name = parameter.getName(); name.consume_back("_AT"))
+      llvm::cast<mlir::StringAttr>(parameter.getValue())
+          .getValue()
+          .getAsInteger(10, given[name.str()]);
+  std::rotate(cases.begin(), cases.begin() + Random(seed, 2).below(std::ssize(cases)), cases.end());
+  for (row::KernelOp each : cases)
+    if (std::vector<Instance> found = edgeInstances(spec, each, 1, seed, INT64_MAX, given);
+        !found.empty())
+      return found.front();
+  throw InputError("no case passes the sizes that the spec was written for");
 }
 
 Result examine(Target target, const Case &tried, const DeviceOptions &deviceOptions) {
   CompiledKernel compiled =
-      compile(tried.kernel, chooseOptions(target, tried, deviceOptions.simulator));
+      compile(tried.instance.built, chooseOptions(target, tried, deviceOptions.simulator));
   TargetDevice device(target, deviceOptions);
   if (target != Target::Xpu || deviceOptions.simulator != Simulator::Battlemage)
     return examine(Executor(compiled, device), tried);
@@ -143,9 +200,20 @@ Result examine(Target target, const Case &tried, const DeviceOptions &deviceOpti
 
 Case::Case(mlir::MLIRContext &context, const std::string &text)
     : settings(Settings::of(text)), spec(loadSpecText(context, text)),
-      kernel(spec.kernels().front()),
-      inputs(generateInputs(kernel, settings.tokens, settings.seed,
-                            settings.seed % 4 == 0 ? InputStyle::Random : InputStyle::Edge)) {}
+      instance(chooseInstance(spec, settings.seed)) {}
+
+KernelInputs Case::inputsFor(const Instance &at, int64_t tokens, bool omits) const {
+  KernelInputs inputs = at.generate(tokens, settings.seed,
+                                    settings.seed % 4 == 0 ? InputStyle::Random : InputStyle::Edge);
+  Random random(settings.seed, 3);
+  for (row::TensorAttr tensor : row::KernelOp(at.fixed).getDeclarations()) {
+    if (omits && tensor.isOptional() && random.percent(70)) {
+      inputs.tensors.erase(tensor.getName().str());
+      inputs.omitted.insert(tensor.getName().str());
+    }
+  }
+  return inputs;
+}
 
 Result tryOn(Target target, mlir::MLIRContext &context, const std::string &text,
              const TrialOptions &options) {

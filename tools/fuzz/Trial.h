@@ -4,18 +4,21 @@
 
 #include "compiler/frontend/Frontend.h"
 #include "tools/execute/Executor.h"
+#include "tools/execute/Instance.h"
 #include "tools/fuzz/Generator.h"
 
 namespace kgen::fuzz {
 
-/// A spec's first kernel, with the inputs that its settings ask for.
+/// One case of a spec's first kernel, with the inputs that its settings ask for.
 struct Case {
   Case(mlir::MLIRContext &context, const std::string &text);
 
+  /// With `omits`, they lack some of the optional tensors.
+  KernelInputs inputsFor(const Instance &at, int64_t tokens, bool omits) const;
+
   Settings settings;
   Spec spec;
-  row::KernelOp kernel;
-  KernelInputs inputs;
+  Instance instance;
 };
 
 enum class Outcome : uint8_t {

@@ -73,6 +73,8 @@ const Element *Array::read(int64_t offset, int64_t length, Elements &scratch) co
 }
 
 Elements Array::copy() const {
+  if (count == 0)
+    return {};
   Elements scratch;
   std::span<const Element> elements = all(scratch);
   return {elements.begin(), elements.end()};

@@ -1,4 +1,4 @@
 kgen_compiler_library(kgen_interpreter
-  SOURCES Array.cpp InputUses.cpp Inputs.cpp Interpreter.cpp Judge.cpp Operations.cpp
-          Perturbation.cpp Picks.cpp TokenInterpreter.cpp Tolerance.cpp
+  SOURCES AcrossTokens.cpp Array.cpp InputUses.cpp Inputs.cpp Interpreter.cpp Judge.cpp Operations.cpp
+          Perturbation.cpp Picks.cpp TableJudge.cpp TokenInterpreter.cpp Tolerance.cpp
   LINK kgen_tensors)

@@ -12,8 +12,6 @@ namespace {
 
 using interpreter::InputUse;
 
-constexpr int64_t tableHeight = 61;
-
 enum class Pattern : uint8_t {
   Ordinary,
   Ties,
@@ -68,10 +66,14 @@ private:
   }
 
   double chooseScale() {
+    if (use.shareCount)
+      return 1.25 / static_cast<double>(use.shareCount);
     if (tensor.getExtent() == row::Extent::PerToken) {
       double mantissa = 1 + random.uniform();
       return std::ldexp(mantissa, static_cast<int>(random.between(-2, 1)));
     }
+    if (type == ElementType::F4E2M1)
+      return 2;
     // Any less, and an 8-bit float would hold mostly zeros.
     double least = isFloat(type) && byteWidth(type) == 1 ? 0x1p-4 : 0;
     if (use.contractedLength)
@@ -80,6 +82,10 @@ private:
   }
 
   double real(Pattern pattern, int64_t position) {
+    if (use.isShare)
+      return pattern == Pattern::Zeros      ? 0
+             : pattern == Pattern::Constant ? 1
+                                            : 1.05 * random.uniform();
     bool isFactor = tensor.getExtent() <= row::Extent::Shared && tensor.getElementCount() == 1;
     if (isFactor)
       return 0.5 + 1.5 * random.uniform();
@@ -123,6 +129,9 @@ private:
       return random.pick<int64_t>({-1, bound, INT32_MAX, INT32_MIN, (int64_t{1} << 32) + 1});
     if (pattern == Pattern::VeryNegative || (pattern == Pattern::Masked && random.percent(50)))
       return -1;
+    // Steps of a prime visit each place once.
+    if (use.slotCount)
+      return ++slotsTaken * 1'000'003 % use.slotCount;
     if (bound)
       return random.below(std::min<int64_t>(bound, type == ElementType::I8 ? 128 : bound));
     if (use.isTokenCount)
@@ -135,6 +144,7 @@ private:
   InputUse use;
   int64_t tokens;
   Random random;
+  int64_t slotsTaken = 0;
   // Drawn once for each part.
   double scale = 1, shared = 0, ulp = 0;
   int64_t special = 0;
@@ -143,14 +153,16 @@ private:
 } // namespace
 
 KernelInputs generateInputs(row::KernelOp kernel, int64_t tokens, uint64_t seed, InputStyle style) {
-  auto uses = interpreter::findInputUses(kernel, tableHeight);
+  auto uses = interpreter::findInputUses(kernel, tokens);
   KernelInputs inputs{tokens, {}};
   bool isEdge = style == InputStyle::Edge, hasLeader = false;
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
     if (tensor.getRole() == row::Role::Out)
       continue;
     bool isPerToken = tensor.getExtent() == row::Extent::PerToken;
-    HostTensor values(tensor.getStorage(), fullShape(tensor, isPerToken ? tokens : tableHeight));
+    HostTensor values(
+        tensor.getStorage(),
+        fullShape(tensor, isPerToken ? tokens : interpreter::heightFor(kernel, tensor, tokens)));
     // By name, so that adding or removing one input leaves the others as they were.
     uint64_t stream = llvm::xxh3_64bits(tensor.getName().getValue());
     Random choices(seed, ~stream);

@@ -10,7 +10,8 @@ enum class OutputPrecision : uint8_t {
   Unrounded, ///< Float outputs are f64. Later statements still read them as stored.
 };
 
-/// Each `out` and `inout`. Leaves `inputs` as they are.
+/// Each `out` and `inout`. Leaves `inputs` as they are. Where tokens write one element of a table,
+/// the last one wins.
 TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs,
                     OutputPrecision precision = OutputPrecision::Declared);
 

@@ -1,5 +1,7 @@
 #include "tools/judge/Judge.h"
 
+#include "tools/judge/Operations.h"
+#include "tools/judge/TableJudge.h"
 #include "tools/judge/TokenInterpreter.h"
 #include "tools/judge/Tolerance.h"
 
@@ -44,8 +46,8 @@ Fault elementFault(llvm::StringRef name, llvm::ArrayRef<int64_t> shape, int64_t 
   };
   std::string subscript = shape.empty() ? "" : fmt::format("[{}]", fmt::join(element, ", "));
   return {name.str(), token, element,
-          fmt::format("token {}, {}{}: got {}, want {}", token, name.str(), subscript, spell(got),
-                      spell(want))};
+          fmt::format("{}{}{}: got {}, want {}", token < 0 ? "" : fmt::format("token {}, ", token),
+                      name.str(), subscript, spell(got), spell(want))};
 }
 
 /// Each output that both `got` and `want` hold.
@@ -54,7 +56,8 @@ std::vector<Fault> compareRows(int64_t token, const Rows &got, const Rows &want,
   std::vector<Fault> faults;
   Elements scratch;
   for (const auto &[tensor, values] : got) {
-    if (!want.contains(tensor))
+    bool isShared = tensor.getExtent() == row::Extent::Shared;
+    if (!want.contains(tensor) || (isShared && token > 0))
       continue;
     row::Storage storage = tensor.getStorage();
     Array wanted = want.lookup(tensor);
@@ -62,8 +65,8 @@ std::vector<Fault> compareRows(int64_t token, const Rows &got, const Rows &want,
     if (std::optional<int64_t> at = firstMismatch(storage, values, wanted, runs)) {
       bool floats = isFloat(elementTypeOf(storage));
       Element right = *wanted.read(*at, 1, scratch);
-      faults.push_back(elementFault(tensor.getName(), tensor.getShape(), token, *at, floats,
-                                    *values.read(*at, 1, scratch),
+      faults.push_back(elementFault(tensor.getName(), tensor.getShape(), isShared ? -1 : token, *at,
+                                    floats, *values.read(*at, 1, scratch),
                                     floats ? right : stored(storage, right)));
     }
   }
@@ -77,6 +80,7 @@ struct Ruling {
     NearTie,
     /// Other picks at a near tie that no output shows may explain it, but no run did.
     Excused,
+    Racing,
     Wrong,
   };
 
@@ -85,49 +89,72 @@ struct Ruling {
 };
 using Outcome = Ruling::Outcome;
 
+/// Records a fault for each output of the wrong shape or kind, and each missing one if `needsAll`.
+bool checkShapes(row::KernelOp kernel, const KernelInputs &inputs, const TensorMap &tensors,
+                 std::string_view side, bool needsAll, Verdict &verdict) {
+  size_t present = 0;
+  for (row::TensorAttr tensor : kernel.getDeclarations()) {
+    if (!tensor.isWritten() || !inputs.has(tensor))
+      continue;
+    std::string name = tensor.getName().str();
+    int64_t height = tensor.getExtent() == row::Extent::Table
+                         ? inputs.tensors.at(name).shape().front()
+                         : inputs.tokens;
+    HostTensor form(elementTypeOf(tensor.getStorage()), fullShape(tensor, height), nullptr);
+    auto found = tensors.find(name);
+    present += found != tensors.end();
+    if (found == tensors.end() ? needsAll
+                               : found->second.shape() != form.shape() ||
+                                     isFloat(found->second.type()) != isFloat(form.type()))
+      record(verdict, {name,
+                       -1,
+                       {},
+                       fmt::format("{}: the {} tensor is {}, but the kernel writes {}", name, side,
+                                   found == tensors.end() ? "missing" : found->second.describe(),
+                                   form.describe())});
+  }
+  if (present == 0 && !needsAll)
+    record(verdict, {{}, -1, {}, fmt::format("no {} tensor is named like an output", side)});
+  return verdict.passed();
+}
+
+/// Judges one set of outputs.
 class Judge {
 public:
-  Judge(row::KernelOp kernel, const KernelInputs &inputs)
-      : kernel(kernel), inputs(inputs), exactRun(kernel, inputs) {}
-
-  /// Records a fault for each output of the wrong shape or kind, and each missing one if
-  /// `needsAll`.
-  bool checkShapes(const TensorMap &tensors, std::string_view side, bool needsAll) {
-    size_t present = 0;
-    for (row::TensorAttr tensor : kernel.getDeclarations()) {
-      if (!tensor.isWritten())
-        continue;
-      std::string name = tensor.getName().str();
-      HostTensor form(elementTypeOf(tensor.getStorage()), fullShape(tensor, inputs.tokens),
-                      nullptr);
-      auto found = tensors.find(name);
-      present += found != tensors.end();
-      if (found == tensors.end() ? needsAll
-                                 : found->second.shape() != form.shape() ||
-                                       isFloat(found->second.type()) != isFloat(form.type()))
-        record(verdict,
-               {name,
-                -1,
-                {},
-                fmt::format("{}: the {} tensor is {}, but the kernel writes {}", name, side,
-                            found == tensors.end() ? "missing" : found->second.describe(),
-                            form.describe())});
+  /// `outputs` must be of the right shapes.
+  Judge(row::KernelOp kernel, const KernelInputs &inputs, const TensorMap &outputs)
+      : kernel(kernel), inputs(inputs), outputs(outputs),
+        evidenceOf([this](int64_t token) { return Evidence{rowsOf(token), PicksByOp()}; }),
+        exactRun(kernel, inputs, {}, evidenceOf) {
+    if (llvm::any_of(kernel.getDeclarations(),
+                     [&](row::TensorAttr each) { return isJudgedTable(each); })) {
+      exactCall = runAll(exactRun);
+      racing = findRacingTokens(exactCall);
     }
-    if (present == 0 && !needsAll)
-      record(verdict, {{}, -1, {}, fmt::format("no {} tensor is named like an output", side)});
-    return verdict.passed();
   }
+  Judge(const Judge &) = delete;
 
-  Rows rowsOf(const TensorMap &tensors, int64_t token) {
+  /// A call of no tokens still has one, for what is the same for all.
+  int64_t tokenCount() const { return std::max<int64_t>(inputs.tokens, 1); }
+
+  Rows rowsOf(int64_t token) const {
     Rows rows;
-    for (row::TensorAttr tensor : kernel.getDeclarations())
-      if (auto found = tensors.find(tensor.getName().getValue());
-          tensor.isWritten() && found != tensors.end())
+    for (row::TensorAttr tensor : row::KernelOp(kernel).getDeclarations()) {
+      auto found = outputs.find(tensor.getName().getValue());
+      if (!tensor.isWritten() || found == outputs.end())
+        continue;
+      if (tensor.getExtent() == row::Extent::Shared)
+        rows[tensor] = Array::packedFrom(found->second);
+      else if (tensor.getExtent() == row::Extent::PerToken && token < inputs.tokens)
         rows[tensor] = Array(found->second.rows(token, 1));
+    }
     return rows;
   }
 
-  Ruling rule(int64_t token, const Rows &got) {
+  Ruling rule(int64_t token) {
+    if (racing.contains(token))
+      return {Outcome::Racing};
+    Rows got = rowsOf(token);
     Evidence evidence{got, PicksByOp()};
     TokenResult exact = exactRun.run(token, evidence);
     std::vector<Fault> faults = compareRows(token, got, exact.exact);
@@ -146,7 +173,7 @@ public:
                                                 : Outcome::BeyondF32};
     }
     if (!parting)
-      parting.emplace(kernel, inputs, Perturbation{.partsTies = true});
+      parting.emplace(kernel, inputs, Perturbation{.partsTies = true}, evidenceOf);
     if (TokenResult parted = parting->run(token, evidence);
         parted.departs && compareRows(token, got, parted.exact).empty())
       return {Outcome::NearTie};
@@ -165,10 +192,19 @@ public:
       verdict.beyondF32.push_back(token);
     if (ruling.outcome == Outcome::NearTie || ruling.outcome == Outcome::Excused)
       verdict.nearTies.push_back(token);
+    if (ruling.outcome == Outcome::Racing)
+      verdict.racing.push_back(token);
     excused += ruling.outcome == Outcome::Excused;
   }
 
   Verdict finish() {
+    for (row::TensorAttr tensor : kernel.getDeclarations()) {
+      if (isJudgedTable(tensor))
+        judgeTable(tensor);
+      else if (tensor.getRole() == row::Role::InOut &&
+               outputs.contains(tensor.getName().getValue()))
+        checkRestIsUntouched(tensor);
+    }
     if (excused > 1 + inputs.tokens / 50)
       record(verdict, {{},
                        -1,
@@ -179,15 +215,64 @@ public:
   }
 
 private:
+  bool isJudgedTable(row::TensorAttr tensor) const {
+    return tensor.isWritten() && tensor.getExtent() == row::Extent::Table &&
+           outputs.contains(tensor.getName().getValue());
+  }
+
+  CallResult runAll(TokenInterpreter &interpreter) const {
+    CallResult call;
+    for (int64_t token = 0; token < tokenCount(); ++token)
+      call.emplace_back(interpreter.run(token, evidenceOf(token))).exact.clear();
+    if (inputs.tokens == 0)
+      call.front().writes.clear();
+    return call;
+  }
+
+  void judgeTable(row::TensorAttr tensor) {
+    std::string name = tensor.getName().str();
+    const HostTensor &table = outputs.at(name);
+    TableJudge judge(tensor, inputs.tensors.at(name), table, exactCall, racing);
+    for (size_t index = 0; index < perturbationCount && !judge.isSettled(); ++index)
+      judge.consider(runAll(perturbed(index)));
+    for (auto [position, token, got, want] : judge.mismatches())
+      record(verdict,
+             elementFault(name, table.shape(), token, position, isFloat(table.type()), got, want));
+  }
+
+  /// No tolerance covers what lies beside the parts that the spec assigns.
+  void checkRestIsUntouched(row::TensorAttr tensor) {
+    std::vector<bool> isAssigned(tensor.getElementCount());
+    for (auto store : kernel.getOps<row::StoreOp>())
+      if (store.getTensor() == tensor)
+        for (int64_t position : positionsOf(store, tensor.getShape(), {}))
+          isAssigned[position] = true;
+    if (!llvm::is_contained(isAssigned, false))
+      return;
+    std::string name = tensor.getName().str();
+    const HostTensor &before = inputs.tensors.at(name), &after = outputs.at(name);
+    Elements got = Array::packedFrom(after).copy(), old = Array::packedFrom(before).copy();
+    bool floats = isFloat(after.type());
+    for (int64_t i = 0, size = std::ssize(isAssigned); i < after.size(); ++i)
+      if (!isAssigned[i % size] && got[i].integer != old[i].integer &&
+          !(floats && std::isnan(got[i].real) && std::isnan(old[i].real)))
+        record(verdict,
+               elementFault(name, tensor.getShape(), i / size, i % size, floats, got[i], old[i]));
+  }
+
   TokenInterpreter &perturbed(size_t index) {
     if (index == perturbedRuns.size())
-      perturbedRuns.emplace_back(kernel, inputs, perturbationAt(index));
+      perturbedRuns.emplace_back(kernel, inputs, perturbationAt(index), evidenceOf);
     return perturbedRuns[index];
   }
 
   row::KernelOp kernel;
   const KernelInputs &inputs;
+  const TensorMap &outputs;
+  EvidenceOf evidenceOf;
   TokenInterpreter exactRun;
+  CallResult exactCall; ///< Only if there are tables to judge.
+  llvm::DenseSet<int64_t> racing;
   std::deque<TokenInterpreter> perturbedRuns;
   std::optional<TokenInterpreter> parting;
   Verdict verdict;
@@ -215,35 +300,44 @@ std::string Verdict::report() const {
                       nearTies.size(), nearTies.size() == 1 ? "" : "s");
   if (!beyondF32.empty())
     text += fmt::format(", {} beyond f32's range or precision", beyondF32.size());
+  if (!racing.empty())
+    text += fmt::format(", {} that read what another token writes", racing.size());
   return text;
 }
 
 Verdict judge(row::KernelOp kernel, const KernelInputs &inputs, const TensorMap &outputs) {
-  Judge court(kernel, inputs);
-  if (court.checkShapes(outputs, "output", true))
-    for (int64_t token = 0; token < inputs.tokens; ++token)
-      court.add(token, court.rule(token, court.rowsOf(outputs, token)));
+  if (Verdict verdict; !checkShapes(kernel, inputs, outputs, "output", true, verdict))
+    return verdict;
+  Judge court(kernel, inputs, outputs);
+  for (int64_t token = 0; token < court.tokenCount(); ++token)
+    court.add(token, court.rule(token));
   return court.finish();
 }
 
 Verdict judgeAgainst(row::KernelOp kernel, const KernelInputs &inputs, const TensorMap &outputs,
                      const TensorMap &expected) {
-  Judge court(kernel, inputs);
-  if (!court.checkShapes(outputs, "output", true) ||
-      !court.checkShapes(expected, "expected", false))
-    return court.finish();
-  for (int64_t token = 0; token < inputs.tokens; ++token) {
-    Rows got = court.rowsOf(outputs, token), want = court.rowsOf(expected, token);
-    std::vector<Fault> faults = compareRows(token, got, want);
+  if (Verdict verdict; !checkShapes(kernel, inputs, outputs, "output", true, verdict) ||
+                       !checkShapes(kernel, inputs, expected, "expected", false, verdict))
+    return verdict;
+  Judge court(kernel, inputs, outputs), stored(kernel, inputs, expected);
+  for (int64_t token = 0; token < court.tokenCount(); ++token) {
+    std::vector<Fault> faults = compareRows(token, court.rowsOf(token), stored.rowsOf(token));
     if (faults.empty())
       continue;
     // Two rows that the spec both allows differ only in what f32 leaves open.
-    Outcome outcome = court.rule(token, want).outcome;
+    Outcome outcome = stored.rule(token).outcome;
     if (outcome != Outcome::Wrong)
-      outcome = std::max(outcome, court.rule(token, got).outcome);
+      outcome = std::max(outcome, court.rule(token).outcome);
     court.add(token, {outcome, outcome == Outcome::Wrong ? faults : std::vector<Fault>()});
   }
-  return court.finish();
+  // So do two such tables, and in which token won an element.
+  Verdict verdict = court.finish();
+  Verdict ofStored = stored.finish();
+  for (Fault &fault : ofStored.faults) {
+    fault.message = "in the expected outputs, " + fault.message;
+    record(verdict, fault);
+  }
+  return verdict;
 }
 
 Verdict compareBits(const TensorMap &outputs, const TensorMap &expected) {

@@ -23,6 +23,8 @@ struct Verdict {
   /// Tokens outside the accuracy bound by no more than f32 itself must be: an intermediate leaves
   /// its range, or a difference cancels its digits.
   std::vector<int64_t> beyondF32;
+  /// Tokens that are not judged, since they read an element of a table that another token writes.
+  std::vector<int64_t> racing;
 
   bool passed() const { return faultCount == 0; }
   /// A line for each kept fault, then "N faults, M near ties". It has no last newline.

@@ -10,17 +10,6 @@ int64_t product(llvm::ArrayRef<int64_t> sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies<>());
 }
 
-Element combine(row::Combiner combiner, Kind kind, Element a, Element b) {
-  if (combiner == row::Combiner::Sum)
-    return kind == Kind::Float
-               ? Element::of(a.real + b.real)
-               : Element::of(static_cast<int64_t>(static_cast<uint64_t>(a.integer) + b.integer));
-  bool wantsMax = combiner == row::Combiner::Max;
-  if (kind != Kind::Float)
-    return (a.integer > b.integer) == wantsMax ? a : b;
-  return std::isnan(a.real) || (wantsMax ? a.real > b.real : a.real < b.real) ? a : b;
-}
-
 template <bool Squared>
 double term(Element a, Element b) {
   double value = a.real * b.real;
@@ -67,6 +56,17 @@ Elements multiply(const Array &lhs, const Array &rhs, int64_t depth) {
 
 Split::Split(llvm::ArrayRef<int64_t> shape, size_t axis)
     : Split(product(shape.take_front(axis)), shape[axis], product(shape.drop_front(axis + 1))) {}
+
+Element combine(row::Combiner combiner, Kind kind, Element a, Element b) {
+  if (combiner == row::Combiner::Sum)
+    return kind == Kind::Float
+               ? Element::of(a.real + b.real)
+               : Element::of(static_cast<int64_t>(static_cast<uint64_t>(a.integer) + b.integer));
+  bool wantsMax = combiner == row::Combiner::Max;
+  if (kind != Kind::Float)
+    return (a.integer > b.integer) == wantsMax ? a : b;
+  return std::isnan(a.real) || (wantsMax ? a.real > b.real : a.real < b.real) ? a : b;
+}
 
 Elements map(row::Fn fn, Kind kind, llvm::ArrayRef<Array> operands) {
   constexpr int64_t chunkLength = 4096;
@@ -157,6 +157,59 @@ Elements isIn(const Array &input, const Array &set, Kind kind) {
   for (Element &x : result)
     x = Element::of(llvm::binary_search(keys, keyOf(x)));
   return result;
+}
+
+Elements kth(const Array &input, Kind kind, int64_t length, const Array &ranks,
+             const Array &weights) {
+  auto precedes = [kind](Element a, Element b) {
+    return kind != Kind::Float ? a.integer > b.integer
+                               : a.real > b.real || (std::isnan(b.real) && !std::isnan(a.real));
+  };
+  Elements result = ranks.copy(), scratch, weightScratch;
+  for (int64_t row = 0; row < std::ssize(result); ++row) {
+    const Element *x = input.read(row * length, length, scratch);
+    std::vector<int64_t> order(length);
+    std::iota(order.begin(), order.end(), 0);
+    llvm::sort(order, [&](int64_t a, int64_t b) { return precedes(x[a], x[b]); });
+    int64_t taken = 0;
+    if (weights.size() == 0) {
+      taken = result[row].integer;
+    } else {
+      const Element *w = weights.read(row * length, length, weightScratch);
+      double share = result[row].real, total = w[order[taken++]].real;
+      while (taken < length && !(share < 1 && total >= share))
+        total += w[order[taken++]].real;
+    }
+    result[row] = x[order[taken - 1]];
+  }
+  return result;
+}
+
+std::vector<int64_t> positionsOf(mlir::Operation *op, llvm::ArrayRef<int64_t> shape,
+                                 llvm::ArrayRef<Array> ids) {
+  llvm::ArrayRef<int64_t> rest = shape.drop_front(ids.size());
+  std::vector<int64_t> positions(ids.empty() ? 1 : ids.front().size());
+  Elements scratch;
+  for (auto [along, length] : llvm::zip(ids, shape))
+    for (auto [position, id] : llvm::zip(positions, along.all(scratch)))
+      position = position < 0 || id.integer < 0 || id.integer >= length
+                     ? -1
+                     : position * length + id.integer;
+  auto store = llvm::dyn_cast<row::StoreOp>(op);
+  for (auto [axis, whole] : llvm::enumerate(rest)) {
+    int64_t start = 0, length = whole;
+    if (store && store.getStarts()) {
+      start = llvm::cast<row::SizeAttr>((*store.getStarts())[axis]).getMultiple();
+      length = store.getPartLengths()[axis].getMultiple();
+    }
+    std::vector<int64_t> longer;
+    longer.reserve(positions.size() * length);
+    for (int64_t position : positions)
+      for (int64_t i = start; i < start + length; ++i)
+        longer.push_back(position < 0 ? -1 : position * whole + i);
+    positions = std::move(longer);
+  }
+  return positions;
 }
 
 } // namespace kgen::interpreter

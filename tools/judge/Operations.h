@@ -23,5 +23,14 @@ Elements cumsum(const Array &input, Kind kind, Split split);
 /// With `squared`, sums the squares of the products.
 Elements matmul(row::MatmulOp op, const Array &lhs, const Array &rhs, bool squared);
 Elements isIn(const Array &input, const Array &set, Kind kind);
+/// Of each row of `length` elements. `weights` is empty for a plain rank.
+Elements kth(const Array &input, Kind kind, int64_t length, const Array &ranks,
+             const Array &weights);
+Element combine(row::Combiner combiner, Kind kind, Element a, Element b);
+
+/// The row-major position in an array of that `shape` of each element that a store or a lookup
+/// takes, given its `ids`. -1 where an id is out of range.
+std::vector<int64_t> positionsOf(mlir::Operation *op, llvm::ArrayRef<int64_t> shape,
+                                 llvm::ArrayRef<Array> ids);
 
 } // namespace kgen::interpreter

@@ -29,6 +29,14 @@ void Perturbation::shake(Elements &sums, const Elements &squares, const Elements
       sum.real += signFor(direction, key.real, site) * 1e-5 * std::sqrt(square.real);
 }
 
+Elements Perturbation::moveShares(Elements shares, uint64_t site) const {
+  for (Element &x : shares)
+    if (x.real < 1)
+      x.real = std::min(x.real * (1 + signFor(direction, x.real, site) * 1e-5),
+                        std::nextafter(1.0, 0.0));
+  return shares;
+}
+
 void Perturbation::poison(Elements &sums, const Elements &squares) const {
   if (inF32 && direction % 2 != 0)
     for (auto [sum, square] : llvm::zip_equal(sums, squares))

@@ -21,6 +21,8 @@ struct Perturbation {
   Elements blur(Elements values, double share, uint64_t site) const;
   /// Moves each sum by a share of the root of its squared terms. Those of equal keys move together.
   void shake(Elements &sums, const Elements &squares, const Elements &keys, uint64_t site) const;
+  /// Moves each share below 1, in place of the sums of weights that are compared with it.
+  Elements moveShares(Elements shares, uint64_t site) const;
   /// Makes NaN of each contraction that an infinity entered, or leaves them all.
   void poison(Elements &sums, const Elements &squares) const;
   /// Moves each result of an approximated function by far less than f32 shows, by its operand.

@@ -37,6 +37,12 @@ Elements iota(int64_t count) {
   return result;
 }
 
+/// Each token's result must list these.
+bool touchesOutput(Operation *op) {
+  auto lookup = dyn_cast<row::LookupOp>(op);
+  return isa<row::StoreOp>(op) || (lookup && lookup.getTensor().isWritten());
+}
+
 Array squaredIf(bool squared, const Array &x) {
   return squared ? Array(map(Fn::Mul, Kind::Float, {x, x})) : x;
 }
@@ -53,10 +59,12 @@ Elements weighedByPlace(const Array &x, Split split) {
 } // namespace
 
 TokenInterpreter::TokenInterpreter(row::KernelOp kernel, const KernelInputs &inputs,
-                                   Perturbation perturbation)
+                                   Perturbation perturbation, const EvidenceOf &evidenceOf)
     : inputs(inputs), perturbation(perturbation) {
   for (row::TensorAttr tensor : kernel.getDeclarations()) {
-    if (tensor.getRole() == row::Role::Out)
+    expect(!tensor.getLengths() && tensor.getRole() != row::Role::Size,
+           "the interpreter was given a range");
+    if (tensor.getRole() == row::Role::Out || (tensor.isOptional() && !inputs.has(tensor)))
       continue;
     auto found = inputs.tensors.find(tensor.getName().getValue());
     expect(found != inputs.tensors.end(), "the interpreter lacks an input");
@@ -67,7 +75,20 @@ TokenInterpreter::TokenInterpreter(row::KernelOp kernel, const KernelInputs &inp
   }
   steps = plan(*kernel.getBody(), row::findPerTokenValues(kernel));
   for (auto store : kernel.getRegion().getOps<row::StoreOp>())
-    findCarriers(store);
+    if (store.isWhole() && !store.getFills())
+      findCarriers(store);
+  for (auto [index, step] : llvm::enumerate(steps))
+    if (row::crossesTokens(step.op))
+      gatherAcrossTokens(index, evidenceOf);
+}
+
+void TokenInterpreter::gatherAcrossTokens(size_t step, const EvidenceOf &evidenceOf) {
+  Operation *op = steps[step].op;
+  AcrossTokens &crossing = crossings.emplace(op, op).first->second;
+  for (int64_t each = 0; each < inputs.tokens; ++each) {
+    run(each, evidenceOf ? evidenceOf(each) : Evidence(), step);
+    crossing.add(values.at(op->getOperand(0)));
+  }
 }
 
 void TokenInterpreter::findCarriers(row::StoreOp store) {
@@ -103,8 +124,9 @@ std::vector<TokenInterpreter::Step> TokenInterpreter::plan(Block &block,
     auto loop = dyn_cast<row::RepeatOp>(op);
     bool isInvariant =
         llvm::none_of(op.getResults(), [&](Value x) { return perToken.contains(x); }) &&
-        llvm::all_of(op.getOperands(), [&](Value x) { return invariants.contains(x); }) &&
-        (!loop || isa<row::KernelOp>(op.getParentOp()));
+        (row::crossesTokens(&op) ||
+         llvm::all_of(op.getOperands(), [&](Value x) { return invariants.contains(x); })) &&
+        !touchesOutput(&op) && (!loop || isa<row::KernelOp>(op.getParentOp()));
     planned.push_back({&op, sites++, isInvariant});
     if (loop)
       planned.back().body = plan(*loop.getBody(), perToken);
@@ -136,10 +158,14 @@ std::vector<TokenInterpreter::Step> TokenInterpreter::plan(Block &block,
 }
 
 TokenResult TokenInterpreter::run(int64_t index, const Evidence &given) {
+  return run(index, given, steps.size());
+}
+
+TokenResult TokenInterpreter::run(int64_t index, const Evidence &given, size_t stepCount) {
   token = index;
   evidence = &given;
   result = TokenResult();
-  execute(steps);
+  execute(MutableArrayRef(steps).take_front(stepCount));
   evidence = nullptr;
   result.isUnsure |= invariantsAreUnsure;
   return std::move(result);
@@ -149,7 +175,7 @@ SmallVector<Array, 3> TokenInterpreter::valuesOf(ValueRange range) const {
   return llvm::map_to_vector<3>(range, [&](Value value) { return values.lookup(value); });
 }
 
-void TokenInterpreter::execute(std::vector<Step> &list) {
+void TokenInterpreter::execute(MutableArrayRef<Step> list) {
   for (Step &step : list) {
     if (step.isDone)
       continue;
@@ -190,10 +216,21 @@ Array TokenInterpreter::compute(const Step &step, ArrayRef<Array> in) {
         return in[0].view(row::shapeOf(op), static_cast<int64_t>(op.getOffset()), op.getStrides());
       })
       .Case([&](row::LoadOp op) { return load(op.getTensor()); })
-      .Case([&](row::StoreOp op) { return store(op, in[0]); })
-      .Case([&](row::LookupOp op) {
-        const HostTensor &table = inputs.tensors.find(op.getTensor().getName().getValue())->second;
-        return gather(Array::packedFrom(table), kind, {table.shape(), 0}, in[0], false);
+      .Case([&](row::StoreOp op) { return store(op, in[0], in.drop_front()); })
+      .Case([&](row::LookupOp op) { return lookUp(op, in); })
+      .Case([&](row::TokensOp) { return Elements{Element::of(inputs.tokens)}; })
+      .Case([&](row::GivenOp op) { return Elements{Element::of(inputs.has(op.getTensor()))}; })
+      .Case([&](row::HeightOp op) {
+        const HostTensor *table = inputOf(op.getTensor());
+        return Elements{Element::of(table ? table->shape().front() : 0)};
+      })
+      .Case<row::AcrossOp, row::RunningOp, row::BincountOp, row::CumcountOp>(
+          [&](Operation *op) { return crossings.at(op).resultOf(token); })
+      .Case([&](row::KthOp op) {
+        int64_t length = row::shapeOf(op.getInput()).back();
+        if (!op.getWeights())
+          return kth(in[0], kind, length, in[1], {});
+        return kth(in[0], kind, length, perturbation.moveShares(in[1].copy(), step.site), in[2]);
       })
       .Case([&](row::ConstantOp op) {
         Elements value = {elementOf(op.getValue())};
@@ -247,19 +284,63 @@ Array TokenInterpreter::compute(const Step &step, ArrayRef<Array> in) {
           [](Operation *) -> Array { bug("the interpreter met an op that it does not know"); });
 }
 
-Array TokenInterpreter::load(row::TensorAttr tensor) const {
-  const HostTensor &given = inputs.tensors.find(tensor.getName().getValue())->second;
-  return Array(tensor.getExtent() == row::Extent::PerToken ? given.rows(token, 1) : given);
+const HostTensor *TokenInterpreter::inputOf(row::TensorAttr tensor) const {
+  auto found = inputs.tensors.find(tensor.getName().getValue());
+  return found == inputs.tensors.end() ? nullptr : &found->second;
 }
 
-Array TokenInterpreter::store(row::StoreOp op, const Array &value) {
+Array TokenInterpreter::load(row::TensorAttr tensor) const {
+  const HostTensor *given = inputOf(tensor);
+  bool isPerToken = tensor.getExtent() == row::Extent::PerToken;
+  if (!given || (isPerToken && inputs.tokens == 0))
+    return Elements(tensor.getElementCount());
+  return Array(isPerToken ? given->rows(token, 1) : *given);
+}
+
+Array TokenInterpreter::lookUp(row::LookupOp op, ArrayRef<Array> ids) {
+  const HostTensor *table = inputOf(op.getTensor());
+  if (!table)
+    return Elements(row::sizeOf(op));
+  Elements found, scratch;
+  Array stored = Array::packedFrom(*table);
+  std::vector<int64_t> positions = positionsOf(op, table->shape(), ids);
+  int64_t run = row::sizeOf(op) / ids.front().size();
+  for (int64_t first = 0; first < std::ssize(positions); first += run)
+    if (positions[first] < 0)
+      found.insert(found.end(), run,
+                   Element::of(int64_t{kindOfValue(op) == Kind::Integer ? -1 : 0}));
+    else
+      llvm::append_range(found, std::span(stored.read(positions[first], run, scratch), run));
+  if (op.getTensor().isWritten())
+    result.reads.push_back({op.getTensor(), std::move(positions), {}});
+  return found;
+}
+
+Array TokenInterpreter::store(row::StoreOp op, const Array &value, ArrayRef<Array> ids) {
   row::TensorAttr tensor = op.getTensor();
-  result.exact[tensor] = value;
-  if (op->use_empty())
-    return {};
   const auto *given = evidence->stored.find(tensor);
-  return storedAs(tensor.getStorage(),
-                  (given == evidence->stored.end() ? value : given->second).copy());
+  Array readBack = value;
+  if (!inputs.has(tensor)) {
+    // It stores nothing.
+  } else if (op.getFills()) {
+    result.fills[tensor] = value;
+  } else if (!ids.empty()) {
+    result.writes.push_back({tensor, positionsOf(op, inputOf(tensor)->shape(), ids), value});
+  } else if (op.isWhole()) {
+    result.exact[tensor] = value;
+    readBack = given == evidence->stored.end() ? value : given->second;
+  } else {
+    Elements row = (result.exact.contains(tensor) ? result.exact[tensor] : load(tensor)).copy();
+    Elements part = value.copy(), scratch;
+    for (auto [position, element] : llvm::zip_equal(positionsOf(op, tensor.getShape(), {}), part)) {
+      row[position] = element;
+      if (given != evidence->stored.end())
+        element = *given->second.read(position, 1, scratch);
+    }
+    result.exact[tensor] = std::move(row);
+    readBack = std::move(part);
+  }
+  return op->use_empty() ? Array() : storedAs(tensor.getStorage(), readBack.copy());
 }
 
 Array TokenInterpreter::elementwise(row::MapOp op, SmallVector<Array, 3> operands,

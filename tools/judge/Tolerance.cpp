@@ -28,35 +28,44 @@ bool isStoredFormOf(row::Storage storage, Element got, Element want) {
 
 } // namespace
 
+Bound::Bound(row::Storage storage, std::span<const Element> exact)
+    : storage(storage), floats(isFloat(elementTypeOf(storage))) {
+  if (!floats)
+    return;
+  double largest = 0;
+  for (Element x : exact)
+    if (std::isfinite(x.real))
+      largest = std::max(largest, std::abs(x.real));
+  Rounding rounding = roundingOf(storage);
+  relative = 5e-5 + rounding.relative;
+  absolute = 2e-5 * largest + rounding.absolute;
+}
+
+bool Bound::admits(Element got, Element want, double spread) const {
+  if (storage == row::Storage::F8E8M0) // It has no sign.
+    want.real = std::abs(want.real);
+  return (floats && std::isfinite(want.real) &&
+          distance(got, want) <= relative * std::abs(want.real) + absolute + 2 * spread) ||
+         isStoredFormOf(storage, got, want);
+}
+
 std::optional<int64_t> firstMismatch(row::Storage storage, const Array &got, const Array &want,
                                      llvm::ArrayRef<Array> others) {
   Elements gotScratch, wantScratch, scratch;
   std::span<const Element> gotten = got.all(gotScratch), wanted = want.all(wantScratch);
-  bool floats = isFloat(elementTypeOf(storage));
-  Rounding rounding = roundingOf(storage);
-  double largest = 0;
-  for (Element x : wanted)
-    if (floats && std::isfinite(x.real))
-      largest = std::max(largest, std::abs(x.real));
-
-  auto isClose = [&](Element x, Element exact, double spread) {
-    return floats && std::isfinite(exact.real) &&
-           std::abs(x.real - exact.real) <= (5e-5 + rounding.relative) * std::abs(exact.real) +
-                                                2e-5 * largest + rounding.absolute + 2 * spread;
-  };
+  Bound bound(storage, wanted);
   for (int64_t i = 0; i < got.size(); ++i) {
     Element x = gotten[i], exact = wanted[i];
-    if (isClose(x, exact, 0) || isStoredFormOf(storage, x, exact))
+    if (bound.admits(x, exact))
       continue;
     double spread = 0;
     bool isAmongOthers = false;
     for (const Array &run : others) {
       Element other = *run.read(i, 1, scratch);
-      isAmongOthers |= isStoredFormOf(storage, x, other) || isClose(x, other, 0);
-      if (floats)
-        spread = std::fmax(spread, std::abs(other.real - exact.real));
+      isAmongOthers |= bound.admits(x, other);
+      spread = std::fmax(spread, bound.distance(other, exact));
     }
-    if (!isAmongOthers && !isClose(x, exact, spread))
+    if (!isAmongOthers && !bound.admits(x, exact, spread))
       return i;
   }
   return std::nullopt;

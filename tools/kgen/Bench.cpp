@@ -1,4 +1,5 @@
 // kgen bench: times kernels, beside the least time that the device allows.
+#include "compiler/Describe.h"
 #include "tools/kgen/Commands.h"
 #include "tools/kgen/Json.h"
 #include "tools/kgen/Session.h"
@@ -23,26 +24,27 @@ std::string countColumns(const auto &instructions, const auto &messages, const a
   return fmt::format(" {:>13} {:>11} {:>12}", instructions, messages, dramBytes);
 }
 
-void benchKernel(const Session &session, row::KernelOp kernel, const TargetDevice &device,
+void benchKernel(const Session &session, const Instance &instance, const TargetDevice &device,
                  const BenchOptions &options, llvm::json::Array &results) {
   Target target = device.info().target;
-  CompiledKernel compiled = session.compile(kernel, target);
+  CompiledKernel compiled = session.compile(instance.built, target);
+  CompiledKernel least = describeKernel(instance.fixed, "");
   Executor executor(compiled, device, session.forcedVariant());
   bool estimated = device.info().estimatesTimes;
   if (!options.json)
     fmt::print("{} on {} {}, {}\n{:>10} {:>13} {:>12} {:>8} {:>9}{}  schedule\n",
-               signatureOf(kernel), nameOf(target), executor.variant().name, describe(device),
+               signatureOf(instance), nameOf(target), executor.variant().name, describe(device),
                "tokens", timeHeading(device), "floor (us)", "/ floor", "GB/s",
                estimated ? countColumns("instructions", "messages", "DRAM bytes") : "");
   std::vector<int64_t> counts = options.timing.counts();
-  TimingInputs inputs(kernel, counts);
+  TimingInputs inputs(instance, counts);
   for (int64_t tokens : counts) {
     ExecutionCounts executed = estimated ? executor.count(inputs.of(tokens)) : ExecutionCounts();
     double time = estimated
                       ? executed.estimatedMicroseconds
                       : executor.microseconds(inputs.of(tokens), {}, options.timing.seconds());
-    double floor = device.floorMicroseconds(compiled, tokens);
-    int64_t bytes = compiled.leastBytesPerToken * tokens + compiled.leastSharedBytes;
+    double floor = device.floorMicroseconds(least, tokens);
+    int64_t bytes = least.leastBytesPerToken * tokens + least.leastSharedBytes;
     const std::string &schedule = executor.variant().plans[*executor.lastPlan()].schedule;
     llvm::json::Object result{
         {"kernel", compiled.name},
@@ -59,6 +61,11 @@ void benchKernel(const Session &session, row::KernelOp kernel, const TargetDevic
         {"microseconds", time},
         {"floor_microseconds", floor},
     };
+    llvm::json::Object sizes;
+    for (const auto &[name, value] : instance.values)
+      sizes[name] = value;
+    if (!sizes.empty())
+      result["sizes"] = std::move(sizes);
     if (estimated) {
       result["instructions"] = executed.instructions;
       result["messages"] = executed.messages;
@@ -83,9 +90,9 @@ void bench(const BenchOptions &options) {
   for (Target target : targetsNamed(options.targets))
     devices.push_back(options.machine.open(target));
   llvm::json::Array results;
-  for (row::KernelOp kernel : session.kernels())
+  for (const Instance &instance : session.usualInstances(options.timing.sizing.values()))
     for (const TargetDevice &device : devices)
-      benchKernel(session, kernel, device, options, results);
+      benchKernel(session, instance, device, options, results);
   if (options.json)
     printJson(std::move(results));
 }

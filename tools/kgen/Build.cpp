@@ -61,8 +61,8 @@ std::vector<std::string> stampedOptions(const Spec &spec, const BuildOptions &op
   };
   auto targetName = [](Target target) { return nameOf(target); };
   add("-t", llvm::join(llvm::map_to_vector(targetsNamed(options.targets), targetName), ","));
-  if (spec.kernels().size() != spec.kernelNames.size())
-    for (row::KernelOp kernel : spec.kernels())
+  if (entryPointsOf(spec).size() != spec.kernelNames.size())
+    for (row::KernelOp kernel : entryPointsOf(spec))
       add("-k", kernel.getKernelName().str());
   std::map<std::string, std::string> defines;
   for (const Define &define : loadOptions(options.specs).defines)
@@ -89,7 +89,7 @@ void addNative(Library &library, const CompiledKernel &compiled, const Variant &
                const std::string &device) {
   try {
     library.natives.push_back(
-        {compiled.symbol, variant.name, device, compileNative(variant, device)});
+        {fileStemOf(compiled), variant.name, device, compileNative(variant, device)});
   } catch (const InputError &error) {
     if (variant.requirement == 0)
       throw;
@@ -106,10 +106,14 @@ Library buildLibrary(const Session &session, const Spec &spec, const BuildOption
   library.specHash = specHash(spec);
   library.torch = options.torch;
   library.options = stampedOptions(spec, options);
+  llvm::DenseSet<mlir::Location> remarked;
   for (row::KernelOp kernel : spec.kernels()) {
     CompiledKernel compiled = session.compile(kernel, compileOptions(session, kernel, options));
+    if (!compiled.member || compiled.member->number == 0)
+      remarked.clear();
     for (const Remark &remark : compiled.remarks)
-      fmt::print(stderr, "{}\n", spec.render(remark.location, "remark", remark.text));
+      if (remarked.insert(remark.location).second)
+        fmt::print(stderr, "{}\n", spec.render(remark.location, "remark", remark.text));
     for (const Variant &variant : compiled.variants)
       if (variant.target == Target::Xpu && findVendorTool("ocloc"))
         for (const std::string &device : options.nativeDevices)

@@ -1,4 +1,5 @@
 // kgen explain: how a kernel will run, and what the device's compiler made of it.
+#include "compiler/emit/Descriptor.h"
 #include "compiler/support/Error.h"
 #include "tools/kgen/Commands.h"
 #include "tools/kgen/Json.h"
@@ -57,9 +58,12 @@ std::string describeLoads(const EntryStatistics &entry) {
 void printLaunch(const Launch &launch, Target target, const Inspection &inspection) {
   llvm::SmallVector<std::string> grid;
   for (const GridPart &part : launch.grid)
-    grid.push_back(
-        (part.groupsPerTile == 1 ? "" : fmt::format("{} * ", part.groupsPerTile)) +
-        (part.tokensPerTile == 1 ? "T" : fmt::format("ceil(T / {})", part.tokensPerTile)));
+    grid.push_back(part.tokensPerTile == 0
+                       ? std::to_string(part.groupsPerTile)
+                       : (part.groupsPerTile == 1 ? "" : fmt::format("{} * ", part.groupsPerTile)) +
+                             (part.tokensPerTile == 1
+                                  ? "T"
+                                  : fmt::format("ceil(T / {})", part.tokensPerTile)));
   fmt::print("      launch {}: {}\n        {} groups", launch.entry, launch.summary,
              fmt::join(grid, " + "));
   if (!isGpu(target))
@@ -81,8 +85,9 @@ void printPlan(const CompiledKernel &kernel, const Plan &plan, size_t index) {
              plan.launches.size(), plan.launches.size() == 1 ? "launch" : "launches");
   std::vector<std::string> needs;
   for (auto [tensor, bytes] : llvm::zip(kernel.tensors, plan.alignments))
-    if (tensor.role != row::Role::Weight && bytes > row::byteWidth(tensor.storage))
-      needs.push_back(fmt::format("{} to {}", tensor.name, bytes));
+    if (tensor.role != row::Role::Weight && needsAlignment(tensor, bytes))
+      needs.push_back(fmt::format("{} to {}{}", tensor.name, bytes,
+                                  tensor.isStrided ? " with a last stride of 1" : ""));
   if (!needs.empty())
     fmt::print("      needs alignment, in bytes: {}\n", fmt::join(needs, ", "));
   fmt::print("      moves {} bytes a token", plan.bytesPerToken);
@@ -96,6 +101,11 @@ void printKernel(const Spec &spec, row::KernelOp op, const CompiledKernel &kerne
   fmt::print("{}\n  at least {} bytes and {} multiply-adds a token, and {} bytes a call\n",
              signatureOf(op), kernel.leastBytesPerToken, kernel.multiplyAddsPerToken,
              kernel.leastSharedBytes);
+  if (kernel.member && !kernel.member->sizes.empty())
+    fmt::print("  bytes and operations are those at the upper end of each range\n");
+  if (kernel.member)
+    for (const std::string &message : llvm::make_second_range(kernel.member->checks))
+      fmt::print("  a call checks: {}\n", message);
   for (const Variant &variant : kernel.variants) {
     Inspection inspection = inspect(variant, options);
     fmt::print("\n  {}, variant {}{}\n", nameOf(variant.target), variant.name,

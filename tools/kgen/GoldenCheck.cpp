@@ -41,7 +41,7 @@ public:
     Session session(options, {});
     for (const Spec &spec : session.specs()) {
       llvm::append_range(known, spec.kernelNames);
-      for (row::KernelOp kernel : spec.kernels()) {
+      for (row::KernelOp kernel : entryPointsOf(spec)) {
         Entry entry{spec.files.front().path, {}};
         for (const Define &define : loadOptions(options).defines)
           if (kernel.getParameters().contains(define.name))
@@ -112,6 +112,10 @@ std::string describe(const Verdict &verdict, const TensorMap &outputs, const Ten
   if (verdict.passed() && !verdict.beyondF32.empty())
     notes.push_back(
         fmt::format("{} tokens are beyond f32's range or precision", verdict.beyondF32.size()));
+  if (!verdict.racing.empty())
+    notes.push_back(
+        fmt::format("{} tokens read what another token writes, so they were not checked",
+                    verdict.racing.size()));
   for (const std::string &name : llvm::make_first_range(outputs))
     if (!expected.contains(name))
       notes.push_back(fmt::format("{} is not in the file, so it was not checked", name));
@@ -127,11 +131,12 @@ void checkFile(const fs::path &path, const Catalogue &catalogue, const CheckOpti
     return;
   selection->includeFolders = options.specs.includeFolders;
   Session session(*selection, options.scheduling);
-  row::KernelOp kernel = session.kernels().front();
-  KernelInputs inputs = bindInputs(kernel, file, {.tokens = {}, .convertExactly = true});
+  Instance instance = instanceFor(session.specs().front(), session.kernels().front(), file, true);
+  row::KernelOp kernel = instance.fixed;
+  KernelInputs inputs = instance.bind(file, {.tokens = {}, .convertExactly = true});
   TensorMap expected = expectedOutputs(kernel, file);
   for (const std::string &target : options.targets) {
-    Runner runner(session, kernel, target, options.machine);
+    Runner runner(session, instance, target, options.machine);
     TensorMap outputs = runner.run(inputs);
     Verdict verdict = compare(kernel, inputs, outputs, expected, target, options.exact);
     std::string details = describe(verdict, outputs, expected);

@@ -20,6 +20,7 @@ struct RecordOptions {
   SpecOptions specs;
   ScheduleOptions scheduling;
   MachineOptions machine;
+  SizeOptions sizing;
   std::string target{interpreterName};
   std::string input;
   std::string output;
@@ -28,20 +29,28 @@ struct RecordOptions {
   bool edge = false;
 };
 
-KernelInputs inputsFor(row::KernelOp kernel, const RecordOptions &options) {
-  if (!options.input.empty())
-    return bindInputs(kernel, readSafetensors(options.input),
-                      {.tokens = options.tokens, .convertExactly = true});
-  return generateInputs(kernel, options.tokens.value_or(defaultTokens), options.seed,
-                        options.edge ? InputStyle::Edge : InputStyle::Random);
+std::pair<Instance, KernelInputs> callOf(const Session &session, const Spec &spec,
+                                         row::KernelOp kernel, const RecordOptions &options) {
+  if (!options.input.empty()) {
+    TensorFile file = readSafetensors(options.input);
+    Instance instance = instanceFor(spec, kernel, file, true);
+    return {instance, instance.bind(file, {.tokens = options.tokens, .convertExactly = true})};
+  }
+  std::vector<Instance> all = session.usualInstances(options.sizing.values());
+  const Instance &instance = *llvm::find_if(all, [&](Instance &each) {
+    return each.built.getKernelName() == kernel.getKernelName() &&
+           each.built->getParentOp() == kernel->getParentOp();
+  });
+  return {instance, instance.generate(options.tokens.value_or(defaultTokens), options.seed,
+                                      options.edge ? InputStyle::Edge : InputStyle::Random)};
 }
 
 std::string recordKernel(const Session &session, const Spec &spec, row::KernelOp kernel,
                          const RecordOptions &options) {
-  KernelInputs inputs = inputsFor(kernel, options);
-  Runner runner(session, kernel, options.target, options.machine);
+  auto [instance, inputs] = callOf(session, spec, kernel, options);
+  Runner runner(session, instance, options.target, options.machine);
   TensorMap outputs = runner.run(inputs);
-  if (Verdict verdict = judge(kernel, inputs, outputs); !verdict.passed())
+  if (Verdict verdict = judge(instance.fixed, inputs, outputs); !verdict.passed())
     throw InputError(
         fmt::format("{} on {} disagrees with the interpreter, so nothing is saved:\n{}",
                     kernel.getKernelName().str(), options.target, verdict.report()));
@@ -50,6 +59,7 @@ std::string recordKernel(const Session &session, const Spec &spec, row::KernelOp
   for (const Define &define : loadOptions(options.specs).defines)
     if (kernel.getParameters().contains(define.name))
       defines.push_back(define.name + "=" + define.value);
+  inputs.tensors.merge(instance.unshownParameters());
   return goldenFileBytes(
       {kernel.getKernelName().str(), defines, options.target, runner.variant(), specHash(spec)},
       inputs, outputs);
@@ -63,7 +73,7 @@ void record(const RecordOptions &options) {
   FileTransaction transaction;
   std::set<std::string> written;
   for (const Spec &spec : session.specs()) {
-    for (row::KernelOp kernel : spec.kernels()) {
+    for (row::KernelOp kernel : entryPointsOf(spec)) {
       std::string name = kernel.getKernelName().str();
       fs::path path = oneFile ? output : output / (name + ".safetensors");
       if (!written.insert(path).second)
@@ -94,6 +104,7 @@ void addGoldenRecordCommand(Command golden) {
   command.option("-i,--input", "FILE", options.input, "Take these inputs, and generate none");
   command.option("--tokens", "N", options.tokens, "How many tokens to generate (default: 16)")
       .between(1, mostTokens);
+  options.sizing.declare(command);
   command.option("--seed", "N", options.seed, "Seeds the inputs (default: 1)");
   command.flag("--edge", options.edge, "Generate edge cases: ties, extremes, NaN");
   options.machine.declare(command);

@@ -59,6 +59,20 @@ void SpecOptions::declare(Command command) {
   declareSelection(command);
 }
 
+void SizeOptions::declare(Command command) {
+  command.option("--size", "NAME=N", sizes, "Run at this value of a range").commaSeparated();
+}
+
+RangeValues SizeOptions::values() const {
+  RangeValues result;
+  for (llvm::StringRef item : sizes)
+    if (auto [name, number] = item.split('=');
+        number.trim().getAsInteger(10, result[name.trim().str()]))
+      throw UsageError(
+          fmt::format("--size takes NAME=NUMBER, such as H=4096, not '{}'", item.str()));
+  return result;
+}
+
 void ScheduleOptions::declare(Command command) {
   command.option("--tuning", "FILE", tuningFiles, "Use the schedules that 'kgen tune' chose");
   command.option("--schedule", "NAME", schedule, "Use one schedule at every token count");

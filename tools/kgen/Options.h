@@ -3,6 +3,7 @@
 
 #include "compiler/Artifact.h"
 #include "tools/execute/Executor.h"
+#include "tools/execute/Instance.h"
 #include "tools/kgen/CommandLine.h"
 
 namespace kgen {
@@ -31,6 +32,15 @@ struct SpecOptions {
   void declareSelection(Command command);
   /// The same, and the positional specs.
   void declare(Command command);
+};
+
+/// The sizes at which to run kernels that have ranges.
+struct SizeOptions {
+  std::vector<std::string> sizes;
+
+  void declare(Command command);
+  /// Throws a UsageError unless each is NAME=NUMBER.
+  RangeValues values() const;
 };
 
 /// What overrides the compiler's own choices.

@@ -23,7 +23,8 @@ TensorFile inputFile(row::KernelOp kernel, const RunCommandOptions &options) {
     return readSafetensors(options.input);
   std::vector<std::string> names;
   for (row::TensorAttr tensor : kernel.getDeclarations())
-    if (tensor.getRole() != row::Role::Out)
+    if (tensor.getRole() != row::Role::Out && tensor.getRole() != row::Role::Size &&
+        !tensor.isOptional())
       names.push_back(tensor.getName().str());
   if (!names.empty())
     throw UsageError(fmt::format("--input is required: {} reads {}", kernel.getKernelName().str(),
@@ -35,8 +36,10 @@ void run(const RunCommandOptions &options) {
   Session session(options.specs, options.scheduling, KernelChoice::One);
   session.refuseToReplaceSource(options.output);
   row::KernelOp kernel = session.kernels().front();
-  KernelInputs inputs = bindInputs(kernel, inputFile(kernel, options), {.tokens = options.tokens});
-  Runner runner(session, kernel, options.target, options.machine);
+  TensorFile file = inputFile(kernel, options);
+  Instance instance = instanceFor(session.specs().front(), kernel, file, false);
+  KernelInputs inputs = instance.bind(file, {.tokens = options.tokens});
+  Runner runner(session, instance, options.target, options.machine);
   writeSafetensors(options.output, runner.run(inputs));
 }
 

@@ -4,13 +4,13 @@
 
 namespace kgen {
 
-Runner::Runner(const Session &session, row::KernelOp kernel, const std::string &target,
+Runner::Runner(const Session &session, const Instance &instance, const std::string &target,
                const MachineOptions &machine)
-    : kernel(kernel) {
+    : kernel(instance.fixed) {
   if (target == interpreterName)
     return;
   TargetDevice device = machine.open(*targetNamed(target));
-  compiled = session.compile(kernel, device.info().target);
+  compiled = session.compile(instance.built, device.info().target);
   executor.emplace(compiled, device, session.forcedVariant());
 }
 

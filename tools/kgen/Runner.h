@@ -8,7 +8,7 @@ namespace kgen {
 class Runner {
 public:
   /// Throws an UnavailableError if the target cannot run here.
-  Runner(const Session &session, row::KernelOp kernel, const std::string &target,
+  Runner(const Session &session, const Instance &instance, const std::string &target,
          const MachineOptions &machine);
   Runner(const Runner &) = delete;
 

@@ -2,6 +2,7 @@
 
 #include "compiler/support/Error.h"
 #include "compiler/support/Files.h"
+#include "tools/execute/Family.h"
 #include "tools/kgen/Tuning.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -67,6 +68,37 @@ std::vector<row::KernelOp> Session::kernels() const {
   return all;
 }
 
+std::vector<Instance> Session::usualInstances(const RangeValues &given) const {
+  std::vector<Instance> instances;
+  std::set<std::string> known;
+  for (const Spec &spec : loaded) {
+    for (row::KernelOp kernel : entryPointsOf(spec)) {
+      Family family(spec, kernel);
+      size_t before = instances.size();
+      for (row::KernelOp each : family.cases)
+        if (std::optional<Instance> instance = usualInstance(spec, each, given))
+          instances.push_back(std::move(*instance));
+      std::vector<std::string> built;
+      for (const kgen_parameter &parameter : family.parameters()) {
+        built.push_back(fmt::format("{} = {}", parameter.name, parameter.built));
+        if (parameter.kind == KGEN_PARAMETER_INTEGER)
+          known.insert(parameter.name);
+      }
+      if (instances.size() == before)
+        throw InputError(
+            fmt::format("{} passes its requirements at no sizes that {}. It is built for {}",
+                        kernel.getKernelName().str(),
+                        given.empty() ? "were tried, so give some with --size" : "--size allows",
+                        fmt::join(built, ", ")));
+    }
+  }
+  for (const std::string &name : llvm::make_first_range(given))
+    if (!known.contains(name))
+      throw InputError(fmt::format(
+          "--size {}: no kernel has a range of that name. To fix a parameter, use -D", name));
+  return instances;
+}
+
 CompileOptions Session::compileOptions(row::KernelOp kernel,
                                        const std::vector<Target> &targets) const {
   CompileOptions options;
@@ -123,6 +155,11 @@ std::string specHash(const Spec &spec) {
   for (const SourceFile &file : spec.files)
     texts += file.text;
   return digest(texts);
+}
+
+std::string signatureOf(const Instance &instance) {
+  return signatureOf(instance.built) +
+         (instance.values.empty() ? "" : " at " + instance.describeValues());
 }
 
 std::string signatureOf(row::KernelOp kernel) {

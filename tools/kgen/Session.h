@@ -14,7 +14,11 @@ public:
           KernelChoice choice = KernelChoice::All);
 
   const std::vector<Spec> &specs() const { return loaded; }
+  /// Each case of each kernel.
   std::vector<row::KernelOp> kernels() const;
+  /// Each case at its usual sizes, but for the cases that a call with these values would not take.
+  /// Throws an InputError if the values fit no case of some kernel, or name no range.
+  std::vector<Instance> usualInstances(const RangeValues &given) const;
 
   /// What `--variant` names, or nothing. `compile` may give others, which that one needs.
   const std::string &forcedVariant() const { return scheduling.variant; }
@@ -48,6 +52,8 @@ std::string digest(llvm::StringRef bytes);
 std::string specHash(const Spec &spec);
 /// "inkling_gate(E=256, K=6)"
 std::string signatureOf(row::KernelOp kernel);
+/// "rmsnorm(H=1..16384) at H=4097"
+std::string signatureOf(const Instance &instance);
 
 /// Throws an InputError if writing `output` would destroy a spec or one of `inputs`.
 void refuseToReplaceInput(const std::filesystem::path &output,

@@ -18,6 +18,7 @@ void TimingOptions::declare(Command command) {
       .option("--milliseconds", "N", milliseconds,
               fmt::format("How long each measurement takes (default: {})", milliseconds))
       .between(1, 600'000);
+  sizing.declare(command);
 }
 
 std::vector<int64_t> TimingOptions::counts() const {
@@ -27,12 +28,15 @@ std::vector<int64_t> TimingOptions::counts() const {
   return result;
 }
 
-TimingInputs::TimingInputs(row::KernelOp kernel, llvm::ArrayRef<int64_t> counts) : kernel(kernel) {
+TimingInputs::TimingInputs(const Instance &instance, llvm::ArrayRef<int64_t> counts)
+    : kernel(instance.fixed) {
   // Drawing every value of a long call takes longer than timing it. This many tokens are still too
   // many for a branch predictor to learn.
   constexpr int64_t distinctTokens = 4099;
   int64_t most = *llvm::max_element(counts);
-  longest = cycleTokens(kernel, generateInputs(kernel, std::min(most, distinctTokens), 1), 0, most);
+  longest = cycleTokens(
+      kernel, instance.generate(writesTable(kernel) ? most : std::min(most, distinctTokens), 1), 0,
+      most);
 }
 
 KernelInputs TimingInputs::of(int64_t tokens) const {

@@ -3,12 +3,14 @@
 
 #include "tools/execute/Executor.h"
 #include "tools/kgen/CommandLine.h"
+#include "tools/kgen/Options.h"
 
 namespace kgen {
 
 struct TimingOptions {
   std::vector<std::string> tokens;
   int64_t milliseconds;
+  SizeOptions sizing = {};
 
   void declare(Command command);
   /// Throws a UsageError unless each is at least 1.
@@ -23,7 +25,7 @@ inline const char *timeHeading(const TargetDevice &device) {
 /// Random inputs for calls of several lengths, in the memory of the longest.
 class TimingInputs {
 public:
-  TimingInputs(row::KernelOp kernel, llvm::ArrayRef<int64_t> counts);
+  TimingInputs(const Instance &instance, llvm::ArrayRef<int64_t> counts);
   KernelInputs of(int64_t tokens) const;
 
 private:

@@ -31,8 +31,4 @@ TensorMap cycleTokens(row::KernelOp kernel, const TensorMap &tensors, int64_t fi
   return result;
 }
 
-bool dependsOnPosition(row::KernelOp kernel) {
-  return kernel.walk([](row::TokenOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
-}
-
 } // namespace kgen

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/tensors/Binding.h"
+#include "dialects/row/IR/TokenDependence.h"
 
 namespace kgen {
 
@@ -11,10 +12,7 @@ TensorMap cycleTokens(row::KernelOp kernel, const TensorMap &tensors, int64_t fi
 
 inline KernelInputs cycleTokens(row::KernelOp kernel, const KernelInputs &inputs, int64_t first,
                                 int64_t count) {
-  return {count, cycleTokens(kernel, inputs.tensors, first, count)};
+  return {count, cycleTokens(kernel, inputs.tensors, first, count), inputs.sizes, inputs.omitted};
 }
-
-/// Whether the kernel reads `row()`, so that moving a token may change its outputs.
-bool dependsOnPosition(row::KernelOp kernel);
 
 } // namespace kgen

@@ -65,13 +65,14 @@ struct Candidate {
 };
 
 /// Checks each schedule, and times it at each count.
-std::vector<Candidate> measure(row::KernelOp kernel, const TargetDevice &device,
+std::vector<Candidate> measure(const Instance &instance, const TargetDevice &device,
                                llvm::ArrayRef<int64_t> counts, const Clock &clock) {
+  row::KernelOp kernel = instance.built;
   Target target = device.info().target;
   std::vector<std::string> schedules = candidateSchedules(kernel, target);
   ProgressBar progress(schedules.size() * counts.size());
-  TimingInputs inputs(kernel, counts);
-  KernelInputs edgeInputs = generateInputs(kernel, judgedTokens, 1, InputStyle::Edge);
+  TimingInputs inputs(instance, counts);
+  KernelInputs edgeInputs = instance.generate(judgedTokens, 1, InputStyle::Edge);
   CompileOptions options;
   options.targets = {target};
   std::vector<Candidate> candidates;
@@ -81,7 +82,7 @@ std::vector<Candidate> measure(row::KernelOp kernel, const TargetDevice &device,
     Executor executor(compiled, device);
     options.variants = {executor.variant().name}; // The others would not run here.
     Verdict verdict =
-        judge(kernel, edgeInputs, executor.run(edgeInputs, {.plan = {}, .guard = true}));
+        judge(instance.fixed, edgeInputs, executor.run(edgeInputs, {.plan = {}, .guard = true}));
     if (!verdict.passed())
       bug(fmt::format("{}\nthe schedule {} of {} disagrees with the interpreter", verdict.report(),
                       schedule, compiled.name));
@@ -134,10 +135,10 @@ void tune(const TuneOptions &options) {
   std::string source = measures ? describe(device) : "the times given to --times";
 
   std::vector<TunedKernel> tuned;
-  for (row::KernelOp kernel : session.kernels()) {
-    std::vector<Candidate> candidates = measure(kernel, device, counts, clock);
-    fmt::print("{} on {}, best of {}\n", signatureOf(kernel), source, candidates.size());
-    tuned.push_back({kernel, choose(candidates, counts, device)});
+  for (const Instance &instance : session.usualInstances(options.timing.sizing.values())) {
+    std::vector<Candidate> candidates = measure(instance, device, counts, clock);
+    fmt::print("{} on {}, best of {}\n", signatureOf(instance), source, candidates.size());
+    tuned.push_back({instance.built, choose(candidates, counts, device)});
     flushOutput();
   }
   writeFile(path, tuningFileText(target, source, tuned));

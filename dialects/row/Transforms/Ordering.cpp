@@ -139,9 +139,9 @@ void orderOps(KernelOp kernel) {
   Depths depths = depthsIn(kernel);
   kernel.walk([&](RepeatOp repeat) { orderDepthFirst(repeat.getBody()->getTerminator(), depths); });
   auto stores = llvm::to_vector_of<Operation *>(kernel.getOps<StoreOp>());
-  llvm::stable_sort(stores, [&](Operation *a, Operation *b) {
-    return numberOf(cast<StoreOp>(a).getTensor(), kernel) <
-           numberOf(cast<StoreOp>(b).getTensor(), kernel);
+  auto keyOf = [&](Operation *op) { return numberOf(cast<StoreOp>(op).getTensor(), kernel); };
+  llvm::sort(stores, [&](Operation *a, Operation *b) {
+    return keyOf(a) != keyOf(b) ? keyOf(a) < keyOf(b) : a->isBeforeInBlock(b);
   });
   orderDepthFirst(stores, depths);
 }

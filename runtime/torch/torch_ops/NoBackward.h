@@ -10,6 +10,7 @@
 
 namespace kgen::torch_ops {
 inline namespace KGEN_ABI_NAMESPACE {
+inline namespace v2 {
 
 /// Holds one GradientOp for each kernel, under the kernel's name.
 inline constexpr char gradientNamespace[] = "kgen_gradient";
@@ -112,5 +113,6 @@ private:
   size_t argumentCount;
 };
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::torch_ops

@@ -1,7 +1,7 @@
 // Where a call runs: PyTorch's threads, or its current stream on a device.
 #pragma once
 
-#include "../kgen/kernel.h"
+#include "../kgen/family.h"
 
 #include <ATen/Parallel.h>
 #include <c10/core/DeviceGuard.h>
@@ -16,6 +16,7 @@ extern "C" int32_t torch_parallel_for(int64_t, int64_t, int64_t, void (*)(int64_
 
 namespace kgen::torch_ops {
 inline namespace KGEN_ABI_NAMESPACE {
+inline namespace v2 {
 
 inline void check(kgen_status status) {
   TORCH_CHECK(status == KGEN_OK, "kgen: ", kgen_last_error());
@@ -115,5 +116,6 @@ private:
   kgen_queue queue = {};
 };
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::torch_ops

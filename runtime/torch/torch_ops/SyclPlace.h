@@ -8,6 +8,7 @@
 
 namespace kgen::torch_ops {
 inline namespace KGEN_ABI_NAMESPACE {
+inline namespace v2 {
 
 class SyclPlace final : public Place {
 public:
@@ -48,5 +49,6 @@ private:
   SyclDevice &device;
 };
 
+} // namespace v2
 } // namespace KGEN_ABI_NAMESPACE
 } // namespace kgen::torch_ops

@@ -18,7 +18,7 @@ void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t l
     Value stores = b.both(mask, column.isValid);
     auto takeRound = [&](Value round, const Values &carried) {
       // A load cannot pass a store to the same memory, so all of them come first.
-      SmallVector<std::tuple<MemoryView, Value, Value>> rows;
+      std::vector<std::tuple<MemoryView, Value, Value>> rows;
       for (int64_t i = 0; i < together; ++i) {
         Value block = b.add(b.mul(b.resize(round, 64), together), i);
         MemoryView row = arguments.viewOf(tensor, i == 0 ? block : b.min(block, b.sub(blocks, 1)));
