@@ -77,7 +77,7 @@ void SymbolicEvaluator::countSteps(size_t count) {
 Operand SymbolicEvaluator::lookUp(Name name, const Scope &scope) const {
   if (auto found = scope.find(name.text); found != scope.end()) {
     const Binding &binding = found->second;
-    if (binding.role == Binding::Role::Output && !binding.operand.isValue())
+    if (binding.role == Binding::Role::Output && binding.operand.form == Operand::Form::None)
       fail(Problem::Output, name.at,
            fmt::format("the output '{}' is read before it is assigned", name.text),
            "to update a tensor in place, declare it inout");

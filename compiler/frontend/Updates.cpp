@@ -54,14 +54,13 @@ Operand broadcastTo(Emitter &emitter, const Operand &value, llvm::ArrayRef<Size>
   return emitter.broadcast(value, shape);
 }
 
-/// Gives the value as stored, or nothing if the part is empty.
+/// Gives the value as stored.
 Operand store(Emitter &emitter, row::TensorAttr tensor, const Picked &picked, const Part &part,
               const Operand &value, bool fills = false) {
   Shape shape = joined(picked.shape, part.kept);
   Operand whole =
       emitter.reshape(broadcastTo(emitter, value, joined(picked.shape, part.seen)), shape);
-  if (whole.size() == 0)
-    return {};
+
   if (tensor.getStorage() == row::Storage::F4E2M1) {
     emitter.expectEven(part.spans.back().start, "the start of this slice");
     emitter.expectEven(part.spans.back().length, "the length of this slice");
@@ -99,13 +98,13 @@ void storeSlice(Emitter &emitter, Binding &target, llvm::ArrayRef<Selector> sele
                 const Operand &value) {
   Part part(emitter, target.operand, target.shape, selectors);
   Operand stored = store(emitter, target.tensor, {}, part, value);
-  if (!stored.isValue())
-    return;
+
   for (llvm::ArrayRef<Span> earlier : target.parts) {
     Size areApart;
     for (auto [a, b] : llvm::zip(earlier, part.spans))
-      areApart = either(areApart, either(atLeast(b.start, a.start + a.length),
-                                         atLeast(a.start, b.start + b.length)));
+      areApart = either(areApart, either(either(atLeast(b.start, a.start + a.length),
+                                                atLeast(a.start, b.start + b.length)),
+                                         atLeast(0, a.length * b.length)));
     emitter.expect(
         areApart, Problem::Output,
         [&] {

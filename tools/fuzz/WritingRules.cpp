@@ -31,6 +31,8 @@ void updatePart(Draft &draft) {
   Term x = draft.declare("inout", draft.anyKind(), "T", draft.shape(draft.random.between(1, 3)));
   if (draft.random.percent(60))
     draft.bind(x);
+  if (draft.random.percent(10))
+    draft.statement(fmt::format("{}[:0] = {}", x.text, draft.literal(x.kind).text));
   Shape part;
   std::string place = fmt::format("{}[{}]", x.text, fmt::join(someOf(draft, x.shape, part), ", "));
   Term value = draft.partner(x.kind, part);

@@ -246,7 +246,8 @@ private:
     for (auto store : kernel.getOps<row::StoreOp>())
       if (store.getTensor() == tensor)
         for (int64_t position : positionsOf(store, tensor.getShape(), {}))
-          isAssigned[position] = true;
+          if (position >= 0)
+            isAssigned[position] = true;
     if (!llvm::is_contained(isAssigned, false))
       return;
     std::string name = tensor.getName().str();

@@ -209,6 +209,8 @@ std::vector<int64_t> positionsOf(mlir::Operation *op, llvm::ArrayRef<int64_t> sh
         longer.push_back(position < 0 ? -1 : position * whole + i);
     positions = std::move(longer);
   }
+  // An empty part has padding.
+  positions.resize(row::sizeOf(op->getResult(0)), -1);
   return positions;
 }
 

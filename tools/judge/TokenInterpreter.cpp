@@ -333,6 +333,8 @@ Array TokenInterpreter::store(row::StoreOp op, const Array &value, ArrayRef<Arra
     Elements row = (result.exact.contains(tensor) ? result.exact[tensor] : load(tensor)).copy();
     Elements part = value.copy(), scratch;
     for (auto [position, element] : llvm::zip_equal(positionsOf(op, tensor.getShape(), {}), part)) {
+      if (position < 0)
+        continue;
       row[position] = element;
       if (given != evidence->stored.end())
         element = *given->second.read(position, 1, scratch);
