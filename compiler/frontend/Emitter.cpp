@@ -211,14 +211,13 @@ Size Emitter::agree(const Size &a, const Size &b, llvm::function_ref<std::string
   return b.isConstant() ? b : a;
 }
 
-void Emitter::expectEven(const Size &size, std::string_view what) {
+Size Emitter::asEven(const Size &size, std::string_view what) {
   auto message = [&] {
     return fmt::format("{} is {}, but must be even: f4e2m1 has two values in a byte", what,
                        size.text());
   };
-  // A sketch learns from the check what the parameter must be a multiple of.
-  expect(sketch || size.divisor() % 2 == 0 ? equals(remainder(size, 2), 0) : 0, Problem::Range,
-         message, size.isConstant() ? "" : "write it as a product with an even number");
+  expect(equals(remainder(size, 2), 0), Problem::Range, message);
+  return quotient(size, 2) * 2;
 }
 
 Operand Emitter::ofSize(const Size &size, Kind kind) {

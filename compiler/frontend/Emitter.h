@@ -89,8 +89,8 @@ public:
   /// The one that stands for both, which must be equal.
   Size agree(const Size &a, const Size &b, llvm::function_ref<std::string()> message,
              std::string_view help = {}, std::optional<Position> place = {});
-  /// For what must fill whole bytes of two values.
-  void expectEven(const Size &size, std::string_view what);
+  /// For what must fill whole bytes of two values. The result has 2 as a factor.
+  Size asEven(const Size &size, std::string_view what);
   /// For a size that the checks keep from being negative.
   row::SizeAttr lengthOf(const Size &size) {
     return sizes.attributeOf(builder.getContext(), size, 0);

@@ -157,9 +157,11 @@ private:
     }
     emitter.at = declaration.name.at;
     emitter.checkLimits(shape);
-    if (type.type == row::Storage::F4E2M1)
-      emitter.expectEven(shape.empty() ? 1 : shape.back(),
-                         fmt::format("the last size of '{}'", name));
+    if (type.type == row::Storage::F4E2M1) {
+      Size even = emitter.asEven(shape.empty() ? 1 : shape.back(),
+                                 fmt::format("the last size of '{}'", name));
+      shape.back() = even;
+    }
     auto lengths = llvm::map_to_vector(shape, [&](const Size &size) -> mlir::Attribute {
       return emitter.sizes.attributeOf(builder.getContext(), size, 1);
     });

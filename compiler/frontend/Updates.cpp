@@ -9,10 +9,10 @@ namespace {
 
 /// What selectors that are not computed take of some axes.
 struct Part {
-  Part(Emitter &emitter, const Operand &whole, llvm::ArrayRef<Size> axes,
+  Part(Emitter &emitter, const Binding &target, llvm::ArrayRef<Size> axes,
        llvm::ArrayRef<Selector> selectors) {
     if (selectors.size() > axes.size())
-      failTooMany(selectors[axes.size()], whole);
+      failTooMany(selectors[axes.size()], target.operand);
     for (auto [axis, size] : llvm::enumerate(axes)) {
       const Selector *selector = axis < selectors.size() ? &selectors[axis] : nullptr;
       if (selector && (selector->addsAxis() || selector->isComputed()))
@@ -22,6 +22,9 @@ struct Part {
              selector->addsAxis() ? "leave it out"
                                   : "assign it whole, with where(arange(n) == i, new, old)");
       spans.push_back(selector ? spanOf(emitter, *selector, size) : Span{0, size});
+      if (target.tensor.getStorage() == row::Storage::F4E2M1 && axis + 1 == axes.size())
+        spans.back() = {emitter.asEven(spans.back().start, "the start of this slice"),
+                        emitter.asEven(spans.back().length, "the length of this slice")};
       kept.push_back(spans.back().length);
       if (!selector || selector->item.isSlice)
         seen.push_back(spans.back().length);
@@ -61,10 +64,6 @@ Operand store(Emitter &emitter, row::TensorAttr tensor, const Picked &picked, co
   Operand whole =
       emitter.reshape(broadcastTo(emitter, value, joined(picked.shape, part.seen)), shape);
 
-  if (tensor.getStorage() == row::Storage::F4E2M1) {
-    emitter.expectEven(part.spans.back().start, "the start of this slice");
-    emitter.expectEven(part.spans.back().length, "the length of this slice");
-  }
   llvm::SmallVector<mlir::Value> ids;
   for (const Operand &id : picked.ids)
     ids.push_back((ids.empty() ? padAll(emitter, id, Operand::ofInteger(-1)) : id).value);
@@ -96,7 +95,7 @@ Operand splice(Emitter &emitter, const Operand &old, const Operand &value,
 
 void storeSlice(Emitter &emitter, Binding &target, llvm::ArrayRef<Selector> selectors,
                 const Operand &value) {
-  Part part(emitter, target.operand, target.shape, selectors);
+  Part part(emitter, target, target.shape, selectors);
   Operand stored = store(emitter, target.tensor, {}, part, value);
 
   for (llvm::ArrayRef<Span> earlier : target.parts) {
@@ -123,7 +122,7 @@ void storeInTable(Emitter &emitter, Binding &target, llvm::ArrayRef<Selector> se
   table.isWritten = true;
   if (!selectors.front().item.isSlice) {
     Picked picked = pickFrom(emitter, table, selectors);
-    Part part(emitter, table, llvm::ArrayRef(table.axes).drop_front(picked.ids.size() - 1),
+    Part part(emitter, target, llvm::ArrayRef(table.axes).drop_front(picked.ids.size() - 1),
               selectors.drop_front(picked.ids.size()));
     store(emitter, target.tensor, picked, part, value);
     return;
@@ -135,8 +134,8 @@ void storeInTable(Emitter &emitter, Binding &target, llvm::ArrayRef<Selector> se
   if (std::exchange(target.isFilled, true))
     emitter.fail(Problem::Output, fmt::format("the table '{}' is filled twice", name),
                  "keep one of them");
-  store(emitter, target.tensor, {}, Part(emitter, table, table.axes, selectors.drop_front()), value,
-        true);
+  store(emitter, target.tensor, {}, Part(emitter, target, table.axes, selectors.drop_front()),
+        value, true);
 }
 
 } // namespace

@@ -46,7 +46,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
   }
   for (kgen::row::KernelOp kernel : spec.kernels()) {
-    if (!isCheap(kernel))
+    // The interpreter takes no range.
+    if (!isCheap(kernel) || llvm::any_of(kernel.getDeclarations(), [](kgen::row::TensorAttr each) {
+          return each.getRole() == kgen::row::Role::Size;
+        }))
       continue;
     kgen::KernelInputs inputs = kgen::generateInputs(kernel, 2, size, kgen::InputStyle::Edge);
     kgen::Verdict verdict = kgen::judge(kernel, inputs, kgen::interpret(kernel, inputs));

@@ -1,6 +1,5 @@
 #include "tools/fuzz/Generator.h"
 
-#include "compiler/frontend/Frontend.h"
 #include "compiler/support/Error.h"
 #include "tools/fuzz/Rules.h"
 
@@ -107,6 +106,16 @@ Settings Settings::of(std::string_view spec) {
   };
   return {field("seed=", 0), static_cast<int64_t>(field("tokens=", Settings().tokens)),
           static_cast<int64_t>(field("narrow=", 0)), field("schedules=", 0) != 0};
+}
+
+std::map<std::string, int64_t> sizesWrittenFor(const Spec &spec) {
+  std::map<std::string, int64_t> sizes;
+  for (mlir::NamedAttribute parameter : spec.kernels().front().getParameters())
+    if (llvm::StringRef name = parameter.getName(); name.consume_back("_AT"))
+      llvm::cast<mlir::StringAttr>(parameter.getValue())
+          .getValue()
+          .getAsInteger(10, sizes[name.str()]);
+  return sizes;
 }
 
 std::string generateSpec(uint64_t seed) {

@@ -1,6 +1,7 @@
 // Random valid specs that cover the whole language.
 #pragma once
 
+#include "compiler/frontend/Frontend.h"
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,5 +22,9 @@ struct Settings {
 
 /// One kernel, named `fuzz_SEED`. A build of kgen always gives a seed the same text.
 std::string generateSpec(uint64_t seed);
+
+/// A value that each range of the first kernel can have. The spec holds them as parameters
+/// RANGE_AT.
+std::map<std::string, int64_t> sizesWrittenFor(const Spec &spec);
 
 } // namespace kgen::fuzz

@@ -147,15 +147,10 @@ Result examine(Executor executor, const Case &tried) {
   return all;
 }
 
-/// Any case that passes the values in the fixed parameters named RANGE_AT.
+/// Any case that passes the sizes that the spec was written for.
 Instance chooseInstance(const Spec &spec, uint64_t seed) {
-  RangeValues given;
+  RangeValues given = sizesWrittenFor(spec);
   std::vector<row::KernelOp> cases = Family(spec, spec.kernels().front()).cases;
-  for (mlir::NamedAttribute parameter : cases.front().getParameters())
-    if (llvm::StringRef name = parameter.getName(); name.consume_back("_AT"))
-      llvm::cast<mlir::StringAttr>(parameter.getValue())
-          .getValue()
-          .getAsInteger(10, given[name.str()]);
   std::rotate(cases.begin(), cases.begin() + Random(seed, 2).below(std::ssize(cases)), cases.end());
   for (row::KernelOp each : cases)
     if (std::vector<Instance> found = edgeInstances(spec, each, 1, seed, INT64_MAX, given);

@@ -112,7 +112,8 @@ private:
     case Pattern::Huge:
       return std::copysign(1e4, x);
     case Pattern::Masked:
-      return x < 0 ? -INFINITY : x;
+      // That type would make 2^127 of it.
+      return x < 0 && type != ElementType::F8E8M0 ? -INFINITY : x;
     case Pattern::Tiny:
       return x * 0x1p-20;
     }

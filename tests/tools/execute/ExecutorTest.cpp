@@ -66,7 +66,7 @@ void checkExecutor(const Built &built, Executor &executor) {
   for (size_t plan = 0; plan < executor.variant().plans.size(); ++plan)
     for (int64_t offset : {0, 3}) {
       RunOptions options = {plan, offset, offset, true};
-      if (!executor.canRun(options)) {
+      if (!executor.canRun(inputs, options)) {
         CHECK_THROWS_AS(executor.run(inputs, options), InputError);
         continue;
       }

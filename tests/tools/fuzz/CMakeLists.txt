@@ -1,4 +1,4 @@
-kgen_doctest(fuzz_generator_test SOURCES GeneratorTest.cpp LINK kgen_fuzz)
+kgen_doctest(fuzz_generator_test SOURCES GeneratorTest.cpp LINK kgen_execute kgen_fuzz)
 
 file(GLOB regressions CONFIGURE_DEPENDS regressions/*.kgen)
 function(kgen_fuzz_test name target seeds)

@@ -1,5 +1,6 @@
 #include "tools/fuzz/Generator.h"
 #include "tests/compiler/Specs.h"
+#include "tools/execute/Family.h"
 #include "tools/fuzz/Shrinker.h"
 #include "tools/judge/Inputs.h"
 #include "tools/judge/Interpreter.h"
@@ -7,6 +8,16 @@
 
 using namespace kgen;
 using namespace kgen::testing;
+
+namespace {
+
+/// The spec's last case, which asks the least of the ranges, at the sizes that it was written for.
+Instance instanceOf(const Spec &spec) {
+  return edgeInstances(spec, spec.kernels().back(), 1, 0, INT64_MAX, fuzz::sizesWrittenFor(spec))
+      .at(0);
+}
+
+} // namespace
 
 TEST_CASE("generated specs are valid, and together use every op, function and storage") {
   std::set<std::string> seen;
@@ -31,16 +42,19 @@ TEST_CASE("generated specs are valid, and together use every op, function and st
   for (uint32_t index = 0; index <= row::getMaxEnumValForStorage(); ++index)
     wanted.push_back(stringifyStorage(static_cast<row::Storage>(index)).str());
   std::erase_if(wanted, [&](const std::string &name) { return seen.contains(name); });
-  CHECK(llvm::join(wanted, " ") == "row.best fma orderkey"); // Only later passes make these.
+  CHECK(llvm::join(wanted, " ") ==
+        "row.best row.scan fma orderkey"); // Only later passes make these.
 }
 
 TEST_CASE("the judge passes the interpreter's own outputs") {
   for (uint64_t seed = 0; seed < 150; ++seed) {
     Spec spec = load(fuzz::generateSpec(seed));
-    row::KernelOp kernel = spec.kernels().front();
+    Instance instance = instanceOf(spec);
+    row::KernelOp kernel = instance.fixed;
     KernelInputs inputs = generateInputs(kernel, 13, seed, InputStyle::Edge);
-    CHECK_MESSAGE(
-        judge(kernel, inputs, interpret(kernel, inputs)).report() == "0 faults, 0 near ties", seed);
+    Verdict verdict = judge(kernel, inputs, interpret(kernel, inputs));
+    CHECK_MESSAGE((verdict.passed() && verdict.nearTies.empty() && verdict.beyondF32.empty()),
+                  seed);
   }
 }
 
@@ -48,7 +62,8 @@ TEST_CASE("the judge finds one wrong element in a random spec's outputs") {
   int tried = 0, found = 0;
   for (uint64_t seed = 0; seed < 300; ++seed) {
     Spec spec = load(fuzz::generateSpec(seed));
-    row::KernelOp kernel = spec.kernels().front();
+    Instance instance = instanceOf(spec);
+    row::KernelOp kernel = instance.fixed;
     KernelInputs inputs = generateInputs(kernel, 1, seed);
     TensorMap outputs = interpret(kernel, inputs);
     for (HostTensor &output : llvm::make_second_range(outputs)) {
