@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-# In the order of kgen_type. NumPy lacks two of the float types, so those are held as their bits.
+# In the order of kgen_type. A float type that NumPy lacks is held as its bits.
 STORAGE = {
     "f32": "<f4",
     "f16": "<f2",
@@ -18,19 +18,56 @@ STORAGE = {
     "i8": "i1",
     "u8": "u1",
     "bool": "?",
+    "f8e5m2": "u1",
+    "f8e8m0": "u1",
+    "f4e2m1": "u1",  # Two values in each byte.
+    "i16": "<i2",
+    "u16": "<u2",
+    "u32": "<u4",
 }
-FLOATS = ("f32", "f16", "bf16", "f8e4m3")
-FILE_NAMES = {name: name.upper() for name in STORAGE} | {"f8e4m3": "F8_E4M3"}
+FLOATS = ("f32", "f16", "bf16", "f8e4m3", "f8e5m2", "f8e8m0", "f4e2m1")
+FILE_NAMES = {name: name.upper() for name in STORAGE} | {
+    "f8e4m3": "F8_E4M3",
+    "f8e5m2": "F8_E5M2",
+    "f8e8m0": "F8_E8M0",
+    "f4e2m1": "F4",
+}
 
 
-def _f8_values():
-    exponent, mantissa = np.divmod(np.arange(128), 8)
-    magnitudes = np.where(exponent, 8 + mantissa, 2 * mantissa) * 2.0 ** (exponent - 10)
-    magnitudes[127] = np.nan
+def _signed_values(bits, mantissa_bits, bias, specials):
+    exponent, mantissa = np.divmod(np.arange(2 ** (bits - 1)), 2**mantissa_bits)
+    significand = np.where(exponent, 2**mantissa_bits + mantissa, 2 * mantissa)
+    magnitudes = significand * 2.0 ** (exponent - bias - mantissa_bits)
+    magnitudes[len(magnitudes) - len(specials) :] = specials
     return np.concatenate([magnitudes, -magnitudes]).astype(np.float32)
 
 
-F8_VALUES = _f8_values()
+# What each bit pattern of a small float stands for.
+VALUES = {
+    "f8e4m3": _signed_values(8, 3, 7, [np.nan]),
+    "f8e5m2": _signed_values(8, 2, 15, [np.inf, np.nan, np.nan, np.nan]),
+    "f8e8m0": np.append(2.0 ** np.arange(-127, 128), np.nan).astype(np.float32),
+    "f4e2m1": _signed_values(4, 1, 1, []),
+}
+
+
+def _nearest_pattern(type, values):
+    signed = type != "f8e8m0"
+    patterns = len(VALUES[type]) // (1 + signed)
+    finite = VALUES[type][:patterns].astype(np.float64)
+    finite = finite[np.isfinite(finite)]
+    middles = (finite[:-1] + finite[1:]) / 2
+    below, above = (np.searchsorted(middles, abs(values), end) for end in ("left", "right"))
+    nearest = np.where(below % 2, above, below) if signed else above
+    return np.where(np.isnan(values), patterns - 1, nearest) + signed * patterns * np.signbit(values)
+
+
+def values_in_an_element(type):
+    return 2 if type == "f4e2m1" else 1
+
+
+def _with_last_axis_times(factor, shape):
+    return (*shape[:-1], *(int(size * factor) for size in shape[-1:]))
 
 
 @dataclass(frozen=True)
@@ -44,11 +81,10 @@ class Tensor:
         if type == "bf16":
             bits = values.astype(np.float32).view(np.uint32).astype(np.uint64)
             values = (bits + 0x7FFF + (bits >> np.uint64(16) & np.uint64(1))) >> np.uint64(16)
-        elif type == "f8e4m3":
-            middles = (F8_VALUES[:126].astype(np.float64) + F8_VALUES[1:127]) / 2
-            below, above = (np.searchsorted(middles, abs(values), end) for end in ("left", "right"))
-            nearest_even = np.where(below % 2, above, below)
-            values = np.where(np.isnan(values), 127, nearest_even) + 128 * np.signbit(values)
+        elif type in VALUES:
+            values = _nearest_pattern(type, values)
+        if type == "f4e2m1":
+            values = values[..., ::2] | values[..., 1::2] << 4
         with np.errstate(over="ignore"):
             return Tensor(type, np.array(values).astype(STORAGE[type]))
 
@@ -56,7 +92,10 @@ class Tensor:
     def values(self):
         if self.type == "bf16":
             return (self.raw.astype(np.uint32) << np.uint32(16)).view(np.float32)
-        return F8_VALUES[self.raw] if self.type == "f8e4m3" else self.raw
+        if self.type == "f4e2m1":
+            halves = np.stack([self.raw & 15, self.raw >> 4], axis=-1)
+            return VALUES[self.type][halves].reshape(_with_last_axis_times(2, self.raw.shape))
+        return VALUES[self.type][self.raw] if self.type in VALUES else self.raw
 
     def __getitem__(self, index):
         return Tensor(self.type, self.raw[index])
@@ -67,7 +106,7 @@ def differences(got, want):
     assert (got.type, got.raw.shape) == (want.type, want.raw.shape)
     unsigned = f"u{got.raw.itemsize}"
     differ = got.raw.view(unsigned) != want.raw.view(unsigned)
-    if got.type in FLOATS and differ.any():
+    if got.type in FLOATS and got.type != "f4e2m1" and differ.any():
         differ &= ~(np.isnan(got.values) & np.isnan(want.values))
     return np.argwhere(differ) if differ.any() else []
 
@@ -80,7 +119,7 @@ def write_tensors(path, tensors, metadata=None):
         start, end = end, end + tensor.raw.nbytes
         header[name] = {
             "dtype": FILE_NAMES[tensor.type],
-            "shape": tensor.raw.shape,
+            "shape": _with_last_axis_times(values_in_an_element(tensor.type), tensor.raw.shape),
             "data_offsets": [start, end],
         }
     text = json.dumps(header).encode()
@@ -101,6 +140,7 @@ def read_tensors(path):
     for name, entry in header.items():
         type = types[entry["dtype"]]
         first, end = (start + offset for offset in entry["data_offsets"])
-        raw = np.frombuffer(data[first:end], STORAGE[type]).reshape(entry["shape"])
+        shape = _with_last_axis_times(1 / values_in_an_element(type), entry["shape"])
+        raw = np.frombuffer(data[first:end], STORAGE[type]).reshape(shape)
         tensors[name] = Tensor(type, raw.copy())
     return tensors, metadata

@@ -5,7 +5,8 @@ import ctypes as c
 TARGETS = {"xpu": 1, "cpu": 2, "cuda": 3, "ref": 4}
 ROLES = ("in", "weight", "out", "inout")
 EXTENTS = ("scalar", "shared", "per_token", "table")
-ERROR_WORKSPACE, ERROR_WEIGHT, ERROR_UNAVAILABLE = 2, 3, 4
+PARAMETER_KINDS = ("integer", "boolean", "type", "float")
+ERROR_ARGUMENT, ERROR_WORKSPACE, ERROR_WEIGHT, ERROR_UNAVAILABLE = 1, 2, 3, 4
 
 
 def structure(**fields):
@@ -55,7 +56,28 @@ Kernel = structure(
     variants=c.POINTER(Variant),
     args_size=c.c_size_t,
     workspace_offset=c.c_size_t,
+    reported=c.c_void_p,  # Null in a family.
 )
+Parameter = structure(
+    name=c.c_char_p,
+    built=c.c_char_p,
+    kind=c.c_int,
+    offset=c.c_size_t,
+    least=c.c_int64,
+    most=c.c_int64,
+    shown_by=c.c_int32 * 3,
+)
+Marks = structure(is_strided=c.c_int32, is_optional=c.c_int32, lengths=c.c_void_p)
+Family = structure(
+    kernel=Kernel,
+    reported=c.c_void_p,
+    parameter_count=c.c_int32,
+    parameters=c.POINTER(Parameter),
+    layouts=c.POINTER(Marks),
+    case_count=c.c_int32,
+    cases=c.POINTER(c.c_void_p),
+)
+Shape = structure(name=c.c_char_p, type=c.c_int, rank=c.c_int32, shape=c.c_int64 * 4)
 Queue = structure(device=c.c_void_p, stream=c.c_void_p, threads=c.c_void_p, flags=c.c_uint32)
 
 
@@ -94,7 +116,8 @@ class Runtime:
         self.library = c.CDLL(str(path), c.RTLD_GLOBAL)
 
     def function(self, name, result=c.c_int):
-        function = self.library[f"kgen_{name}_abi1"]
+        for_families = getattr(self.library, f"kgen_{name}_v2_abi1", None)
+        function = for_families or self.library[f"kgen_{name}_abi1"]
         function.restype = result
         return function
 

@@ -15,60 +15,34 @@ FENCE_BYTES = 1024
 
 
 @dataclass(frozen=True)
-class Declaration:
-    name: str
-    role: str
-    type: str
-    extent: str
-    shape: tuple
-    offset: int
-
-    @property
-    def elements(self):
-        return int(np.prod(self.shape))
-
-    @property
-    def width(self):
-        return np.dtype(STORAGE[self.type]).itemsize
-
-    @property
-    def per_token(self):
-        return self.extent == "per_token"
-
-    @property
-    def written(self):
-        return self.role in ("out", "inout")
-
-
-def declarations(descriptor):
-    types = list(STORAGE)
-    return [
-        Declaration(
-            tensor.name.decode(),
-            abi.ROLES[tensor.role],
-            types[tensor.type],
-            abi.EXTENTS[tensor.extent],
-            tuple(tensor.shape[: tensor.rank]),
-            tensor.offset,
-        )
-        for tensor in descriptor.tensors[: descriptor.tensor_count]
-    ]
-
-
-@dataclass(frozen=True)
 class Layout:
     """In elements: what follows each row, and how far each tensor is from an aligned address."""
 
     padding: int = 0
     misalignment: int = 0
     round_rows_to: int = 1
+    transposed: bool = False  # For strided tensors: the first axis is the dense one.
 
-    def stride(self, tensor):
-        return -(-(tensor.elements + self.padding) // self.round_rows_to) * self.round_rows_to
+    def padded(self, length):
+        return -(-(length + self.padding) // self.round_rows_to) * self.round_rows_to
+
+    def strides(self, tensor, shape):
+        """`shape` starts with any token count or height."""
+        backward = tensor.strided and self.transposed
+        strides, step = [], 1
+        for axis in range(len(shape)) if backward else reversed(range(len(shape))):
+            if len(strides) == 1 if tensor.strided else tensor.per_token and axis == 0:
+                step = self.padded(step)
+            strides.append(step)
+            step *= max(shape[axis], 1)
+        return strides if backward else strides[::-1]
 
     def suits(self, plan, tensors):
         def aligned(tensor, alignment):
-            steps = [self.misalignment, self.stride(tensor) if tensor.per_token else 0]
+            leading = (2,) if tensor.extent in ("per_token", "table") else ()
+            strides = self.strides(tensor, leading + tensor.shape)
+            steps = [self.misalignment, *(strides[:-1] if tensor.strided else [])]
+            steps += strides[:1] if tensor.per_token and not tensor.strided else []
             return all(step * tensor.width % max(alignment, 1) == 0 for step in steps)
 
         return not plan.alignments or all(
@@ -126,7 +100,7 @@ class Kernel:
         result = {}
         for tensor in self.tensors:
             if tensor.role != "out":
-                shape = (tokens, *tensor.shape) if tensor.per_token else tensor.shape
+                shape = (tokens,) * tensor.per_token + tensor.shape_in_values
                 value = values.pop(tensor.name, 0)
                 if tensor.extent == "table":  # The value gives the height.
                     shape = (len(value), *shape)
@@ -140,12 +114,13 @@ class Kernel:
             call.launch()
             return call.outputs()
 
-    def values(self, tokens, **values):
+    def values(self, tokens, without=(), **values):
         """The outputs as NumPy arrays, for inputs as `inputs` takes them. Every plan runs."""
         inputs = self.inputs(tokens, **values)
-        outputs = self.run(inputs, tokens)
+        outputs = self.run(inputs, tokens, without=without)
         for plan in self.plans if len(self.plans) > 1 else []:
-            forced = self.run(inputs, tokens, plan=plan, layout=self.layout_for(plan))
+            layout = self.layout_for(plan)
+            forced = self.run(inputs, tokens, plan=plan, layout=layout, without=without)
             assert_same_bits(forced, outputs, plan.schedule.decode())
         return {name: tensor.values for name, tensor in outputs.items()}
 
@@ -153,17 +128,19 @@ class Kernel:
 class Call(ExitStack):
     """An argument struct, and the memory that it points to."""
 
-    def __init__(self, kernel, inputs, tokens, layout=DENSE, plan=None, workspace_byte=POISON):
+    def __init__(self, kernel, inputs, tokens, layout=DENSE, plan=None, workspace_byte=POISON, without=()):
         super().__init__()
         self.kernel = kernel
         self.tokens = tokens
         self.layout = layout
         self.plan = plan
         self.buffers = {}
-        self.args = c.create_string_buffer(kernel.descriptor.args_size)
+        self.shapes = {}
+        self.args = c.create_string_buffer(kernel.library.case.args.raw, kernel.descriptor.args_size)
         self.store(0, "q", tokens)
         for index, tensor in enumerate(kernel.tensors):
-            self.bind(index, tensor, inputs.get(tensor.name))
+            if tensor.name not in without:
+                self.bind(index, tensor, inputs.get(tensor.name))
         self.workspace = self.allocate(self.workspace_size())
         self.workspace.inside(self.workspace.image)[:] = workspace_byte
         self.workspace.upload()
@@ -186,29 +163,30 @@ class Call(ExitStack):
     def rows(self, tensor, image):
         """The tensor's own elements within a copy of its buffer."""
         data = self.buffers[tensor.name].inside(image).view(STORAGE[tensor.type])
-        if not tensor.per_token:
-            return data
-        strides = (self.layout.stride(tensor) * tensor.width, tensor.width)
-        return np.lib.stride_tricks.as_strided(data, (self.tokens, tensor.elements), strides)
+        shape = self.shapes[tensor.name]
+        strides = [stride * tensor.width for stride in self.layout.strides(tensor, shape)]
+        return np.lib.stride_tricks.as_strided(data, shape, strides)
 
     def bind(self, index, tensor, value):
         if tensor.extent == "scalar":
             raw = value.values.astype(np.float32) if tensor.type in FLOATS else value.raw
-            self.store(tensor.offset, f"{raw.nbytes}s", raw.tobytes())
+            given = b"\1" * tensor.optional
+            self.store(tensor.offset, f"{raw.nbytes + len(given)}s", raw.tobytes() + given)
             return
-        stride = self.layout.stride(tensor)
-        if tensor.per_token:  # The last row has no padding after it.
-            elements = (self.tokens - 1) * stride + tensor.elements if self.tokens else 0
-        else:
-            elements = value.raw.size if value else tensor.elements
+        height = [len(value.raw)] if tensor.extent == "table" else []
+        shape = self.shapes[tensor.name] = (*height, *[self.tokens] * tensor.per_token, *tensor.shape)
+        strides = self.layout.strides(tensor, shape)
+        # No padding follows the last element.
+        elements = 1 + int(np.dot(np.subtract(shape, 1), strides)) if all(shape) else 0
         buffer = self.allocate(elements * tensor.width, self.layout.misalignment * tensor.width)
         self.buffers[tensor.name] = buffer
         self.set(tensor, value)
         self.store(tensor.offset, "Q", buffer.address)
         if tensor.role == "weight":
             self.pack(index, tensor, buffer)
-        elif tensor.extent != "shared":
-            self.store(tensor.offset + 8, "q", stride if tensor.per_token else len(value.raw))
+        else:
+            fields = height + (strides if tensor.strided else strides[: tensor.per_token])
+            self.store(tensor.offset + 8, f"{len(fields)}q", *fields)
 
     def set(self, tensor, value):
         buffer = self.buffers[tensor.name]
@@ -243,8 +221,7 @@ class Call(ExitStack):
         assert (image == POISON).all(), f"a fence of {name} was overwritten"
 
     def output(self, tensor, image):
-        shape = (self.tokens, *tensor.shape) if tensor.per_token else tensor.shape
-        return Tensor(tensor.type, self.rows(tensor, image).copy().reshape(shape))
+        return Tensor(tensor.type, self.rows(tensor, image).copy())
 
     def outputs(self):
         """Also checks that nothing else has changed."""

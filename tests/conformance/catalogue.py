@@ -1,7 +1,7 @@
 """The kernels that the suite builds: every shipped one, and other parameters for some."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +16,14 @@ class Build:
     narrow_limit: int | None = None
     prefix: str = ""
     native: str = ""  # The Intel GPUs for which it also holds machine code.
+    values: tuple = ()  # Those of its lists and ranges at which it is called.
 
     @property
     def name(self):
+        return self.library + "".join(f"@{name}-{value}" for name, value in self.values)
+
+    @property
+    def library(self):
         narrow = [f"narrow{self.narrow_limit}"] if self.narrow_limit else []
         words = [self.prefix, self.kernel, *self.defines, *narrow]
         return re.sub(r"\W", "", "_".join(filter(None, words)))
@@ -26,6 +31,9 @@ class Build:
     @property
     def selection(self):
         return ["-k", self.kernel, *(f"-D{define}" for define in self.defines)]
+
+    def at(self, **values):
+        return replace(self, values=tuple(values.items()))
 
 
 def kernels_in(folder):
@@ -38,7 +46,13 @@ def kernels_in(folder):
 
 
 def builds_in(folder):
-    return [Build(spec, kernel, prefix=f"s_{spec.stem}") for spec, kernel in kernels_in(folder)]
+    """A parameter `H_AT`, as kgen-fuzz writes it, gives the value of the range `H`."""
+    return [
+        Build(spec, kernel, prefix=f"s_{spec.stem}").at(
+            **dict(re.findall(r"(\w+)_AT = (\d+)", spec.read_text("utf-8-sig")))
+        )
+        for spec, kernel in kernels_in(folder)
+    ]
 
 
 SPEC_OF = {kernel: spec for spec, kernel in kernels_in(SPECS)}
@@ -47,6 +61,11 @@ SPEC_OF = {kernel: spec for spec, kernel in kernels_in(SPECS)}
 def shipped(kernel, narrow_limit=None, **parameters):
     defines = tuple(f"{name}={value}" for name, value in parameters.items())
     return Build(SPEC_OF[kernel], kernel, defines, narrow_limit)
+
+
+def serving(file, kernel=None, **parameters):
+    defines = tuple(f"{name}={value}" for name, value in parameters.items())
+    return Build(SPECS / "serving" / f"{file}.kgen", kernel or file, defines)
 
 
 def imported(model):
@@ -77,13 +96,43 @@ PRE = [shipped("telechat4_mhc_pre"), shipped("deepseek_v4_mhc_pre")]
 POST = [shipped("telechat4_mhc_post"), shipped("deepseek_v4_mhc_post")]
 POST_PRE = [shipped("telechat4_mhc_post_pre", H=2048), shipped("deepseek_v4_mhc_post_pre", H=7168)]
 
+RMS_NORM = serving("rms_norm", H="4096,1..16384", ACT="bf16,f32")
+CONV_UPDATE = serving("conv_update").at(D=1000)
+STORE_CACHE = serving("store_cache", D="1..512").at(HEADS=3, D=40, PAGE=4)
+MOE_ALIGN = serving("moe_align")
+TOP_K = serving("sampling", "top_k_renorm").at(V=5003)
+TOP_P = serving("sampling", "top_p_renorm").at(V=5008)
+MX_QUANT = serving("mx_quant").at(H=96)
+ANY_EXPERTS = shipped("topk_renorm", E="8..512")
+FAMILIES = [
+    RMS_NORM.at(H=2880, ACT="bf16"),
+    RMS_NORM.at(H=257, ACT="f32"),
+    ANY_EXPERTS.at(E=96),
+    ANY_EXPERTS.at(E=257),
+    CONV_UPDATE,
+    STORE_CACHE,
+    MOE_ALIGN,
+    TOP_K,
+    TOP_P,
+    MX_QUANT,
+]
+
 # These take only the tests that name them.
 PICKS = selecting("picks", "", "E=20 K=3", "E=160 K=8", "E=257 K=1", "E=384 K=16", "E=2048 K=5")
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
 IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
 NARROWED = local("rounding", "narrowed", "")
-BY_NAME = [*PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS, *NARROWED]
+SMALL_TYPES = local("rounding", "small_types", "")
+POWERS = local("rounding", "powers", "")
+OVER_TOKENS = local("tokens", "over_tokens", "")
+ROTATE_PART = local("tokens", "rotate_part", "")
+VOCABULARY = selecting("picks", "E=150000 K=5")
+WIDTHS = [RMS_NORM.at(H=width, ACT="bf16") for width in (1, 16, 1023, 1024, 1040, 4096, 16383, 16384)]
+BY_NAME = [
+    *PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS, *NARROWED, *SMALL_TYPES, *POWERS, *OVER_TOKENS,
+    *ROTATE_PART, *VOCABULARY, *WIDTHS,
+]
 
 # These are called at many token counts, in many layouts and with every plan.
 GENERAL = [
@@ -104,6 +153,7 @@ GENERAL = [
     shipped("telechat4_mhc_post_pre", H=1001),
     shipped("deepseek_v4_mhc_post_pre", H=1024, N=8, ACT="f16"),
     shipped("inkling_gate", narrow_limit=16),
+    *FAMILIES,
 ]
 CLUSTERED = [
     *local("clusters", "rescale", "", "H=16384 X=f16 W=f32", "X=f32"),

@@ -130,6 +130,13 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in ours or applies(item)]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    yield
+    if getattr(item, "awaits_verdict", False):
+        pytest.skip("saved for remote.py judge")
+
+
 def pytest_terminal_summary(terminalreporter, config):
     if config.suite.simulated:
         terminalreporter.line(f"xpu ran on the simulator's {config.option.simulate} device")
@@ -155,13 +162,13 @@ def kernel(request, build, variant):
 
 @pytest.fixture
 def judge(request, variant):
-    def now(kernel, style, outputs):
-        faults = judging.judge(kernel.library, style, outputs)
-        assert not faults, faults
+    def now(kernel, pick, outputs):
+        faults = judging.judge(kernel.library, pick, outputs)
+        assert not faults, f"{pick}: {faults}"
 
-    def later(kernel, style, outputs):
-        request.config.suite.archives.save(kernel.library, variant, style, outputs)
-        pytest.skip("saved for remote.py judge")
+    def later(kernel, pick, outputs):
+        request.config.suite.archives.save(kernel.library, variant, pick, outputs)
+        request.node.awaits_verdict = True
 
     return later if request.config.option.save else now
 

@@ -6,20 +6,20 @@ import zipfile
 from pathlib import Path
 
 from harness import kgen
-from samples import sample
+from samples import Pick
 from tensor_files import read_tensors, write_tensors
 
 ARCHIVE_BYTES = 12 << 20
 
 
-def judge(library, style, outputs):
+def judge(library, pick, outputs):
     """The faults in the outputs of a sample, or None."""
-    inputs = sample(library.tensors, style)
+    inputs = pick.inputs(library.tensors)
     after = {f"{name}.out" if name in inputs else name: value for name, value in outputs.items()}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "call.safetensors"
         write_tensors(path, inputs | after)
-        spec = [library.facts["spec"], *library.facts["selection"]]
+        spec = [library.facts["spec"], *library.selection]
         result = kgen("golden", "check", *spec, path, "-t", "f64", status=None)
     return result.stdout + result.stderr if result.returncode else None
 
@@ -32,23 +32,24 @@ class Archives:
         self.saved = set()
         self.number = 0
 
-    def save(self, library, variant, style, outputs):
+    def save(self, library, variant, pick, outputs):
         bits = hashlib.sha256(b"".join(value.raw.tobytes() for value in outputs.values())).digest()
-        if (library.name, style, bits) in self.saved:  # Another variant gave the same.
+        if (library.name, pick, bits) in self.saved:  # Another variant gave the same.
             return
         self.folder.mkdir(parents=True, exist_ok=True)
         archive = self.folder / f"outputs{self.number}.zip"
         mode = "a" if self.saved else "w"
-        self.saved.add((library.name, style, bits))
+        self.saved.add((library.name, pick, bits))
         with tempfile.NamedTemporaryFile() as file, zipfile.ZipFile(archive, mode) as zipped:
             write_tensors(file.name, outputs, {"state": library.facts["state"]})
-            zipped.write(file.name, f"{library.name}.{variant}.{style}", zipfile.ZIP_DEFLATED)
+            zipped.write(file.name, f"{library.name}.{variant}.{pick}", zipfile.ZIP_DEFLATED)
         self.number += archive.stat().st_size > ARCHIVE_BYTES
 
     def __iter__(self):
-        """Each call's library name, variant, style, outputs and the state of the library."""
+        """Each call's library name, variant, pick, outputs and the state of the library."""
         for archive in sorted(self.folder.glob("outputs*.zip")):
             with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(archive) as zipped:
                 for name in zipped.namelist():
                     outputs, metadata = read_tensors(zipped.extract(name, folder))
-                    yield *name.split("."), outputs, metadata["state"]
+                    library, variant, pick = name.split(".")
+                    yield library, variant, Pick.parse(pick), outputs, metadata["state"]

@@ -30,7 +30,7 @@ def prepare(options):
     if not builds:
         sys.exit("there is no kernel to build")
     workshop = Workshop(folder, options.target)
-    first, *rest = builds.values()
+    first, *rest = {build.library: build for build in builds.values()}.values()
     workshop.make(first)  # It also builds the runtime, which the others share.
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(workshop.make, rest))
@@ -42,13 +42,13 @@ def prepare(options):
 
 def judge_all(options):
     verdicts = []
-    for name, variant, style, outputs, state in Archives(options.results):
+    for name, variant, which, outputs, state in Archives(options.results):
         library = Library(options.folder.resolve(), name)
         if state != library.facts["state"]:
             print(f"note: {name} has been rebuilt since these outputs were saved")
-        verdicts.append(judge(library, style, outputs))
+        verdicts.append(judge(library, which, outputs))
         if verdicts[-1]:
-            print(f"{name}, {variant}, {style} inputs:\n{verdicts[-1]}")
+            print(f"{name}, {variant}, {which}:\n{verdicts[-1]}")
     print(f"{verdicts.count(None)} of {len(verdicts)} calls are right")
     sys.exit(1 if any(verdicts) or not verdicts else 0)
 

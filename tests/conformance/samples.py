@@ -1,5 +1,6 @@
 """Seeded inputs for any kernel. They are the same on every machine and NumPy version."""
 
+from dataclasses import astuple, dataclass
 from functools import cache
 
 import numpy as np
@@ -45,6 +46,8 @@ def draw(tensor, shape, style, random):
         return values / np.sqrt(shape[-1] if shape else 1)
     if not tensor.per_token:
         return values / 2 if tensor.elements > 3 else 1 + values / 4
+    if not tensor.elements:
+        return values
     rows = values.reshape(shape[0], -1) * 2.0 ** random.uniform(-2, 2, (shape[0], 1))
     if edge:
         make_edge_cases(rows, random)
@@ -57,7 +60,7 @@ def _sample(tensors, style):
     leading = {"per_token": (token_count(tensors),), "table": (TABLE_HEIGHT,)}
     return {
         tensor.name: Tensor.of(
-            tensor.type, draw(tensor, leading.get(tensor.extent, ()) + tensor.shape, style, random)
+            tensor.type, draw(tensor, leading.get(tensor.extent, ()) + tensor.shape_in_values, style, random)
         )
         for tensor in tensors
         if tensor.role != "out"
@@ -72,3 +75,31 @@ def select(tensors, values, tokens):
     """The given tokens of each value that has a token axis, and the other values whole."""
     per_token = {tensor.name for tensor in tensors if tensor.per_token}
     return {name: value[tokens] if name in per_token else value for name, value in values.items()}
+
+
+@dataclass(frozen=True)
+class Pick:
+    """`count` of a sample's tokens from `first` on, repeated as needed."""
+
+    style: str
+    count: int
+    first: int = 0
+    omits_optional: bool = False
+
+    def __str__(self):
+        return "-".join(map(str, astuple(self)))
+
+    @staticmethod
+    def parse(text):
+        style, count, first, omits_optional = text.split("-")
+        return Pick(style, int(count), int(first), omits_optional == "True")
+
+    def order(self, tensors):
+        return (np.arange(self.count) + self.first) % token_count(tensors)
+
+    def omitted(self, tensors):
+        return {tensor.name for tensor in tensors if tensor.optional and self.omits_optional}
+
+    def inputs(self, tensors):
+        picked = select(tensors, sample(tensors, self.style), self.order(tensors))
+        return {name: value for name, value in picked.items() if name not in self.omitted(tensors)}

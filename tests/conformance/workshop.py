@@ -4,13 +4,17 @@ import ctypes as c
 import hashlib
 import json
 import os
+import re
 from functools import cache
 
 import abi
-from calls import declarations
+from declarations import Case
 from harness import KGEN, kgen, run
 
 CXX = [os.environ.get("CXX", "c++"), "-std=c++17", "-O1", "-fPIC", "-shared"]
+
+
+ACROSS_TOKENS = re.compile(r"row\.(across|running|bincount|cumcount|tokens)\b")
 
 
 def digest(*paths):
@@ -46,7 +50,7 @@ class Workshop:
             stamp.write_text(state)
 
     def make(self, build):
-        record = self.folder / f"{build.name}.json"
+        record = self.folder / f"{build.library}.json"
         known = json.loads(record.read_text()) if record.exists() else {}
         spec = self.spec_of(build)
         row = kgen("build", spec, *build.selection, "-t", self.target, "--emit", "row").stdout
@@ -56,18 +60,19 @@ class Workshop:
 
         narrow = ["--narrow-limit", build.narrow_limit] if build.narrow_limit else []
         native = ["--native", build.native] if build.native and self.target == "xpu" else []
-        place = ["-t", self.target, "-o", self.vendored, "--name", f"k_{build.name}"]
+        place = ["-t", self.target, "-o", self.vendored, "--name", f"k_{build.library}"]
         kgen("build", spec, *build.selection, *narrow, *native, *place)
-        stem = f"k_{build.name}_{spec.stem}"
+        stem = f"k_{build.library}_{spec.stem}"
         sources = [self.vendored / f"{stem}{ending}" for ending in (".cpp", ".ref.cpp", ".a")]
-        self.link(build.name, [source for source in sources if source.exists()])
+        self.link(build.library, [source for source in sources if source.exists()])
         self.link("runtime", [self.vendored / "kgen_runtime.cpp"])
         known = {
             "state": state,
             "spec": str(spec),
             "selection": build.selection,
-            "descriptor": f"k_{build.name}_{build.kernel}_kernel",
+            "descriptor": f"k_{build.library}_{build.kernel}_kernel",
             "positional": "row.token" in row,
+            "across": bool(ACROSS_TOKENS.search(row)),
         }
         record.write_text(json.dumps(known))
 
@@ -77,14 +82,25 @@ class Library:
 
     def __init__(self, folder, name):
         self.name = name
-        self.facts = json.loads((folder / f"{name}.json").read_text())
+        stem, *values = name.split("@")
+        self.facts = json.loads((folder / f"{stem}.json").read_text())
         self.positional = self.facts["positional"]
         self.runtime = open_runtime(folder)
-        loaded = c.CDLL(str(folder / f"{name}.so"))
-        self.descriptor = abi.Kernel.in_dll(loaded, self.facts["descriptor"])
-        self.tensors = declarations(self.descriptor)
+        loaded = c.CDLL(str(folder / f"{stem}.so"))
+        descriptor = abi.Kernel.in_dll(loaded, self.facts["descriptor"])
+        self.case = Case(self.runtime, descriptor, dict(value.split("-") for value in values))
+        self.descriptor, self.tensors = self.case.descriptor, self.case.tensors
+        writes_shared = any(tensor.written and not tensor.per_token for tensor in self.tensors)
+        self.tokens_are_apart = not (writes_shared or self.facts["across"])
         variants = self.descriptor.variants[: self.descriptor.variant_count]
         self.variants = {variant.name.decode(): variant for variant in variants}
+
+    @property
+    def selection(self):
+        """The options that give kgen the same kernel, with every parameter fixed."""
+        values = self.case.values
+        kept = [each for each in self.facts["selection"] if each[2:].split("=")[0] not in values]
+        return kept + [f"-D{name}={value}" for name, value in values.items()]
 
 
 @cache

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import kgen
-from tensor_files import F8_VALUES, FLOATS, Tensor, differences, read_tensors, write_tensors
+from tensor_files import FLOATS, VALUES, Tensor, differences, read_tensors, write_tensors
 
 SPEC = Path(__file__).with_name("numerics.kgen")
 UNAVAILABLE = 3
@@ -82,7 +82,7 @@ def test_conversions_round_to_nearest_even(run):
             "as_bf16": Tensor.of("bf16", np.where(np.isnan(x), np.float32("nan"), x)),
             "as_f16": Tensor.of("f16", x),
             "as_f8": Tensor.of("f8e4m3", x),
-            "widened": Tensor.of("f32", np.concatenate([half, F8_VALUES[quarter]], 1)),
+            "widened": Tensor.of("f32", np.concatenate([half, VALUES["f8e4m3"][quarter]], 1)),
         }
     for name, want in wanted.items():
         assert not len(differences(got[name], want)), name
