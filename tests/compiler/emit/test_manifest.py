@@ -41,6 +41,16 @@ def manifest(folder):
     return json.loads((folder / "mixed.json").read_text())
 
 
+@pytest.fixture(scope="module")
+def family(tmp_path_factory):
+    """Its folder and its manifest."""
+    work = tmp_path_factory.mktemp("family")
+    marked = SPEC.replace("f32[?, 8]", "f32[?, 8] strided").replace(": i8", ": i8 optional")
+    (work / "mixed.kgen").write_text(marked.replace("N = 64", "N = [64, 128], A = 1..9"))
+    kgen("build", work / "mixed.kgen", "-t", "cpu,cuda", "-o", work / "out")
+    return work / "out", json.loads((work / "out" / "mixed.json").read_text())
+
+
 def closed(schema):
     """The schema, refusing any property that it does not describe."""
     if not isinstance(schema, dict):
@@ -51,9 +61,11 @@ def closed(schema):
     return result
 
 
-def test_the_schema_describes_every_property(manifest):
+def test_the_schema_describes_every_property(manifest, family):
     schema = json.loads((ROOT / "docs" / "manifest.schema.json").read_text())
     jsonschema.validate(manifest, closed(schema))
+    jsonschema.validate(family[1], closed(schema))
+    assert (manifest["version"], family[1]["version"]) == (1, 2)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({**manifest, "kernels": [{"name": "k"}]}, schema)
 
@@ -85,10 +97,14 @@ def test_the_embedded_code_is_that_of_the_files(folder, manifest):
             assert code.split(b"\n", 2)[2] + b"\0" in tables
 
 
-def test_its_offsets_are_the_c_compilers(folder, manifest):
+@pytest.mark.parametrize("of_family", [False, True])
+def test_its_offsets_are_the_c_compilers(folder, manifest, family, of_family):
+    if of_family:
+        folder, manifest = family
     kernel = manifest["kernels"][0]
     facts = [f"sizeof(mixed_args) == {kernel['args_size']}"]
-    facts += [f"offsetof(mixed_args, {t['field']}) == {t['offset']}" for t in kernel["tensors"]]
+    fields = kernel["tensors"] + (kernel["parameter_fields"] if of_family else [])
+    facts += [f"offsetof(mixed_args, {each['field']}) == {each['offset']}" for each in fields]
     facts += [f"sizeof(&{function}) != 0" for function in kernel["functions"]]
     source = folder.parent / "offsets.c"
     source.write_text(

@@ -33,14 +33,14 @@ TEST_CASE("each entry of the error index fails as it says, and its repair compil
   std::string page = readFile(KGEN_ROOT "/docs/errors.md");
   int examples = 0;
   for (llvm::StringRef entry : llvm::drop_begin(llvm::split(page, "\n### "))) {
-    llvm::StringRef diff = entry.split("```diff\n").second.split("```").first;
-    if (diff.empty())
-      continue;
-    ++examples;
-    checkMentions(complaintsOf(sideOf(diff, '+')), "[" + entry.split('\n').first.str() + "]");
-    CHECK(complaintsOf(sideOf(diff, '-')) == "");
+    for (llvm::StringRef rest : llvm::drop_begin(llvm::split(entry, "```diff\n"))) {
+      llvm::StringRef diff = rest.split("```").first;
+      ++examples;
+      checkMentions(complaintsOf(sideOf(diff, '+')), "[" + entry.split('\n').first.str() + "]");
+      CHECK(complaintsOf(sideOf(diff, '-')) == "");
+    }
   }
-  CHECK(examples == 24);
+  CHECK(examples == 31);
 }
 
 TEST_CASE("each habit that the docs list gets the spelling beside it") {
@@ -54,10 +54,10 @@ TEST_CASE("each habit that the docs list gets the spelling beside it") {
   }
 }
 
-TEST_CASE("the language page's example compiles") {
+TEST_CASE("the language page's examples compile") {
   std::string page = readFile(KGEN_ROOT "/docs/language.md");
-  CHECK(complaintsOf(llvm::StringRef(page).split("```kgen\n").second.split("```").first.str()) ==
-        "");
+  for (llvm::StringRef rest : llvm::drop_begin(llvm::split(page, "```kgen\n")))
+    CHECK(complaintsOf(rest.split("```").first.str()) == "");
 }
 
 TEST_CASE("a wrong statement gets a located message that names its cause") {
@@ -99,7 +99,10 @@ TEST_CASE("a wrong statement gets a located message that names its cause") {
       {"in z: f32[4, T]", "can only be the first axis"},
       {"in z: f32[N / 2]", "write '//'"},
       {"in z: f32[N - 8]", "at least 1, not 0"},
-      {"inout z: f32[4]", "needs T as its first axis"},
+      {"out z: f32[?]", "declare it inout"},
+      {"weight z: f32[4] strided", "cannot be strided or optional"},
+      {"in z: f32 strided", "no axis to be strided"},
+      {"in z: f4e2m1[T, 3]", "even"},
       {"weight z: f32[T, 4]", "constant shape"},
       {"repeat 2 { in z: f32 }", "cannot be declared here"},
       {"y = x * T", "row() is its index"},
@@ -131,10 +134,11 @@ TEST_CASE("a wrong statement gets a located message that names its cause") {
       {"y = x / 0.0", "[zero-divisor]"},
       {"y = x[4]", "out of range for an axis of size 4"},
       {"y = x[:5]", "out of range"},
-      {"y = x[2:2]", "is empty"},
+      {"y = x[3:2]", "[index]"},
+      {"y = max(x[2:2])", "[range]"},
       {"y = x[::2]", "cannot have a step"},
       {"y = x[0, 0, 0]", "too many indices"},
-      {"y = x[row(), 0]", "beside another index"},
+      {"y = x[:, row()]", "cannot follow a slice"},
       {"y = x[x > 0]", "where(mask"},
       {"y = exp(x, 2)", "too many arguments"},
       {"y = sum(x, 0, axis=1)", "given twice"},
@@ -142,7 +146,20 @@ TEST_CASE("a wrong statement gets a located message that names its cause") {
       {"repeat -1 { }", "cannot be negative"},
       {"n = 2\nrepeat 2 { n = n + 1 }\ny = x[:n]", "[not-constant]"},
       {"repeat 0 { z = x }\ny = z", "unknown name 'z'"},
-      {"in t: f32[?, 2]\ny = size(t, 0)", "not known until run time"},
+      {"in t: f32[?, 2]\ny = x[:size(t, 0)]", "[not-constant]"},
+      {"in t: f32[?]\nt[row()] = 1", "cannot assign"},
+      {"inout t: f32[?]\nt = 1", "cannot be assigned whole"},
+      {"inout t: f32[?]\nt[:] = 1\nt[:] = 2", "filled twice"},
+      {"inout t: f32[?]\nt[:] = sum(x)", "[output]"},
+      {"inout t: f32[?]\nrepeat 2 { t[row()] = 1 }", "inside a repeat"},
+      {"inout t: f32[?]\nrepeat 2 { z = t[row()] }\nt[:] = 1\ny = x", "[repeat]"},
+      {"inout t: f32[?, 2]\nt[row()] = x", "[shape-mismatch]"},
+      {"inout z: f32[T, 2]\nz[row()] = 1", "only a table"},
+      {"if row() > 0 { y = x }", "where(condition"},
+      {"y = given(x + 1)", "name of a declared tensor"},
+      {"y = kth(x, 0.5)", "weights=w"},
+      {"y = bincount(x, 4)", "takes integers"},
+      {"y = bincount(row(), 2000000)", "limit of 2^20"},
   };
   for (auto [lines, message] : cases) {
     INFO(std::string(lines));
@@ -176,4 +193,29 @@ TEST_CASE("a wrong file gets a message that names its cause") {
   checkMentions(errorIn("import \"lib\\a.kgen\"\n" + kernel), "backslash");
   checkMentions(errorIn("# caf\xe9\n" + kernel), "1:6: error: byte 0xe9 is not UTF-8");
   checkMentions(errorIn(std::string("\xff\xfek\0", 4)), "UTF-16");
+}
+
+TEST_CASE("a wrong list or range gets a message that names its cause") {
+  const std::tuple<const char *, const char *, const char *> cases[] = {
+      {"N = 9..8", "", "empty or negative"},
+      {"N = [4, f32]", "", "[kind-mismatch]"},
+      {"N = 1..8, M = 1..N", "", "cannot depend on a range"},
+      {"N = 1..8", "weight w: f32[N]", "a fixed value or a list"},
+      {"N = 1..8", "repeat N { }", "a fixed value or a list"},
+      {"N = 1..8", "if N > 4 { }", "a fixed value or a list"},
+      {"N = 1..8", "require N > 8, \"too few\"", "too few [requirement]"},
+      {"N = [4, 8]", "require N > 8, \"too few\"", "too few [requirement]"},
+      {"N = 1..2000000", "", "[limit]"},
+      {"N = 4, S = [i32, f32]", "in s: S", "one field cannot hold"},
+      {"N = [1, 2, 3], A = [1, 2, 3], B = [1, 2, 3], C = [1, 2, 3], D = [1, 2], E = [1, 2]", "",
+       "324 combinations"},
+  };
+  for (auto [parameters, line, message] : cases)
+    checkMentions(errorIn(std::string("kernel k(") + parameters +
+                          ") {\n in x: f32[T, N]\n out y: f32[T, N]\n" + line + "\n y = x\n}"),
+                  message);
+}
+
+TEST_CASE("only the side of an if that is taken is checked") {
+  CHECK(complaintsOf(inExample("if N > 8 { y = absent(x[99]) } else if N > 4 { y = x }")) == "");
 }

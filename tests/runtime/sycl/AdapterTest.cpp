@@ -152,3 +152,29 @@ TEST_CASE_FIXTURE(Fixture, "bad calls are refused") {
   args.y = nullptr;
   CHECK(device.run(&shift_kernel, &args, queue) == KGEN_ERROR_ARGUMENT);
 }
+
+TEST_CASE_FIXTURE(Fixture, "a family runs the case that fits, even with no tokens") {
+  REQUIRE_OK(device.load(&tally_kernel));
+  tally_args args;
+  tally_args_init(&args);
+  args.tokens = 2;
+  args.N = 3;
+  args.ids = upload<int32_t>({0, 1, 1, 3, 3, 3});
+  args.counts = upload(std::vector<int32_t>(4));
+  REQUIRE_OK(device.run(&tally_kernel, &args, queue));
+  CHECK(download(args.counts, 4) == std::vector{101, 102, 100, 103});
+
+  args.N = 2;
+  args.ids_strides[0] = 1;
+  args.ids_strides[1] = 4;
+  args.start_given = 1;
+  REQUIRE_OK(device.run(&tally_kernel, &args, queue));
+  CHECK(download(args.counts, 4) == std::vector{1, 1, 0, 2});
+
+  args.tokens = 0;
+  REQUIRE_OK(device.run(&tally_kernel, &args, queue));
+  CHECK(download(args.counts, 4) == std::vector{0, 0, 0, 0});
+
+  args.N = 65;
+  CHECK(device.run(&tally_kernel, &args, queue) == KGEN_ERROR_ARGUMENT);
+}
