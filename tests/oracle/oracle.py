@@ -67,6 +67,7 @@ def judge(kernel: Kernel, inputs: Tensors, outputs: Tensors) -> tuple[list[str],
         shape = inputs[name].shape if name in inputs else (tokens,) * tensor.per_token + tensor.shape
         if name not in outputs or outputs[name].shape != shape:
             return [f"{name}: missing, or not of shape {shape}"], 0
+    outputs = {name: outputs[name] for name in written}
     kernel.start_call(inputs, tokens, outputs)
     faults, excused, writes = [], 0, []
     for token in range(max(tokens, 1)):

@@ -33,7 +33,8 @@ def inputs_for(kernel, random):
             is_slot = shape == (TOKENS,)
             inputs[name] = random.permutation(10)[:TOKENS] - 1 if is_slot else random.integers(-1, 9, shape)
         else:
-            inputs[name] = random.normal(size=shape)
+            # A negative epsilon could make every output NaN.
+            inputs[name] = random.normal(size=shape) if shape else random.random()
             if tensor.role == "weight":
                 inputs[name] /= np.sqrt(shape[-1])
             if tensor.per_token:

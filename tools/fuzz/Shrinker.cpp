@@ -33,7 +33,8 @@ llvm::StringRef subjectOf(llvm::StringRef line) {
     return {};
   if (llvm::is_contained({"in", "out", "inout", "weight", "def"}, words[0]))
     return words[1];
-  return line.ltrim().drop_front(words[0].size()).starts_with(" = ") ? words[0] : "";
+  llvm::StringRef rest = line.ltrim().drop_front(words[0].size());
+  return rest.starts_with(" = ") || rest.starts_with("[") ? words[0] : "";
 }
 
 bool declaresOutput(llvm::StringRef line) { return line.ltrim().starts_with("out "); }

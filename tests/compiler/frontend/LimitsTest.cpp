@@ -59,8 +59,8 @@ TEST_CASE("a spec at a limit loads, and one just past it is refused by name") {
              [](int64_t n) { return kernelOf("y = sum(x" + times(n, "[None]") + ")"); });
   checkLimit(64, "limit of 64",
              [](int64_t n) { return kernelOf(fmt::format("y = sum(topk(full(99, x), {}))", n)); });
-  checkLimit(4096, "limit of 4096",
-             [](int64_t n) { return kernelOf(fmt::format("y = sum(topk(full({}, x), 2))", n)); });
+  checkLimit(1 << 20, "2^20",
+             [](int64_t n) { return kernelOf(fmt::format("y = sum(topk(arange({}), 2))", n)); });
   checkLimit(1 << 20, "2^20",
              [](int64_t n) { return kernelOf(fmt::format("y = sum(full({}, x))", n)); });
   checkLimit(1 << 20, "2^20",

@@ -19,11 +19,11 @@ bool suggests(const std::string &help) { return llvm::StringRef(help).contains("
 
 TEST_CASE("a function that we lack is not taken for a typo") {
   for (llvm::StringRef name : llvm::split(
-           "log2 log10 log1m logb logp exp2 exp10 expm1 sinh cosh tan atan atanh asin acos sinc "
+           "log10 log1m logb logp exp10 expm1 sinh cosh tan atan atanh asin acos sinc "
            "sinpi "
            "sign erfc erfcx erfi isqrt cbrt sqr selu gelu elu softmin softsign softmax1 sparsemax "
            "hardsigmoid dsigmoid nanmax nansum nanmean fmax fmin cummax cummin argmin isinf topp "
-           "mul sub add rand roll tile fill median mode roundf fmaximum f64 u32 i16 f8e5m2 bf8 "
+           "mul sub add rand roll tile fill median mode roundf fmaximum f64 u64 bf8 "
            "tf32",
            ' ')) {
     INFO(name.str());
@@ -33,8 +33,8 @@ TEST_CASE("a function that we lack is not taken for a typo") {
 
 TEST_CASE("a type that we lack gets no other type in its place") {
   for (llvm::StringRef name :
-       llvm::split("u32 u16 u64 i16 i4 f64 float64 double tf32 bf32 bf8 c64 c32 f8e5m2 f8e3m4 "
-                   "f8e4m3fnuz float8_e4m3fnuz torch.float64 np.uint32 ui32 hf16 f128 i128",
+       llvm::split("u64 i4 f64 float64 double tf32 bf32 bf8 c64 c32 f8e3m4 "
+                   "f8e4m3fnuz float8_e4m3fnuz torch.float64 np.uint64 ui32 hf16 f128 i128",
                    ' ')) {
     INFO(name.str());
     std::string help = helpFor("in z: " + name.str() + "[T]");

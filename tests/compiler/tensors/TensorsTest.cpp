@@ -80,11 +80,11 @@ TEST_CASE("a safetensors file gives back what was written, and stays as it is") 
 }
 
 TEST_CASE("misaligned tensors are realigned, and unknown types are set aside") {
-  TensorFile file = parseSafetensors(
-      fileOf("{" + entry("a", "F8_E5M2", "1", "0,1") + "," + entry("b", "F64", "1", "1,9") + "}",
-             9),
-      "file");
-  CHECK(file.unsupported.at("a") == "F8_E5M2");
+  TensorFile file = parseSafetensors(fileOf("{" + entry("a", "F8_E4M3FNUZ", "1", "0,1") + "," +
+                                                entry("b", "F64", "1", "1,9") + "}",
+                                            9),
+                                     "file");
+  CHECK(file.unsupported.at("a") == "F8_E4M3FNUZ");
   CHECK(reinterpret_cast<uintptr_t>(file.tensors.at("b").data()) % 8 == 0);
 }
 

@@ -161,6 +161,8 @@ TEST_CASE_FIXTURE(Fixture, "a family runs the case that fits, even with no token
   args.N = 3;
   args.ids = upload<int32_t>({0, 1, 1, 3, 3, 3});
   args.counts = upload(std::vector<int32_t>(4));
+  REQUIRE_OK(tally_workspace_size(KGEN_XPU, 2, &args.workspace_bytes));
+  args.workspace = allocate<char>(args.workspace_bytes);
   REQUIRE_OK(device.run(&tally_kernel, &args, queue));
   CHECK(download(args.counts, 4) == std::vector{101, 102, 100, 103});
 

@@ -191,7 +191,7 @@ TEST_CASE("the guard catches a kernel that writes where it may not") {
   checkCaught(y, -1, "outside 'y', at byte -4");
   checkCaught(y, 4, "outside 'y', at byte 16");
   checkCaught(y, 14, "outside 'y', at byte 56");
-  checkCaught(x, 5, "row 1 of its input 'x'");
+  checkCaught(x, 5, "its input 'x', near byte 20");
 }
 
 TEST_CASE("an input that is missing or misshapen is refused") {

@@ -43,7 +43,7 @@ TEST_CASE("generated specs are valid, and together use every op, function and st
     wanted.push_back(stringifyStorage(static_cast<row::Storage>(index)).str());
   std::erase_if(wanted, [&](const std::string &name) { return seen.contains(name); });
   CHECK(llvm::join(wanted, " ") ==
-        "row.best row.scan fma orderkey"); // Only later passes make these.
+        "row.scan row.best fma orderkey"); // Only later passes make these.
 }
 
 TEST_CASE("the judge passes the interpreter's own outputs") {

@@ -12,10 +12,8 @@ from tensor_files import Tensor, read_tensors, write_tensors
 
 X = np.float32([[0.5, -2.5, 1e-9, 8, 0], [127.6, -300, 0.25, 255.5, 3]]).astype(np.float64)
 FUNCTIONS = {
-    "exp2": np.exp2,
     "exp10": lambda x: 10**x,
     "expm1": np.expm1,
-    "log2": np.log2,
     "log10": np.log10,
     "ln": np.log,
     "tan": np.tan,
@@ -25,13 +23,11 @@ FUNCTIONS = {
     "sign": np.sign,
     "square": np.square,
     "reciprocal": np.reciprocal,
-    "ceil": np.ceil,
     "trunc": np.trunc,
     "rint": np.rint,
     "isnan": np.isnan,
     "isinf": np.isinf,
     "isfinite": np.isfinite,
-    "bool": lambda x: x != 0,
     "relu": lambda x: np.maximum(x, 0),
     "relu6": lambda x: np.clip(x, 0, 6),
     "gelu": np.vectorize(lambda x: x * math.erfc(-x / math.sqrt(2)) / 2),
@@ -46,8 +42,6 @@ FUNCTIONS = {
     "argmin": np.argmin,
     "len": len,
     "numel": np.size,
-    "i8": lambda x: np.trunc(np.clip(x, -128, 127)),
-    "u8": lambda x: np.trunc(np.clip(x, 0, 255)),
 }
 
 

@@ -77,8 +77,8 @@ def test_a_golden_file_of_one_width_also_checks_a_range():
 
 def test_test_tries_each_case():
     report = kgen("test", "head.kgen", "-t", "cpu", "--variant", "baseline", "-D", "ACT=f32").stdout
-    assert "head(H=8," in report
-    assert "head(H=2..100," in report
+    assert "head(ACT=f32, H=8," in report
+    assert "head(ACT=f32, H=2..100," in report
 
 
 def test_bench_and_tune_take_a_size():
@@ -93,7 +93,7 @@ def test_bench_and_tune_take_a_size():
 
 def test_explain_lists_cases_and_checks():
     text = kgen("explain", "head.kgen", *PINNED, "-t", "ref").stdout
-    assert "head(H=2..100, ACT=f32, KEEP=1..100)" in text
+    assert "head(ACT=f32, H=2..100, KEEP=1..100)" in text
     assert "a call checks: KEEP must fit in a row" in text
 
 

@@ -112,6 +112,7 @@ def test_stored_quotients_have_the_bits_of_f32_division(run):
         got = run("stored_quotients", x=Tensor("f32", x), by=Tensor("f32", by))
         quotient = x / by[:, None]
         wanted = {f"as_{type}": Tensor.of(type, quotient) for type in FLOATS}
+        wanted["as_f4e2m1"] = Tensor.of("f4e2m1", np.where(np.isnan(quotient), 6, quotient))
         wanted["as_i8"] = Tensor.of("i8", np.nan_to_num(np.clip(np.rint(quotient), -128, 127)))
         wanted["by_constant"] = Tensor("f32", x / np.float32(49))
     for name, want in wanted.items():

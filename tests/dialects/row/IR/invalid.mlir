@@ -174,7 +174,7 @@ row.kernel "k" attributes {doc = "", parameters = {}, tensor_docs = [""],
 
 // -----
 
-// expected-error @+1 {{writes "y", which is not per token}}
+// expected-error @+1 {{must store "y" exactly once}}
 row.kernel "k" attributes {doc = "", parameters = {}, tensor_docs = [""],
     tensors = [#row.tensor<out "y" f32 shared [4]>]} {
   %0 = row.token : tensor<i64>
