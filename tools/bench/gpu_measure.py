@@ -21,7 +21,7 @@ def _device_tensors(kernel: Kernel, tokens: int) -> Json:
     return tensors
 
 
-def _keeping_its_result(call: Callable[[], Any]) -> Work:
+def keeping_its_result(call: Callable[[], Any]) -> Work:
     """Outputs that are freed at once would share one buffer and stay in L2, unlike kgen's."""
     kept = [None]
 
@@ -67,7 +67,7 @@ class Trial:
         inputs = self._inputs(self.first | updated)
         outputs = peer.outputs(inputs, peer.bind(inputs, configuration)())
         check([*updated.values(), *outputs], self.outputs(self.kernel))
-        return [[_keeping_its_result(peer.bind(self._inputs(s), configuration))] for s in self.sets]
+        return [[keeping_its_result(peer.bind(self._inputs(s), configuration))] for s in self.sets]
 
 
 def _same_bits(ours: Json, theirs: Json) -> bool:

@@ -2,7 +2,7 @@
 
 import runpy
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,14 +34,14 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[-300:]}"
 
 
-def load(folder: Path) -> tuple[list[Peer], list[str]]:
+def load(folder: Path, kernels: Iterable[str] = CASES) -> tuple[list[Peer], list[str]]:
     """The `PEERS` of each Python file in the folder, and why any file could not give them."""
     sys.path.append(str(folder.resolve()))  # For the code that those files import.
     peers, failures = [], []
     for file in sorted(folder.glob("[!_]*.py")):
         try:
             found = runpy.run_path(str(file))["PEERS"]
-            if unknown := {peer.kernel for peer in found} - set(CASES):
+            if unknown := {peer.kernel for peer in found} - set(kernels):
                 raise ValueError(f"the benchmark has no kernel {min(unknown)}")
             peers += found
         except Exception as error:

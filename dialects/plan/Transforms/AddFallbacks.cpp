@@ -69,6 +69,9 @@ void addFallbacks(KernelOp kernel) {
   // A GEMM is a lot of code for a driver to build, so its first schedule serves every token count.
   if (kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted())
     addFallback(schedules.front(), schedules.back());
+  // A range is built several times over, and has a case of its own for odd lengths.
+  else if (llvm::any_of(tensors, [](row::TensorAttr each) { return bool(each.getLengths()); }))
+    addFallback(schedules.back(), schedules.back());
   else
     for (ScheduleOp schedule : schedules)
       addFallback(schedule, schedule);
