@@ -59,7 +59,9 @@ def _nearest_pattern(type, values):
     middles = (finite[:-1] + finite[1:]) / 2
     below, above = (np.searchsorted(middles, abs(values), end) for end in ("left", "right"))
     nearest = np.where(below % 2, above, below) if signed else above
-    return np.where(np.isnan(values), patterns - 1, nearest) + signed * patterns * np.signbit(values)
+    return np.where(np.isnan(values), patterns - 1, nearest) + signed * patterns * np.signbit(
+        values
+    )
 
 
 def values_in_an_element(type):

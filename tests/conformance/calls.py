@@ -128,7 +128,9 @@ class Kernel:
 class Call(ExitStack):
     """An argument struct, and the memory that it points to."""
 
-    def __init__(self, kernel, inputs, tokens, layout=DENSE, plan=None, workspace_byte=POISON, without=()):
+    def __init__(
+        self, kernel, inputs, tokens, layout=DENSE, plan=None, workspace_byte=POISON, without=()
+    ):
         super().__init__()
         self.kernel = kernel
         self.tokens = tokens
@@ -136,7 +138,9 @@ class Call(ExitStack):
         self.plan = plan
         self.buffers = {}
         self.shapes = {}
-        self.args = c.create_string_buffer(kernel.library.case.args.raw, kernel.descriptor.args_size)
+        self.args = c.create_string_buffer(
+            kernel.library.case.args.raw, kernel.descriptor.args_size
+        )
         self.store(0, "q", tokens)
         for index, tensor in enumerate(kernel.tensors):
             if tensor.name not in without:
@@ -174,7 +178,11 @@ class Call(ExitStack):
             self.store(tensor.offset, f"{raw.nbytes + len(given)}s", raw.tobytes() + given)
             return
         height = [len(value.raw)] if tensor.extent == "table" else []
-        shape = self.shapes[tensor.name] = (*height, *[self.tokens] * tensor.per_token, *tensor.shape)
+        shape = self.shapes[tensor.name] = (
+            *height,
+            *[self.tokens] * tensor.per_token,
+            *tensor.shape,
+        )
         strides = self.layout.strides(tensor, shape)
         # No padding follows the last element.
         elements = 1 + int(np.dot(np.subtract(shape, 1), strides)) if all(shape) else 0

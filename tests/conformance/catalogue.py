@@ -128,10 +128,21 @@ POWERS = local("rounding", "powers", "")
 OVER_TOKENS = local("tokens", "over_tokens", "")
 ROTATE_PART = local("tokens", "rotate_part", "")
 VOCABULARY = selecting("picks", "E=150000 K=5")
-WIDTHS = [RMS_NORM.at(H=width, ACT="bf16") for width in (1, 16, 1023, 1024, 1040, 4096, 16383, 16384)]
+WIDTHS = [
+    RMS_NORM.at(H=width, ACT="bf16") for width in (1, 16, 1023, 1024, 1040, 4096, 16383, 16384)
+]
 BY_NAME = [
-    *PICKS, *PICKS_IN_ROUNDS, *CHOSEN, *IN_GROUPS, *NARROWED, *SMALL_TYPES, *POWERS, *OVER_TOKENS,
-    *ROTATE_PART, *VOCABULARY, *WIDTHS,
+    *PICKS,
+    *PICKS_IN_ROUNDS,
+    *CHOSEN,
+    *IN_GROUPS,
+    *NARROWED,
+    *SMALL_TYPES,
+    *POWERS,
+    *OVER_TOKENS,
+    *ROTATE_PART,
+    *VOCABULARY,
+    *WIDTHS,
 ]
 
 # These are called at many token counts, in many layouts and with every plan.

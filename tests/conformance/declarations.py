@@ -54,7 +54,9 @@ def field_of(kind, text):
 
 def text_of(kind, field):
     (value,) = struct.unpack("d" if kind == "float" else "q", field)
-    return TYPES[value] if kind == "type" else str(bool(value) if kind == "boolean" else value).lower()
+    return (
+        TYPES[value] if kind == "type" else str(bool(value) if kind == "boolean" else value).lower()
+    )
 
 
 class Case:

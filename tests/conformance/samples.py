@@ -60,7 +60,8 @@ def _sample(tensors, style):
     leading = {"per_token": (token_count(tensors),), "table": (TABLE_HEIGHT,)}
     return {
         tensor.name: Tensor.of(
-            tensor.type, draw(tensor, leading.get(tensor.extent, ()) + tensor.shape_in_values, style, random)
+            tensor.type,
+            draw(tensor, leading.get(tensor.extent, ()) + tensor.shape_in_values, style, random),
         )
         for tensor in tensors
         if tensor.role != "out"

@@ -168,7 +168,8 @@ def feedback_of(kernel):
         for source in rows
         for result in rows
         if source.role != "out" and result.written and (source is result or result.role == "out")
-        if (source.type, source.shape, source.strided) == (result.type, result.shape, result.strided)
+        if (source.type, source.shape, source.strided)
+        == (result.type, result.shape, result.strided)
     )
     return max(pairs, key=lambda pair: pair[0].elements, default=None)
 

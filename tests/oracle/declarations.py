@@ -65,7 +65,9 @@ class Binder:
             return [self.types[name] if is_type else self.tensors[name].item()]
         if not (isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Is)):
             return [self.evaluate(node, scope)]
-        every = range(self.evaluate(node.left, scope), self.evaluate(node.comparators[0], scope) + 1)
+        every = range(
+            self.evaluate(node.left, scope), self.evaluate(node.comparators[0], scope) + 1
+        )
         likely = {length for tensor in self.tensors.values() for length in tensor.shape}
         return chain(sorted(length for length in likely if length in every), every)
 

@@ -19,7 +19,7 @@ TOKEN_AXIS = object()
 
 
 @dataclass
-class NeedsAllTokens(Exception):  # noqa: N818
+class NeedsAllTokens(Exception):
     function: str
     operand: np.ndarray
     bins: int = 0
@@ -141,7 +141,9 @@ class Kernel:
                 assert holds, why
             else:
                 statement: Any = ast.parse(item).body[0]
-                self.assign(statement.targets[0], self.evaluate(statement.value, scope), scope, in_kernel)
+                self.assign(
+                    statement.targets[0], self.evaluate(statement.value, scope), scope, in_kernel
+                )
         return None
 
     def assign(self, target: Any, value: Any, scope: Scope, in_kernel: bool) -> None:
@@ -165,7 +167,9 @@ class Kernel:
             fills = isinstance(index[0], slice)
             index = index if fills else (np.asarray(index[0]), *index[1:])
             positions = gather(np.arange(old.size).reshape(old.shape), index)
-            self.writes.append(Write(name, positions, np.broadcast_to(value, positions.shape), fills))
+            self.writes.append(
+                Write(name, positions, np.broadcast_to(value, positions.shape), fills)
+            )
             return
         exact, scope[name] = np.array(self.exact.get(name, old)), np.array(old)
         exact[index] = value
@@ -238,7 +242,9 @@ class Kernel:
             return node.args[0].id in self.given
         if isinstance(scope.get(name), str) and name not in self.blocks:
             name = scope[name]
-        return self.call(name, [of(a) for a in node.args], {k.arg: of(k.value) for k in node.keywords})
+        return self.call(
+            name, [of(a) for a in node.args], {k.arg: of(k.value) for k in node.keywords}
+        )
 
     def cross(self, name: str, operand: Any, bins: int = 0) -> Any:
         if self.crossings == len(self.crossed):
@@ -249,7 +255,11 @@ class Kernel:
     def call(self, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
         if (block := self.blocks.get(name)) and block.head.startswith("def"):
             formals = [a.id for a in expression(block.head[len("def") :]).args]
-            return self.execute(block.body, CONSTANTS | {"T": TOKEN_AXIS} | dict(zip(formals, args, strict=True)), in_kernel=False)
+            return self.execute(
+                block.body,
+                CONSTANTS | {"T": TOKEN_AXIS} | dict(zip(formals, args, strict=True)),
+                in_kernel=False,
+            )
         if name in ("row", "tokens"):
             return np.int64(self.token if name == "row" else self.tokens)
         if name in ("bincount", "cumcount"):

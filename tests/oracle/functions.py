@@ -74,7 +74,9 @@ def across(name: str, each: np.ndarray, bins: int = 0) -> Any:
     if name == "bincount":
         total = np.bincount(each[(each >= 0) & (each < bins)], minlength=bins)
     else:
-        least, most = {"f": (-np.inf, np.inf), "i": (-(2**63), 2**63 - 1)}.get(each.dtype.kind, (0, 1))
+        least, most = {"f": (-np.inf, np.inf), "i": (-(2**63), 2**63 - 1)}.get(
+            each.dtype.kind, (0, 1)
+        )
         total = getattr(np, name)(each, 0, initial={"sum": 0, "max": least, "min": most}[name])
     return [total] * (len(each) + 1)
 
@@ -118,7 +120,6 @@ FUNCTIONS: dict[str, Any] = {
     "silu": lambda x: x * np.exp(logsigmoid(x)),
     "clamp": lambda x, lo, hi: np.minimum(np.maximum(x, lo), hi),
     "full": lambda n, x: np.full(n, x),
-    
     "bits": lambda x: np.asarray(x, np.float32).view(np.uint32).astype(np.int64),
     "softmax": softmax,
     "take": take,
@@ -126,5 +127,3 @@ FUNCTIONS: dict[str, Any] = {
     "concat": lambda *parts, axis=0: np.concatenate([np.atleast_1d(p) for p in parts], axis),
     "size": lambda x, axis: np.shape(x)[axis],
 }
-
-

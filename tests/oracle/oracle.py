@@ -13,7 +13,15 @@ import numpy as np
 from evaluation import Kernel, Write
 from storage import Tensors, is_float, read_tensors, rounded
 
-MANTISSA_BITS = {"f32": 23, "f16": 10, "bf16": 7, "f8e4m3": 3, "f8e5m2": 2, "f8e8m0": 0, "f4e2m1": 1}
+MANTISSA_BITS = {
+    "f32": 23,
+    "f16": 10,
+    "bf16": 7,
+    "f8e4m3": 3,
+    "f8e5m2": 2,
+    "f8e8m0": 0,
+    "f4e2m1": 1,
+}
 SMALLEST = {"f16": 6e-8, "f8e4m3": 2.0**-10, "f8e5m2": 2.0**-17, "f4e2m1": 0.25}
 NUDGES = (1, -1, 2, 3)
 
@@ -41,10 +49,12 @@ def mismatch(got: np.ndarray, want: np.ndarray, dtype: str, others: Any = ()) ->
     return f"at {list(at)} got {np.atleast_1d(got)[at]:.9g}, want {np.atleast_1d(want)[at]:.9g}"
 
 
-def judge_table(name: str, dtype: str, before: np.ndarray, after: np.ndarray, writes: list[Write]) -> list[str]:
+def judge_table(
+    name: str, dtype: str, before: np.ndarray, after: np.ndarray, writes: list[Write]
+) -> list[str]:
     """Each element must hold a value that some token wrote, or else the fill, or else its own."""
     got = after.reshape(-1)
-    good = (got == before.reshape(-1)) | ((got != got) & (before != before).reshape(-1))  # noqa: PLR0124
+    good = (got == before.reshape(-1)) | ((got != got) & (before != before).reshape(-1))
     for fills in (True, False):
         chosen = [w for w in writes if w.name == name and w.fills == fills]
         for write in chosen:
@@ -59,12 +69,18 @@ def judge_table(name: str, dtype: str, before: np.ndarray, after: np.ndarray, wr
 def judge(kernel: Kernel, inputs: Tensors, outputs: Tensors) -> tuple[list[str], int]:
     """The faults in outputs, and how many tokens differ only where f32 cannot decide. No token may
     read an element of a table that another one writes."""
-    rows = [len(t) for n, t in (outputs | inputs).items() if n in kernel.tensors and kernel.tensors[n].per_token]
+    rows = [
+        len(t)
+        for n, t in (outputs | inputs).items()
+        if n in kernel.tensors and kernel.tensors[n].per_token
+    ]
     tokens = rows[0] if rows else 1
     written = [n for n in kernel.outputs if n in inputs or kernel.tensors[n].role == "out"]
     for name in written:
         tensor = kernel.tensors[name]
-        shape = inputs[name].shape if name in inputs else (tokens,) * tensor.per_token + tensor.shape
+        shape = (
+            inputs[name].shape if name in inputs else (tokens,) * tensor.per_token + tensor.shape
+        )
         if name not in outputs or outputs[name].shape != shape:
             return [f"{name}: missing, or not of shape {shape}"], 0
     outputs = {name: outputs[name] for name in written}
@@ -98,7 +114,9 @@ def judge(kernel: Kernel, inputs: Tensors, outputs: Tensors) -> tuple[list[str],
             faults += wrong
     for name in written:
         if kernel.tensors[name].leading == "?":
-            faults += judge_table(name, kernel.tensors[name].dtype, inputs[name], outputs[name], writes)
+            faults += judge_table(
+                name, kernel.tensors[name].dtype, inputs[name], outputs[name], writes
+            )
     if excused > 1 + tokens // 50:
         faults.append(f"{excused} of {tokens} tokens differ at near ties: too many to excuse")
     return faults, excused

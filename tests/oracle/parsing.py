@@ -53,5 +53,3 @@ def parse(path: Path) -> dict[str, Block]:
 def expression(text: str) -> Any:
     """A range `a..b` comes out as `a is b`, which no spec can say."""
     return ast.parse(text.strip().replace("..", " is "), mode="eval").body
-
-

@@ -55,7 +55,9 @@ def encoded(x: Any, dtype: str) -> np.ndarray:
 
 def decoded(raw: np.ndarray, dtype: str) -> np.ndarray:
     if dtype == "bf16":
-        return np.asarray(raw.astype(np.uint32) << np.uint32(16)).view(np.float32).astype(np.float64)
+        return (
+            np.asarray(raw.astype(np.uint32) << np.uint32(16)).view(np.float32).astype(np.float64)
+        )
     if dtype in SMALL_FLOATS:
         values = np.concatenate(SMALL_FLOATS[dtype])
         return np.asarray(np.concatenate([values, -values])[raw])
@@ -76,7 +78,9 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
     for name, entry in json.loads(blob[8 : 8 + size]).items():
         if name == "__metadata__":
             continue
-        dtype = types[name] = next(ours for ours, theirs in IN_FILES.items() if theirs == entry["dtype"])
+        dtype = types[name] = next(
+            ours for ours, theirs in IN_FILES.items() if theirs == entry["dtype"]
+        )
         begin, end = (8 + size + offset for offset in entry["data_offsets"])
         raw = np.frombuffer(blob[begin:end], STORAGE[dtype])
         if dtype == "f4e2m1":

@@ -31,7 +31,9 @@ def inputs_for(kernel, random):
             inputs[name] = random.random(shape) < 0.5
         elif not is_float(tensor.dtype):
             is_slot = shape == (TOKENS,)
-            inputs[name] = random.permutation(10)[:TOKENS] - 1 if is_slot else random.integers(-1, 9, shape)
+            inputs[name] = (
+                random.permutation(10)[:TOKENS] - 1 if is_slot else random.integers(-1, 9, shape)
+            )
         else:
             # A negative epsilon could make every output NaN.
             inputs[name] = random.normal(size=shape) if shape else random.random()
@@ -54,7 +56,9 @@ def run_on(target, folder, spec, name):
     inputs = inputs_for(kernel, np.random.default_rng(0))
     for each in opened:
         value = kernel.parameters[each]
-        inputs[each], types[each] = (np.zeros(2), value) if isinstance(value, str) else (value, "i64")
+        inputs[each], types[each] = (
+            (np.zeros(2), value) if isinstance(value, str) else (value, "i64")
+        )
     write_tensors(source, inputs, types)
     kgen("run", spec, "-k", name, "-t", target, "-i", source, "-o", result, "--tokens", TOKENS)
     return kernel, read_tensors(source)[0], *read_tensors(result)
@@ -62,7 +66,11 @@ def run_on(target, folder, spec, name):
 
 def evaluate(kernel, inputs):
     """Where tokens write one element, the last one wins, as in the interpreter."""
-    tables = {n: inputs[n].copy() for n in kernel.outputs if kernel.tensors[n].leading == "?" and n in inputs}
+    tables = {
+        n: inputs[n].copy()
+        for n in kernel.outputs
+        if kernel.tensors[n].leading == "?" and n in inputs
+    }
     kernel.start_call(inputs, TOKENS)
     rows, writes = [], []
     for token in range(TOKENS):
@@ -88,7 +96,9 @@ def check_interpreter(folder, spec, name):
         # Two f64 evaluations differ by so little that at most the last bit of an f32 can flip.
         tolerance = 2.0**-23 if types[output] == "f32" else 0
         where = f"{output} in\n{spec.read_text()}"
-        np.testing.assert_allclose(got, want, rtol=tolerance, atol=1e-13, err_msg=where, strict=True)
+        np.testing.assert_allclose(
+            got, want, rtol=tolerance, atol=1e-13, err_msg=where, strict=True
+        )
 
 
 @pytest.mark.parametrize(("spec", "name"), SHIPPED, ids=[name for _, name in SHIPPED])

@@ -125,7 +125,9 @@ def serving_row(kernel: str, tokens: int, peers: list[Peer]) -> list[str]:
             wanted = {str(at): each for at, each in enumerate(written_by(rivals[0], inputs))}
             gpu_peers.check(peer.outputs(inputs, peer.bind(inputs, configuration)()), wanted)
             names.append(peer.name)
-            rivals.append(partial(lambda bind, how, each: bind(each, how), peer.bind, configuration))
+            rivals.append(
+                partial(lambda bind, how, each: bind(each, how), peer.bind, configuration)
+            )
     ours, *theirs, copy = race(make_inputs, rivals)
     best = min(zip(theirs, names, strict=True), default=None)
     rival = f"{time_cell(best[0])}, {best[1]}" if best else ""

@@ -34,24 +34,30 @@ def pair_row(pair: Pair, scratch: Path) -> list[str]:
 
 
 def serving_rows(spec: str, sizes: str, tokens: list[int]) -> list[list[str]]:
-    calls = calls_of(KGEN, SPECS / "serving" / f"{spec}.kgen", tokens, *["--size", sizes] * bool(sizes))
+    calls = calls_of(
+        KGEN, SPECS / "serving" / f"{spec}.kgen", tokens, *["--size", sizes] * bool(sizes)
+    )
     rows = []
     for kernel in dict.fromkeys(call["kernel"] for call in calls):
         own = [call for call in calls if call["kernel"] == kernel][: len(tokens)]
         last = own[-1]
-        rows.append([
-            f"`{kernel}`",
-            sizes.replace(",", ", "),
-            ", ".join(map(str, tokens)),
-            ", ".join(time_cell(call["microseconds"]) for call in own),
-            f"{last['instructions'] / last['tokens']:.0f}",
-            f"{last['floor_microseconds'] / last['microseconds']:.2f}",
-        ])
+        rows.append(
+            [
+                f"`{kernel}`",
+                sizes.replace(",", ", "),
+                ", ".join(map(str, tokens)),
+                ", ".join(time_cell(call["microseconds"]) for call in own),
+                f"{last['instructions'] / last['tokens']:.0f}",
+                f"{last['floor_microseconds'] / last['microseconds']:.2f}",
+            ]
+        )
     return rows
 
 
 def main() -> None:
-    costs = [f"{cost}, T={count}" for cost in ("instructions", "estimated µs") for count in PAIR_TOKENS]
+    costs = [
+        f"{cost}, T={count}" for cost in ("instructions", "estimated µs") for count in PAIR_TOKENS
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         rows = [pair_row(pair, Path(scratch)) for pair in PAIRS]
     print(table(["kernel", "built with", "run at", "target", *costs], rows), flush=True)

@@ -103,7 +103,11 @@ def test_its_offsets_are_the_c_compilers(folder, manifest, family, of_family):
         folder, manifest = family
     kernel = manifest["kernels"][0]
     facts = [f"sizeof(mixed_args) == {kernel['args_size']}"]
-    fields = kernel["cases"][0]["tensors"] + kernel["parameter_fields"] if of_family else kernel["tensors"]
+    fields = (
+        kernel["cases"][0]["tensors"] + kernel["parameter_fields"]
+        if of_family
+        else kernel["tensors"]
+    )
     facts += [f"offsetof(mixed_args, {each['field']}) == {each['offset']}" for each in fields]
     facts += [f"sizeof(&{function}) != 0" for function in kernel["functions"]]
     source = folder.parent / "offsets.c"
