@@ -13,7 +13,7 @@ SHIPPED_SPECS = Path(__file__).resolve().parents[2] / "specs"
 
 @dataclass
 class Block:
-    """A `kernel`, `def`, `repeat`, `if` or `else`: its opening line, then statements and nested blocks."""
+    """A `kernel`, `def`, `repeat`, `if` or `else`: its first line, and all that it holds."""
 
     head: str
     body: list[str | Block] = field(default_factory=list)

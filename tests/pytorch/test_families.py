@@ -70,7 +70,7 @@ def test_tensors_that_fit_no_case_are_named(ops, x, gain, cause):
 
 
 def test_a_table_that_overlaps_itself_is_refused(ops):
-    with pytest.raises(RuntimeError, match="'cache'.*overlap"):
+    with pytest.raises(RuntimeError, match=r"'cache'.*overlap"):
         ops.append(torch.ones(1, 5), torch.tensor([0]), torch.zeros(5).expand(4, 5), 1)
 
 
