@@ -127,6 +127,7 @@ private:
 
   std::string describe(const kgen_family &family, const CompiledKernel &compiled) {
     std::vector<std::string> members;
+    members.reserve(family.case_count);
     for (int32_t number = 0; number < family.case_count; ++number)
       members.push_back(
           define("kgen_family", "member",

@@ -33,11 +33,14 @@ std::vector<Settings> combinationsOf(const KernelSource &source) {
          "--name");
   std::vector<Settings> all(1);
   for (const Parameter &parameter : kernel.parameters) {
+    size_t items = choicesOf(parameter, source.overrides).items.size();
     std::vector<Settings> longer;
-    for (Settings &settings : all)
-      for (size_t item = choicesOf(parameter, source.overrides).items.size(), each = 0; each < item;
-           ++each)
-        longer.emplace_back(each + 1 == item ? std::move(settings) : settings).push_back({each});
+    for (Settings &settings : all) {
+      for (size_t item = 0; item + 1 < items; ++item)
+        longer.emplace_back(settings).push_back({item});
+      // Moved, since a kernel may have thousands of parameters with one value.
+      longer.emplace_back(std::move(settings)).push_back({items - 1});
+    }
     all = std::move(longer);
   }
   return all;

@@ -58,6 +58,7 @@ struct Binder {
   /// name. Others are not evaluated, since they may be invalid for the parameters before them.
   std::vector<Item> evaluate(const Parameter &parameter, const Choices &choices) const {
     std::vector<Item> items;
+    items.reserve(choices.items.size());
     for (const Choices::Item &item : choices.items)
       items.push_back(evaluate(item, !choices.areOpen()));
     const Expression &usual = parameter.fallback.items.front().first;

@@ -30,7 +30,7 @@ Size knownIndex(Emitter &emitter, const Operand &index, const Size &size, const 
   return value;
 }
 
-const Operand &asIndex(const Operand &ids) {
+Operand asIndex(const Operand &ids) {
   if (ids.asValue().kind != Kind::Integer)
     fail(Problem::KindMismatch, ids.at,
          fmt::format("an index is an integer, not {}", ids.describe()),

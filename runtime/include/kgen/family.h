@@ -94,6 +94,7 @@ typedef struct kgen_family {
 
 /* NULL for a kernel that is neither a family nor a case. */
 static inline const kgen_family *kgen_family_of(const kgen_kernel *kernel) {
+  /* NOLINTNEXTLINE(modernize-use-nullptr,bugprone-casting-through-void): this is also C. */
   return kernel && !kernel->reported ? (const kgen_family *)(const void *)kernel : NULL;
 }
 
