@@ -164,24 +164,33 @@ private:
     size_t count;
   };
 
-  /// Any that pass the case's checks: the largest, or else some near a power of two below those.
-  kgen_status chooseParameters() {
-    const kgen_family *family = kgen_family_of(&kernel);
-    constexpr int tries = 10000;
-    uint64_t seed = 0;
-    for (int attempt = 0; family && attempt < tries; ++attempt) {
-      for (const kgen_parameter &parameter : items(family->parameters, family->parameter_count)) {
-        seed = seed * 6364136223846793005 + 1442695040888963407;
-        int64_t value =
-            attempt == 0 ? parameter.most
-                         : (parameter.most >> (seed >> 60)) - (seed >> 58 & 1) * (seed >> 50 & 15);
-        writeAt(args.get(), parameter.offset,
-                value < parameter.least || value > parameter.most ? parameter.least : value);
+  /// Gives one parameter a value with which the sizes pass more of the case's checks, if any does.
+  static bool passOneMoreCheck(Sizes &sizes) {
+    constexpr int64_t mostTries = 1 << 20;
+    const kgen_check *failed = sizes.firstFailed();
+    for (int32_t index = 0; index < sizes.family->parameter_count; ++index) {
+      const kgen_parameter &range = sizes.family->parameters[index];
+      int64_t before = sizes.parameter(index);
+      for (int64_t step = 0; step <= range.most - range.least && step < mostTries; ++step) {
+        sizes.setParameter(index, range.least + step);
+        if (const kgen_check *now = sizes.firstFailed(); !now || now > failed)
+          return true;
       }
-      if (Sizes(kernel, args.get()).fit())
-        break;
+      sizes.setParameter(index, before);
     }
-    return Sizes(kernel, args.get()).check();
+    return false;
+  }
+
+  kgen_status chooseParameters() {
+    Sizes sizes(kernel, nullptr);
+    int32_t count = sizes.family ? sizes.family->parameter_count : 0;
+    for (int32_t index = 0; index < count; ++index)
+      sizes.setParameter(index, sizes.family->parameters[index].most);
+    while (!sizes.fit() && passOneMoreCheck(sizes)) {
+    }
+    for (int32_t index = 0; index < count; ++index)
+      writeAt(args.get(), sizes.family->parameters[index].offset, sizes.parameter(index));
+    return sizes.check();
   }
 
   kgen_status allocate(size_t bytes, char *&data) {

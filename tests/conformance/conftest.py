@@ -155,6 +155,8 @@ def kernel(request, build, variant):
     if suite.on_executor:
         if variant == "portable" and len(loaded.library.variants) > 1:
             slow("Battlemage runs another variant of this kernel")
+    elif not loaded.descriptor.reported:
+        slow("a family has many plans to simulate, and Battlemage runs them all")
     elif build not in SIMULATED_IN_FULL and any(t.role == "weight" for t in loaded.tensors):
         slow("a GEMM's plans take long to simulate")
     return loaded

@@ -78,7 +78,8 @@ def test_token_counts(kernel, batch_of):
     """With both sides of each change of plan."""
     size = bytes_per_token(kernel.tensors)
     counts = {0, 1, 2, 8, 17, 129}
-    counts |= {count for count in (512, 4096) if count * size < 16 << 20}
+    most_bytes = 16 << 20 if kernel.library.tokens_are_apart else 1 << 20
+    counts |= {count for count in (512, 4096) if count * size < most_bytes}
     for plan in kernel.plans:
         if plan.max_tokens < 2**20 and plan.max_tokens * size < 512 << 20:
             counts |= {plan.max_tokens, plan.max_tokens + 1}

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tensor_files import Tensor
 
 on = pytest.mark.builds
-pytestmark = pytest.mark.few_plans
 
 
 def bf16(values):

@@ -282,15 +282,16 @@ def Plan_TopKOp : Plan_Op<"topk", [AttrSizedOperandSegments,
     each `block` of turns to `strands` of those. `rank` gathers what reaches it `via` two buffers: one
     of ids, which ends with a slot for each pick and each lane, and one of keys with their ids. Each
     candidate meets `rivals` others in a turn. `merge` takes so many turns of rows `together`.
+    A `padded` row may end in many NaNs, which then count as -inf against the threshold.
     Results are held, or go `into` a buffer.
   }];
   let arguments = (ins Plan_TopKMethod:$method, Row_Numbers:$input, Optional<Plan_Buffer>:$into,
       Variadic<Plan_Buffer>:$via, Plan_Positive:$k, Plan_Count:$block, Plan_Count:$strands,
       Plan_Count:$rivals, Plan_Count:$together, Plan_Unroll:$unroll, Plan_Unroll:$row_unroll,
-      UnitAttr:$values, UnitAttr:$unroll_blocks);
+      UnitAttr:$values, UnitAttr:$unroll_blocks, UnitAttr:$padded);
   let results = (outs Optional<Row_Numbers>:$result);
   let assemblyFormat = "$method $k `of` $input" # Plan_Settings<["into", "via", "block", "strands",
-      "rivals", "together", "unroll", "row_unroll"], ["values", "unroll_blocks"]>.typed;
+      "rivals", "together", "unroll", "row_unroll"], ["values", "unroll_blocks", "padded"]>.typed;
   let builders = [OpBuilder<(ins "::mlir::Type":$type, "TopKMethod":$method, "::mlir::Value":$input,
       "bool":$values), [{
     build($_builder, $_state, type, method, input, ::mlir::Value(), ::mlir::ValueRange(),

@@ -116,6 +116,7 @@ private:
   void chooseBlocks(TopKOp op, Axis columns) const {
     int64_t blocks = powerOfTwoFrom(op.getK() + 1) * options.blocksPerPick;
     int64_t each = divideCeilSigned(blocks, columns.lanes);
+    op.setPadded(llvm::any_of(row::coneOf({op.getInput()}), llvm::IsaPred<row::SizeOp>));
     op.setStrands(std::min(each, columns.vector));
     op.setBlock(std::max<int64_t>(columns.turns * op.getStrands() / each, 1));
   }

@@ -42,19 +42,13 @@ Value threshold(const Row &row) {
   return std::ssize(best) == row.k ? best.back() : b.f32(-INFINITY);
 }
 
-/// NaN, which also pads short rows, is a candidate only where there may be too few numbers.
-Value bitsIfUnbounded(Builder &b, Value bound, int64_t count) {
-  auto all = static_cast<int32_t>(llvm::maskTrailingOnes<uint32_t>(count));
-  return b.select(b.eq(bound, b.f32(-INFINITY)), b.i32(all), 0);
-}
-
-/// For whole turns, the caller adds those of bitsIfUnbounded.
+/// NaN is not below any bound, so a row of too few numbers still has k candidates.
 Value bitsReaching(Builder &b, const Row::Run &run, Value bound) {
-  Value bits = run.isValid ? bitsIfUnbounded(b, bound, std::ssize(run.values)) : b.i32(0);
+  Value bits = b.i32(0);
   for (auto [i, x] : llvm::enumerate(run.values)) {
-    Value reaches = b.le(bound, x);
-    bits = b.has(Feature::Predication) ? b.select(reaches, b.bitOr(bits, 1 << i), bits)
-                                       : b.bitOr(bits, b.select(reaches, b.i32(1 << i), 0));
+    Value isBelow = b.lt(x, bound);
+    bits = b.has(Feature::Predication) ? b.select(isBelow, bits, b.bitOr(bits, 1 << i))
+                                       : b.bitOr(bits, b.select(isBelow, b.i32(0), 1 << i));
   }
   return b.select(run.isValid, bits, 0);
 }
@@ -87,13 +81,15 @@ Marks::Marks(const Row &row) : row(row) {
   int64_t turnsEach = 32 / row.vector;
   for (int64_t first = 0; first < row.turns.count(); first += turnsEach) {
     auto mark = [&](const Index &turn, const Clamped &item, const Values &word) {
-      Value bits = bitsReaching(b, row.runAt(item), bound);
+      Row::Run run = row.runAt(item);
+      if (row.op.getPadded())
+        for (Value &x : run.values)
+          x = largerNumber(b, x, b.f32(-INFINITY));
+      Value bits = bitsReaching(b, run, bound);
       return Values{b.bitOr(word[0], b.shl(bits, b.valueOf((turn + -first) * row.vector)))};
     };
     int64_t count = std::min(turnsEach, row.turns.count() - first);
-    int64_t whole = std::clamp<int64_t>(row.turns.fullTurns() - first, 0, count);
-    Value start = bitsIfUnbounded(b, bound, whole * row.vector);
-    words.push_back(row.turns.run(b, first, count, row.op.getUnrollAttr(), {start}, mark)[0]);
+    words.push_back(row.turns.run(b, first, count, row.op.getUnrollAttr(), {b.i32(0)}, mark)[0]);
   }
 }
 
