@@ -4,6 +4,7 @@
 #include "codegen/Scheduler.h"
 #include "codegen/Target.h"
 #include "dialects/plan/Transforms/Passes.h"
+#include "dialects/row/Transforms/Passes.h"
 
 namespace kgen::codegen {
 
@@ -12,6 +13,7 @@ struct Policy {
   /// If not, the code keeps the spec's formulas and loops for a reader, and gets no advice on
   /// speed.
   bool optimizes = true;
+  row::ExpandSelectionsOptions selections;
   plan::OrderReductionsOptions reductions;
   plan::PartitionOptions partition;
   plan::ChooseTopKOptions topk;

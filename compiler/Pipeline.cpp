@@ -18,7 +18,7 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   pm.addPass(row::createCanonicalize());
   if (policy.optimizes)
     pm.addPass(row::createCountRivals());
-  pm.addPass(row::createExpandSelections());
+  pm.addPass(row::createExpandSelections(policy.selections));
   pm.addPass(row::createExpandCompounds());
   if (policy.optimizes)
     pm.addPass(plan::createChooseDivisions());

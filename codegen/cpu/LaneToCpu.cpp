@@ -104,6 +104,10 @@ private:
           b.store(addressOf(op), copiesOf(op.getValues()), copyOf(op.getMask()));
           return Values();
         })
+        .Case([&](lane::AccumulateOp op) {
+          b.accumulate(addressOf(op), copyOf(op.getValue()), copyOf(op.getMask()));
+          return Values();
+        })
         .Case([&](lane::ShuffleOp op) {
           return Values{shuffle(copyOf(op.getValue()), copyOf(op.getSource()))};
         })

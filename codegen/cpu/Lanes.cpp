@@ -245,4 +245,14 @@ void LaneBuilder::store(const Address &address, const Values &values, Value mask
   }
 }
 
+void LaneBuilder::accumulate(const Address &address, Value value, Value mask) {
+  for (int64_t lane = 0; lane < width; ++lane) {
+    InsertionGuard outsideMask(*this);
+    guard(extract(mask, lane));
+    Value pointer = lanePointer(address, lane, 0), term = extract(value, lane);
+    Value old = LLVM::LoadOp::create(*this, term.getType(), pointer, 1);
+    LLVM::StoreOp::create(*this, arith::AddIOp::create(*this, old, term), pointer, 1);
+  }
+}
+
 } // namespace kgen::codegen::cpu

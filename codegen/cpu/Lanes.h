@@ -49,6 +49,7 @@ public:
   Value firstPointer(const Address &address);
   Values load(const Address &address, mlir::Type type, int64_t count);
   void store(const Address &address, const Values &values, Value mask);
+  void accumulate(const Address &address, Value value, Value mask);
   void prefetch(const Address &address, bool soon);
 
 private:

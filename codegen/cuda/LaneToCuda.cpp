@@ -69,6 +69,8 @@ private:
     return values;
   }
 
+  StringRef groupScope() const override { return "block"; }
+
   std::optional<Values> lowerPrimitive(Operation *any) override {
     if (lowerMailboxOp(b, any))
       return Values();
@@ -105,9 +107,10 @@ private:
   /// no more than two are in flight.
   void waitWithin(func::FuncOp entry, Block &block) {
     auto mustWait = [&](Operation *op) {
-      BlockArgument argument = isa<lane::LoadOp, lane::StoreOp, lane::CopyOp>(op)
-                                   ? lane::argumentBehind(op->getOperand(0))
-                                   : nullptr;
+      BlockArgument argument =
+          isa<lane::LoadOp, lane::StoreOp, lane::AccumulateOp, lane::CopyOp>(op)
+              ? lane::argumentBehind(op->getOperand(0))
+              : nullptr;
       return argument && (entry->hasAttr(lane::waitsForInputsAttribute) ||
                           !entry.getArgAttr(argument.getArgNumber(), lane::constantAttribute))
                  ? WalkResult::interrupt()

@@ -74,7 +74,8 @@ GpuLowering::Values GpuLowering::toScalars(Value vector) {
 
 std::optional<GpuLowering::Values> GpuLowering::lower(Operation *any) {
   return TypeSwitch<Operation *, std::optional<Values>>(any)
-      .Case<lane::ScratchOp, lane::LoadOp, lane::StoreOp>([&](auto op) { return lower(op); })
+      .Case<lane::ScratchOp, lane::LoadOp, lane::StoreOp, lane::AccumulateOp>(
+          [&](auto op) { return lower(op); })
       .Case([&](lane::AdvanceOp op) {
         return Values{offsetPointer(b, op.getPointer(), op.getCount(), op.getScale())};
       })
@@ -114,6 +115,32 @@ GpuLowering::Values GpuLowering::lower(lane::StoreOp op) {
   ValueRange values = op.getValues();
   LLVM::StoreOp::create(b, toVector(values), addressOf(op),
                         values.size() * lane::bytesOf(values.front().getType()));
+  return {};
+}
+
+Value GpuLowering::addAtomically(Value address, Value word) {
+  return LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, address, word,
+                                   LLVM::AtomicOrdering::monotonic, groupScope());
+}
+
+/// Local memory adds only words, so a long integer's low word passes its carry on.
+GpuLowering::Values GpuLowering::lower(lane::AccumulateOp op) {
+  b.setInsertionPoint(scf::IfOp::create(b, op.getMask()).thenYield());
+  Value address = addressOf(op), value = op.getValue();
+  Type word = b.getI32Type();
+  if (value.getType() == word) {
+    addAtomically(address, value);
+    return {};
+  }
+  Value low = arith::TruncIOp::create(b, word, value);
+  Value sum = arith::AddIOp::create(b, addAtomically(address, low), low);
+  Value carry = arith::ExtUIOp::create(
+      b, word, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, sum, low));
+  Value upper = arith::ShRUIOp::create(b, value, arith::ConstantIntOp::create(b, 32, 64));
+  Value high = arith::AddIOp::create(b, arith::TruncIOp::create(b, word, upper), carry);
+  Value isAny = arith::CmpIOp::create(b, arith::CmpIPredicate::ne, high, i32(0));
+  b.setInsertionPoint(scf::IfOp::create(b, isAny).thenYield());
+  addAtomically(offsetPointer(b, address, i32(1), 4), high);
   return {};
 }
 

@@ -22,6 +22,8 @@ protected:
   /// What replaces the results of `op`, or nothing to keep it.
   virtual std::optional<Values> lowerPrimitive(mlir::Operation *op) = 0;
   virtual void beginEntry(mlir::func::FuncOp) {}
+  /// What LLVM's back end calls a group, as the scope of an atomic access.
+  virtual llvm::StringRef groupScope() const = 0;
 
   mlir::Value i32(int64_t number);
   mlir::Value toVector(mlir::ValueRange values);
@@ -39,6 +41,8 @@ private:
   Values lower(lane::ScratchOp op);
   Values lower(lane::LoadOp op);
   Values lower(lane::StoreOp op);
+  Values lower(lane::AccumulateOp op);
+  mlir::Value addAtomically(mlir::Value address, mlir::Value word);
   mlir::Value addressAt(mlir::Value pointer, mlir::Value offset, int64_t displacement,
                         int64_t scale);
 

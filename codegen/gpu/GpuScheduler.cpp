@@ -139,7 +139,8 @@ void overlapLaunches(plan::ScheduleOp schedule, const Settings &settings) {
 } // namespace
 
 Policy gpuPolicy(int64_t largestGroup) {
-  return {.reductions = {.mostAccumulators = largestGroup},
+  return {.selections = {.longestForGroup = 16384},
+          .reductions = {.mostAccumulators = largestGroup},
           .partition = {.separatesNarrow = true, .outputsPerPass = 128},
           .topk = {.ranks = true}};
 }

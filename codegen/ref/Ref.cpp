@@ -131,8 +131,9 @@ private:
     declare(op, moved);
   }
 
-  void printStore(lane::StoreOp op) {
-    std::string assignment = fmt::format("{} = {};", element(op), use(op.getValues()[0]).text);
+  template <class Access>
+  void printStore(Access op, std::string_view sign, Value value) {
+    std::string assignment = fmt::format("{} {} {};", element(op), sign, use(value).text);
     std::string mask = use(op.getMask()).text;
     settlePending();
     line(mask == "true" ? assignment : fmt::format("if ({}) {}", mask, assignment));
@@ -185,7 +186,8 @@ private:
         })
         .Case([&](lane::AdvanceOp op) { printAdvance(op); })
         .Case([&](lane::LoadOp op) { define(op.getResult(0), {element(op)}); })
-        .Case([&](lane::StoreOp op) { printStore(op); })
+        .Case([&](lane::StoreOp op) { printStore(op, "=", op.getValues()[0]); })
+        .Case([&](lane::AccumulateOp op) { printStore(op, "+=", op.getValue()); })
         .Case([&](scf::ForOp op) { printFor(op); })
         .Case([&](scf::IfOp op) { printIf(op); })
         .Case([&](func::CallOp op) {
@@ -263,6 +265,7 @@ std::vector<Backend> refBackends() {
            .variant = "ref",
            .facts = "local_bytes = 131072, features = libm|calls|lockstep",
            .policy = {.optimizes = false,
+                      .selections = {.radix = false},
                       .topk = {.longestList = 0},
                       // It would rather be slow than ask for a large workspace.
                       .keeping = {.mostReplicated = 1,

@@ -240,6 +240,8 @@ private:
         .Default([](Operation *) { return nullptr; });
   }
 
+  StringRef groupScope() const override { return "workgroup"; }
+
   std::optional<Values> lowerPrimitive(Operation *op) override {
     if (auto tile = dyn_cast<lane::MatrixOp>(op))
       return matrix(tile);

@@ -122,6 +122,11 @@ void applyToFloats(Fn fn, Mapper<double> map) {
       int64_t magnitude = std::bit_cast<int32_t>(std::abs(static_cast<float>(x)));
       return std::isnan(x) ? INT32_MIN + 1 : (x < 0 ? -magnitude : magnitude);
     });
+  case Fn::SortKey:
+    return map([](double x) {
+      int64_t magnitude = std::bit_cast<int32_t>(std::abs(static_cast<float>(x)));
+      return std::isnan(x) ? INT32_MIN : (std::signbit(x) ? ~magnitude : magnitude);
+    });
   default:
     return compare(fn, map);
   }
@@ -175,6 +180,10 @@ void applyToIntegers(Fn fn, Kind kind, Mapper<int64_t> map) {
     return map(std::bit_xor<int64_t>());
   case Fn::Not:
     return map([kind](int64_t x) { return kind == Kind::Boolean ? x ^ 1 : ~x; });
+  case Fn::OfSortKey:
+    return map([](int64_t x) {
+      return double{std::bit_cast<float>(static_cast<int32_t>(x < 0 ? x ^ INT32_MAX : x))};
+    });
   case Fn::ToFloat:
     return map([](int64_t x) { return static_cast<double>(x); });
   case Fn::Where:

@@ -123,7 +123,11 @@ def serving_row(kernel: str, tokens: int, peers: list[Peer]) -> list[str]:
         for configuration in peer.configurations(tokens) if peer.kernel == kernel else []:
             inputs = make_inputs()
             wanted = {str(at): each for at, each in enumerate(written_by(rivals[0], inputs))}
-            gpu_peers.check(peer.outputs(inputs, peer.bind(inputs, configuration)()), wanted)
+            try:
+                gpu_peers.check(peer.outputs(inputs, peer.bind(inputs, configuration)()), wanted)
+            except Exception as error:
+                print(f"{peer.name} at T={tokens} is left out. {gpu_peers.describe(error)}")
+                continue
             names.append(peer.name)
             rivals.append(
                 partial(lambda bind, how, each: bind(each, how), peer.bind, configuration)

@@ -103,6 +103,13 @@ def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$off
   let hasVerifier = 1;
 }
 
+def Lane_AccumulateOp : Lane_Op<"accumulate", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
+    I1:$mask, Lane_Offset:$value, Lane_Number:$displacement, Lane_Number:$scale), (outs),
+    [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Adds to an integer in memory, where `mask` holds";
+  let description = [{ Any lanes of the group may share an address. The sum is there after a barrier. }];
+}
+
 def Lane_PrefetchOp : Lane_Op<"prefetch", (ins Lane_Pointer:$pointer, Lane_Offset:$offset,
     Lane_Number:$displacement, Lane_Number:$scale, UnitAttr:$soon), (outs), []> {
   let summary = "A hint to bring that line into the second cache, or its first if `soon`";

@@ -146,6 +146,12 @@ int64_t PackOp::getBytes() {
   return bytes;
 }
 
+Scope scopeOf(StageOp stage) {
+  if (stage.getLanes() > targetOf(stage).getSubgroup())
+    return Scope::Group;
+  return stage.getLanes() > 1 ? Scope::Subgroup : Scope::Lane;
+}
+
 LayoutAttr SweepOp::getLayout() {
   for (Operation &op : *getBody())
     if (isa<row::StoreOp, WriteOp>(op))

@@ -89,4 +89,7 @@ namespace kgen::plan {
 /// each token. Then one group cannot take a few tokens through all of them.
 bool spansTokens(ScheduleOp schedule);
 
+/// That of a barrier which the whole of a team takes part in.
+Scope scopeOf(StageOp stage);
+
 } // namespace kgen::plan

@@ -189,6 +189,15 @@ def Plan_WriteOp : Plan_Op<"write", [MemoryEffects<[MemWrite]>]> {
   let assemblyFormat = "$value `into` $buffer attr-dict `:` type($value) `,` type($buffer)";
 }
 
+def Plan_TallyOp : Plan_Op<"tally", [AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
+  let summary = "Clears the token's row of a buffer, and has the team add a `row.tally` to it";
+  let description = [{ Sums of integers are exact, so lanes add theirs in any order. }];
+  let arguments = (ins Row_Integers:$ids, Optional<Row_Integers>:$terms, Optional<Row_Value>:$matters,
+                       Plan_Buffer:$into);
+  let assemblyFormat = "$ids (`terms` $terms^)? (`matters` $matters^)? `into` $into attr-dict `:` type(operands)";
+  let hasVerifier = 0;
+}
+
 def Plan_ReadOp : Plan_Op<"read", [MemoryEffects<[MemRead]>]> {
   let summary = "The token's row of a buffer. Readers load from it, so it holds until the next write.";
   let arguments = (ins Plan_Buffer:$buffer);

@@ -78,6 +78,11 @@ private:
     bool placesItself = isa<TopKOp>(op) || (reduce && reduce.getAccumulators() > 0);
     Value buffer = isa<MemoryAttr>(place) ? allocate(value, place) : nullptr;
     b.setInsertionPointAfter(op);
+    if (auto tally = dyn_cast<row::TallyOp>(op)) {
+      TallyOp::create(b, tally.getIds(), tally.getTerms(), tally.getMatters(), buffer);
+      value.replaceAllUsesWith(read(buffer, value));
+      return op->erase();
+    }
     if (placesItself && !buffer)
       return hold(value, place);
     if (placesItself) {

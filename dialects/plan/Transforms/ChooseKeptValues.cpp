@@ -98,7 +98,7 @@ private:
             reading.copies *= isInline ? reduce.getLength() : 1;
           else if (auto topk = dyn_cast<TopKOp>(op))
             reading.share *= passesOver(topk);
-          else if (!isa<row::ConcatOp, row::WindowOp>(op))
+          else if (!isa<row::ConcatOp, row::WindowOp, row::TallyOp>(op))
             reading.share *= static_cast<double>(row::sizeOf(op->getResult(0))) /
                              static_cast<double>(row::sizeOf(input));
         }
@@ -164,6 +164,8 @@ private:
     Value value = op->getResult(0);
     if (auto reduce = dyn_cast<ReduceOp>(op); reduce && reduce.getAccumulators() == 0)
       return anyPlace(value);
+    if (isa<row::TallyOp>(op))
+      return inMemory(value);
     auto topk = dyn_cast<TopKOp>(op);
     int64_t size = row::sizeOf(value);
     if (topk && topk.spreadsResult())

@@ -12,8 +12,9 @@ bool writesBuffer(Operation *root) {
   return root
       ->walk([](Operation *op) {
         auto reduce = dyn_cast<ReduceOp>(op);
-        bool writes = reduce ? reduce.getInto() != nullptr
-                             : isa<WriteOp>(op) || (isa<TopKOp>(op) && op->getNumResults() == 0);
+        bool writes =
+            reduce ? reduce.getInto() != nullptr
+                   : isa<WriteOp, TallyOp>(op) || (isa<TopKOp>(op) && op->getNumResults() == 0);
         return writes ? WalkResult::interrupt() : WalkResult::advance();
       })
       .wasInterrupted();
@@ -45,17 +46,14 @@ struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
 
   void runOnOperation() override {
     getOperation().walk([](StageOp stage) {
-      TargetAttr target = targetOf(stage);
-      if (target.has(Feature::Lockstep))
+      if (targetOf(stage).has(Feature::Lockstep))
         return;
-      Scope scope = stage.getLanes() > target.getSubgroup() ? Scope::Group
-                    : stage.getLanes() > 1                  ? Scope::Subgroup
-                                                            : Scope::Lane;
+
       bool usesWorkspace = false;
       stage.walk([&](BufferOp op) {
         usesWorkspace |= cast<MemoryAttr>(op.getType().getMemorySpace()).getOffset().has_value();
       });
-      insertBarriers(*stage.getBody(), scope, usesWorkspace);
+      insertBarriers(*stage.getBody(), scopeOf(stage), usesWorkspace);
       DenseSet<Value> used;
       stage.walk([&](ReduceOp op) {
         if (op.getVia())

@@ -11,7 +11,8 @@ namespace kgen::plan {
 bool isCollective(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return !reduce.isShort();
-  return isa<row::TopKOp, row::BestOp, row::RepeatOp, TopKOp, ContractionOp>(op);
+  return isa<row::TopKOp, row::BestOp, row::RepeatOp, row::TallyOp, TopKOp, TallyOp, ContractionOp>(
+      op);
 }
 
 bool isElementwise(Operation *op) {
@@ -81,6 +82,9 @@ void Workload::add(Operation *root) {
     } else if (isa<row::TopKOp, row::BestOp, TopKOp>(op)) {
       selects = true;
       operations += 12 * row::sizeOf(op->getOperand(0));
+    } else if (isa<row::TallyOp>(op)) {
+      largestCollective = std::max(largestCollective, row::sizeOf(op->getResult(0)));
+      operations += 4 * row::sizeOf(op->getOperand(0));
     } else if (int64_t cost = costOf(op)) {
       operations += cost * row::sizeOf(op->getResult(0));
     }

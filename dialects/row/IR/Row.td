@@ -327,6 +327,23 @@ def Row_KthOp : Row_ValueOp<"kth", (ins Row_Numbers:$input, Row_Numbers:$rank,
   }];
 }
 
+def Row_TallyOp : Row_ValueOp<"tally", (ins Row_Integers:$ids, Optional<Row_Integers>:$terms,
+                                            Optional<Row_Value>:$matters), "", Row_Integers,
+                              [AttrSizedOperandSegments]> {
+  let summary = "For each position of the 1-D result, the sum of the `terms` whose id equals it";
+  let description = [{
+    Without `terms`, each is 1. If the ids are cut into a run for each element of `matters`, a run
+    for which that is false adds nothing and is not read. Only expansion makes this op.
+  }];
+}
+
+def Row_AsideOp : Row_ValueOp<"aside", (ins Row_Value:$input, OptionalAttr<Row_SizeAttr>:$live), "",
+                              Row_Value, [Row_CopiesElements, AllTypesMatch<["input", "result"]>]> {
+  let summary = "The input, or the `live` part of that row, as a launch of its own has left it";
+  let description = [{ Only expansion makes this op. }];
+  let hasVerifier = 0;
+}
+
 def Row_AcrossOp : Row_ValueOp<"across", (ins Row_Combiner:$combiner, Row_Numbers:$input),
                                "$combiner", Row_Numbers> {
   let summary = "Each element, reduced over all tokens. Floats take only `max` and `min`.";

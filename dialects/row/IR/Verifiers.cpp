@@ -323,6 +323,14 @@ LogicalResult KthOp::verify() {
   return expectResult(*this, shape.drop_back(), kindOf(getInput()));
 }
 
+LogicalResult TallyOp::verify() {
+  if ((getTerms() && shapeOf(getTerms()) != shapeOf(getIds())) ||
+      (getMatters() &&
+       (!kindOf(getMatters()).isInteger(1) || sizeOf(getIds()) % sizeOf(getMatters()) != 0)))
+    return emitOpError("needs a term for each id, and a boolean for each run of them");
+  return expectResult(*this, sizeOf(getResult()), kindOf(getIds()));
+}
+
 LogicalResult AcrossOp::verify() {
   if (getCombiner() == Combiner::Sum && isFloat(kindOf(getInput())))
     return emitOpError("cannot sum floats exactly");

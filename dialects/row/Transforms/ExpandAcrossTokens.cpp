@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t eachToken = 1;
 constexpr int64_t allTokens = 0;
 
-/// Long blocks make a short scan. But a count compares each id with every other one of its block.
+/// Long blocks make a short scan. But the work of a count grows faster than its block.
 int64_t blockLengthFor(KernelOp kernel) {
   int64_t length = 256;
   kernel.walk([&](Operation *op) {
@@ -61,8 +61,9 @@ public:
 
   void run() {
     for (Operation &any : llvm::make_early_inc_range(*kernel.getBody()))
-      TypeSwitch<Operation *>(&any).Case<AcrossOp, RunningOp, BincountOp, CumcountOp, LookupOp>(
-          [&](auto op) { expand(op); });
+      TypeSwitch<Operation *>(&any)
+          .Case<AcrossOp, RunningOp, BincountOp, CumcountOp, LookupOp, AsideOp>(
+              [&](auto op) { expand(op); });
     for (StoreOp store : stores)
       if (store.getFills())
         expandFill(store);
@@ -122,11 +123,12 @@ private:
 
   /// Stores the value in the workspace: for each token, for each block, or in the first block's
   /// row.
-  TensorAttr keep(GraphBuilder &b, Value value, int64_t rowTokens, Storage storage) {
-    auto tensor =
-        TensorAttr::get(b.getContext(), b.getStringAttr("across" + Twine(names++)), Role::Workspace,
-                        storage, rowTokens == eachToken ? Extent::PerToken : Extent::Table,
-                        b.getDenseI64ArrayAttr(shapeOf(value)));
+  TensorAttr keep(GraphBuilder &b, Value value, int64_t rowTokens, Storage storage,
+                  SizeAttr live = {}) {
+    auto tensor = TensorAttr::get(
+        b.getContext(), b.getStringAttr("across" + Twine(names++)), Role::Workspace, storage,
+        rowTokens == eachToken ? Extent::PerToken : Extent::Table,
+        b.getDenseI64ArrayAttr(shapeOf(value)), live ? b.getArrayAttr(live) : nullptr, Mark::None);
     SmallVector<Value> ids;
     if (rowTokens != eachToken)
       ids.push_back(rowNumber(b));
@@ -169,19 +171,13 @@ private:
   Value gatherBlock(GraphBuilder &b, Value value, Combiner combiner) {
     Value all = gatherBlock(b, value);
     Shape shape(shapeOf(all));
-    bool largest = combiner == Combiner::Max;
-    Value neutral = kindOf(all).isF32()
-                        ? b.full(shape, b.getF32Type(), largest ? -INFINITY : INFINITY)
-                        : b.integers(shape, combiner == Combiner::Sum ? 0
-                                            : largest                 ? INT64_MIN
-                                                                      : INT64_MAX);
+    Value neutral = b.neutral(shape, kindOf(all), combiner);
     Value isThere = b.map(Fn::Lt, {tokensOfBlock(b), b.stretchOver(tokenCount(b), block)});
     return b.map(Fn::Where, {b.stretchOver(isThere, shape), all, neutral});
   }
 
   /// A table of the totals before each block, which ends with those of all.
-  TensorAttr scan(GraphBuilder &b, Combiner combiner, Value terms) {
-    Value totals = b.reduce(combiner, terms, 0);
+  TensorAttr scan(GraphBuilder &b, Combiner combiner, Value totals) {
     TensorAttr tensor =
         keep(b, totals, block, kindOf(totals).isF32() ? Storage::F32 : Storage::I64);
     place(ScanOp::create(b, combiner, tensor), readableIn.at(tensor), allTokens);
@@ -206,19 +202,15 @@ private:
 
   TensorAttr histogram(GraphBuilder &b, Value ids, int64_t bins) {
     TensorAttr &tensor = histograms[{ids, bins}];
-    if (!tensor) {
-      Value all = gatherBlock(b, ids);
-      Shape pairs{sizeOf(all), bins};
-      tensor = scan(b, Combiner::Sum,
-                    ones(b, b.map(Fn::Eq, {b.view(all, pairs, {1, 0}), b.positions(pairs, 1)})));
-    }
+    if (!tensor)
+      tensor = scan(b, Combiner::Sum, b.tally(gatherBlock(b, ids), bins));
     return tensor;
   }
 
   void expand(AcrossOp op) {
     GraphBuilder b(op);
-    b.replaceWith(
-        totalsIn(b, scan(b, op.getCombiner(), gatherBlock(b, op.getInput(), op.getCombiner()))));
+    Value terms = gatherBlock(b, op.getInput(), op.getCombiner());
+    b.replaceWith(totalsIn(b, scan(b, op.getCombiner(), b.reduce(op.getCombiner(), terms, 0))));
   }
 
   void expand(RunningOp op) {
@@ -226,7 +218,8 @@ private:
     Value terms = gatherBlock(b, op.getInput(), Combiner::Sum);
     Value within =
         b.reshape(b.runningSums(b.reshape(terms, {1, block, sizeOf(op)})), shapeOf(terms));
-    Value before = lookUp(b, scan(b, Combiner::Sum, terms), blockOf(b, rowNumber(b)));
+    TensorAttr totals = scan(b, Combiner::Sum, b.reduce(Combiner::Sum, terms, 0));
+    Value before = lookUp(b, totals, blockOf(b, rowNumber(b)));
     b.replaceWith(b.map(Fn::Add, {before, dealOut(b, within, Storage::I64)}));
   }
 
@@ -235,20 +228,61 @@ private:
     b.replaceWith(totalsIn(b, histogram(b, op.getIds(), sizeOf(op))));
   }
 
+  /// For each id, how many equal ones precede it in its row.
+  static Value countInRows(GraphBuilder &b, Value ids) {
+    int64_t rows = shapeOf(ids)[0], length = shapeOf(ids)[1];
+    Shape pairs{rows, length, length};
+    Value isSame =
+        b.map(Fn::Eq, {b.view(ids, pairs, {length, 1, 0}), b.view(ids, pairs, {length, 0, 1})});
+    Value precedes = b.map(Fn::Lt, {b.positions(pairs, 1), b.positions(pairs, 2)});
+    return b.reduce(Combiner::Sum, ones(b, b.map(Fn::And, {isSame, precedes})), 1);
+  }
+
+  /// Comparing all pairs is quadratic. So it is done within short runs, which have a tally each.
+  static Value countPreceding(GraphBuilder &b, Value ids, int64_t bins) {
+    constexpr int64_t mostBins = 8192, mostRuns = 32;
+    int64_t runs = 1;
+    while (sizeOf(ids) % (2 * runs) == 0 && 2 * runs * runs <= sizeOf(ids) &&
+           2 * runs * bins <= mostBins && runs < mostRuns)
+      runs *= 2;
+    Shape shape{runs, sizeOf(ids) / runs};
+    ids = b.reshape(ids, shape);
+    if (runs == 1)
+      return countInRows(b, ids);
+    Value isInBin = b.map(Fn::And, {b.map(Fn::Le, {b.integers(shape, 0), ids}),
+                                    b.map(Fn::Lt, {ids, b.integers(shape, bins)})});
+    Value own =
+        b.map(Fn::Add, {b.map(Fn::Mul, {b.positions(shape, 0), b.integers(shape, bins)}), ids});
+    Value counts = b.tally(b.map(Fn::Where, {isInBin, own, b.integers(shape, -1)}), runs * bins);
+    Shape each{runs, shape[0], shape[1]};
+    Value ofRuns =
+        GatherOp::create(b, typeOf(ids).clone(each), b.reshape(counts, {runs, bins}), ids, 1);
+    Value isEarlier = b.map(Fn::Lt, {b.positions(each, 0), b.positions(each, 1)});
+    Value before =
+        b.reduce(Combiner::Sum, b.map(Fn::Where, {isEarlier, ofRuns, b.integers(each, 0)}), 0);
+    return b.map(Fn::Add, {before, countInRows(b, ids)});
+  }
+
   void expand(CumcountOp op) {
     GraphBuilder b(op);
     Value ids = op.getIds(), all = gatherBlock(b, ids);
-    Shape shape(shapeOf(ids)), pairs{sizeOf(all), sizeOf(all)};
-    Value precedes =
-        b.map(Fn::And, {b.map(Fn::Eq, {b.view(all, pairs, {1, 0}), b.view(all, pairs, {0, 1})}),
-                        b.map(Fn::Lt, {b.positions(pairs, 0), b.positions(pairs, 1)})});
-    Value within = dealOut(
-        b, b.reshape(b.reduce(Combiner::Sum, ones(b, precedes), 0), shapeOf(all)), Storage::I32);
+    Shape shape(shapeOf(ids));
+    auto bins = static_cast<int64_t>(op.getBins());
+    Value within = dealOut(b, b.reshape(countPreceding(b, all, bins), shapeOf(all)), Storage::I32);
     // An id that is in no bin finds -1.
-    Value before = lookUp(b, histogram(b, ids, static_cast<int64_t>(op.getBins())),
-                          {b.stretchOver(blockOf(b, rowNumber(b)), shape), ids});
+    Value before =
+        lookUp(b, histogram(b, ids, bins), {b.stretchOver(blockOf(b, rowNumber(b)), shape), ids});
     b.replaceWith(b.map(Fn::Where, {b.map(Fn::Lt, {before, b.integers(shape, 0)}), before,
                                     b.map(Fn::Add, {before, within})}));
+  }
+
+  void expand(AsideOp op) {
+    GraphBuilder b(op);
+    Value value = op.getInput();
+    if (findPerTokenValues(kernel, false).contains(value))
+      value = LoadOp::create(b, value.getType(),
+                             keep(b, value, eachToken, storageFor(value), op.getLiveAttr()));
+    b.replaceWith(value);
   }
 
   /// A table is read before it is filled.

@@ -1,5 +1,7 @@
 #include "dialects/row/Transforms/Graph.h"
+#include "dialects/row/Transforms/LongRow.h"
 #include "dialects/row/Transforms/Passes.h"
+#include "dialects/row/Transforms/RadixSelect.h"
 
 using namespace mlir;
 
@@ -116,11 +118,35 @@ struct ExpandSelections : impl::ExpandSelectionsBase<ExpandSelections> {
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk([](Operation *any) {
+    getOperation().walk([&](KernelOp kernel) {
+      if (llvm::any_of(kernel.getOps<KthOp>(), [&](KthOp op) { return isSpread(op); }))
+        spreadReductions(kernel);
+    });
+    getOperation().walk([&](Operation *any) {
       TypeSwitch<Operation *>(any)
           .Case<TopKOp, BestOp>([](auto op) { expand(op, op.getInput()); })
-          .Case([](KthOp op) { Bisection(op).run(); });
+          .Case([&](KthOp op) {
+            radix &&suitsRadixSelect(op) ? selectByRadix(op, isSpread(op)) : Bisection(op).run();
+          });
     });
+  }
+
+  bool isSpread(int64_t length) const { return longestForGroup > 0 && length > longestForGroup; }
+  bool isSpread(KthOp op) const {
+    return radix && suitsRadixSelect(op) && isSpread(shapeOf(op.getInput()).back()) &&
+           isa<KernelOp>(op->getParentOp());
+  }
+
+  /// Each launch would otherwise repeat them, and in one group.
+  void spreadReductions(KernelOp kernel) const {
+    for (ReduceOp op : llvm::to_vector(kernel.getOps<ReduceOp>())) {
+      int64_t length = sizeOf(op.getInput());
+      if (sizeOf(op) > 1 || !isSpread(length) || kindOf(op).isInteger(1))
+        continue;
+      GraphBuilder b(op);
+      b.replaceWith(
+          LongRow(b, length, op.getLiveAttr(), true).reduce(op.getCombiner(), op.getInput()));
+    }
   }
 };
 

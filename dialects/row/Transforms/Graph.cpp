@@ -110,10 +110,12 @@ Value GraphBuilder::integers(ArrayRef<int64_t> shape, int64_t value) {
                             getI64IntegerAttr(value));
 }
 
-Value GraphBuilder::repeatOver(Value input, ArrayRef<int64_t> shape) {
-  Shape strides = denseStrides(shapeOf(input));
-  strides.insert(strides.begin(), shape.size() - strides.size(), 0);
-  return view(input, shape, strides);
+Value GraphBuilder::neutral(ArrayRef<int64_t> shape, Type kind, Combiner combiner) {
+  bool largest = combiner == Combiner::Max;
+  if (combiner == Combiner::Sum)
+    return full(shape, kind, kind.isF32() ? -0.0 : 0);
+  return kind.isF32() ? full(shape, kind, largest ? -INFINITY : INFINITY)
+                      : integers(shape, largest ? INT64_MIN : INT64_MAX);
 }
 
 Value GraphBuilder::stretchOver(Value input, ArrayRef<int64_t> shape) {
@@ -131,6 +133,10 @@ Value GraphBuilder::reduce(Combiner combiner, Value input, int64_t axis, SizeAtt
   Shape shape(shapeOf(input));
   shape.erase(shape.begin() + axis);
   return ReduceOp::create(*this, typeOf(input).clone(shape), combiner, input, axis, live);
+}
+
+Value GraphBuilder::tally(Value ids, int64_t bins, Value terms, Value matters) {
+  return TallyOp::create(*this, typeOf(ids).clone({bins}), ids, terms, matters);
 }
 
 Value GraphBuilder::concat(Value first, Value second, int64_t axis) {

@@ -55,11 +55,14 @@ public:
   mlir::Value positions(llvm::ArrayRef<int64_t> shape, int64_t axis);
   mlir::Value full(llvm::ArrayRef<int64_t> shape, mlir::Type kind, double value);
   mlir::Value integers(llvm::ArrayRef<int64_t> shape, int64_t value);
-  /// `input` in each place of the leading or the trailing axes that `shape` adds to its own.
-  mlir::Value repeatOver(mlir::Value input, llvm::ArrayRef<int64_t> shape);
+  /// What changes no reduction of numbers.
+  mlir::Value neutral(llvm::ArrayRef<int64_t> shape, mlir::Type kind, Combiner combiner);
+  /// `input` in each place of the trailing axes that `shape` adds to its own.
   mlir::Value stretchOver(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value map(Fn fn, mlir::ValueRange inputs);
   mlir::Value reduce(Combiner combiner, mlir::Value input, int64_t axis, SizeAttr live = {});
+  mlir::Value tally(mlir::Value ids, int64_t bins, mlir::Value terms = {},
+                    mlir::Value matters = {});
   /// Along the middle of three axes. Blocks keep the work linear and the error small.
   mlir::Value runningSums(mlir::Value x);
   mlir::Value concat(mlir::Value first, mlir::Value second, int64_t axis);

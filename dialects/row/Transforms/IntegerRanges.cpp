@@ -81,6 +81,9 @@ Range IntegerRanges::infer(Operation *any) const {
         return product(of(op.getInput()), sums && op.getLive() ? 0 : 1,
                        sums ? shapeOf(op.getInput())[op.getAxis()] : 1);
       })
+      .Case([&](TallyOp op) {
+        return product(op.getTerms() ? of(op.getTerms()) : Range{1, 1}, 0, sizeOf(op.getIds()));
+      })
       .Case<GatherOp, TakeOp>([&](auto op) { return either(of(op.getInput()), missing); })
       .Case([&](MapOp op) { return infer(op); })
       .Case([&](ConcatOp op) {
@@ -134,6 +137,7 @@ Range IntegerRanges::infer(MapOp op) const {
   case Fn::Where:
     return either(of(op.getInputs()[1]), b);
   case Fn::ToInt:
+  case Fn::SortKey:
     return rangeOf(Storage::I32);
   case Fn::Bits:
     return {0, UINT32_MAX};

@@ -18,7 +18,11 @@ def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
 }
 
 def ExpandSelections : Pass<"row-expand-selections", "::mlir::ModuleOp"> {
-  let summary = "Expresses kth as a bisection, and a topk of a long row as one of its pieces' picks";
+  let summary = "Expresses kth as a search, and a topk of a long row as one of its pieces' picks";
+  let options = [
+    Option<"radix", "radix", "bool", "true", "Search a long row by tallies of digits, not by bisection">,
+    Option<"longestForGroup", "longest-for-group", "int64_t", "0",
+           "Share a longer row of a kth among groups, in several launches. 0 shares none">];
 }
 
 def PackNibbles : Pass<"row-pack-nibbles", "::mlir::ModuleOp"> {

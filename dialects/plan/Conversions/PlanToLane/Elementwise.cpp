@@ -9,6 +9,8 @@ using kgen::row::Fn;
 namespace kgen::lane {
 namespace {
 
+Value flipIfNegative(Builder &b, Value word) { return b.bitXor(word, b.shr(b.sar(word, 31), 1)); }
+
 /// Python's quotient or remainder. Divisors of 0 and -1 would trap, so they go round the division.
 Value divideDownward(Builder &outer, Value dividend, Value divisor, bool wantsQuotient) {
   std::string name = fmt::format("{}{}", wantsQuotient ? "floor_divide" : "modulo",
@@ -128,6 +130,10 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
     return b.resizeUnsigned(b.select(b.isNan(x), 0x7fc00000, b.bitsOf(x)), 64);
   case Fn::OrderKey:
     return orderKey(b, x);
+  case Fn::SortKey:
+    return b.select(b.isNan(x), INT32_MIN, flipIfNegative(b, b.bitsOf(x)));
+  case Fn::OfSortKey:
+    return b.fromBits(flipIfNegative(b, b.resize(x, 32)));
   }
   llvm_unreachable("an unknown elementwise function");
 }

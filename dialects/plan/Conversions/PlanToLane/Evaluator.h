@@ -22,6 +22,8 @@ public:
   /// `count` elements from `first` on.
   Values vectorAt(Value value, const Index &first, int64_t count);
 
+  /// Brings a run-time index below `length`, and says whether it was.
+  Clamped check(Value ids, const Index &index, int64_t length);
   /// f32, i1, or the shorter of i32 and i64 that holds the value's range.
   mlir::Type typeOf(Value value) const;
   MemoryView viewOf(row::TensorAttr tensor);
@@ -53,8 +55,6 @@ private:
   Value read(const Kept &held, int64_t size, const Index &index);
   Value convert(Value element, Value to);
   Value missing(Value value);
-  /// Brings a run-time index below `length`, and says whether it was.
-  Clamped check(Value ids, const Index &index, int64_t length);
 
   /// The table's row that `ids` pick at `which`, and the first element that they pick in it.
   std::pair<MemoryView, Clamped> pick(mlir::Operation *op, row::TensorAttr table,

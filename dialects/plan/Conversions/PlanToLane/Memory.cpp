@@ -167,6 +167,14 @@ void MemoryView::write(Builder &b, const Index &index, ArrayRef<Value> values, V
   }
 }
 
+void MemoryView::accumulate(Builder &b, const Index &index, Value term, Value mask) const {
+  int64_t bytes = row::byteWidth(storage);
+  Index position = index * spacing + origin;
+  AccumulateOp::create(b, pointer, b.valueOf(position.variablePart()),
+                       mask ? mask : b.boolean(true), b.resize(term, 8 * bytes), position.least(),
+                       bytes);
+}
+
 Storage storageOf(MemRefType type) {
   if (type.getElementType().isF32())
     return Storage::F32;

@@ -54,6 +54,9 @@ struct MemoryView {
   /// Stores consecutive elements. A null mask holds.
   void write(Builder &b, const Index &index, llvm::ArrayRef<Value> values, Value mask) const;
 
+  /// Adds to an integer, which other lanes may do at the same time.
+  void accumulate(Builder &b, const Index &index, Value term, Value mask) const;
+
 private:
   /// A view with no dimensions that has the element, its index there, and whether it is no padding.
   std::pair<MemoryView, Clamped> locate(Builder &b, const Index &index) const;

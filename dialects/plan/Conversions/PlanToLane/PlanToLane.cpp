@@ -32,7 +32,8 @@ StringRef lackOf(Operation *any) {
                    : unless(isPlaced && plan::layoutOf(op.getInput()),
                             "layouts for its terms and its result");
       })
-      .Case([&](plan::TopKOp) { return unless(isPlaced, "a place for its result"); })
+      .Case<plan::TopKOp, plan::TallyOp>(
+          [&](Operation *) { return unless(isPlaced, "a place for its result"); })
       .Case([&](row::RepeatOp) { return unless(isPlaced, "held layouts for what it carries"); })
       .Case([&](plan::ContractionOp op) {
         auto gemm = dyn_cast<plan::GemmOp>(op->getParentOp());
@@ -41,8 +42,8 @@ StringRef lackOf(Operation *any) {
                       "a GEMM, packed weights and its buffers");
       })
       .Case<row::ReduceOp, row::TopKOp, row::BestOp, row::MatmulOp, row::CumsumOp, row::ArgmaxOp,
-            row::IsInOp, row::KthOp, row::AcrossOp, row::RunningOp, row::BincountOp,
-            row::CumcountOp>([](Operation *) { return "a plan op in its place"; })
+            row::IsInOp, row::KthOp, row::TallyOp, row::AsideOp, row::AcrossOp, row::RunningOp,
+            row::BincountOp, row::CumcountOp>([](Operation *) { return "a plan op in its place"; })
       .Default([&](Operation *op) {
         return unless(isa<row::RowDialect, plan::PlanDialect>(op->getDialect()),
                       "a row op in its place");

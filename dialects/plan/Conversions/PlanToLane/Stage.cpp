@@ -3,6 +3,7 @@
 #include "dialects/plan/Conversions/PlanToLane/CyclicLoop.h"
 #include "dialects/plan/Conversions/PlanToLane/LiveLoop.h"
 #include "dialects/plan/Conversions/PlanToLane/Scan.h"
+#include "dialects/plan/Conversions/PlanToLane/Tally.h"
 #include "dialects/plan/Conversions/PlanToLane/TopK/TopK.h"
 
 using namespace mlir;
@@ -29,6 +30,7 @@ public:
           .Case<plan::BufferOp, plan::ConvertOp, plan::ReduceOp, plan::TopKOp, plan::SweepOp,
                 row::RepeatOp>([&](auto op) { lower(op); })
           .Case([&](plan::ReadOp op) { e.keep(op, {0, {}, rowOf(op.getBuffer()).refilled(b)}); })
+          .Case([&](plan::TallyOp op) { lowerTally(e, op, rowOf(op.getInto())); })
           .Case([&](row::ScanOp op) { lowerScan(b, arguments, op, lanes, token.isLive); })
           .Case([&](plan::BarrierOp op) { b.barrier(op.getScope(), op.getGlobal()); });
   }
