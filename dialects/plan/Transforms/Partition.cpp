@@ -234,8 +234,9 @@ private:
     for (auto [number, store] : llvm::enumerate(pending)) {
       auto op = dyn_cast<row::StoreOp>(store.model);
       bool standsAlone = !op || op.getFills();
-      stages[{!(separates && isNarrow({store})), rowTokensOf(store), standsAlone ? number + 1 : 0}]
-          .push_back(store);
+      // Blocks of tokens are few, so their work is not worth separating.
+      bool isApart = separates && rowTokensOf(store) <= 1 && isNarrow({store});
+      stages[{!isApart, rowTokensOf(store), standsAlone ? number + 1 : 0}].push_back(store);
     }
     LaunchOp launch = newLaunch();
     for (const Stores &stores : llvm::make_second_range(stages)) {

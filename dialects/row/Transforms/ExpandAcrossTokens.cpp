@@ -240,9 +240,9 @@ private:
 
   /// Comparing all pairs is quadratic. So it is done within short runs, which have a tally each.
   static Value countPreceding(GraphBuilder &b, Value ids, int64_t bins) {
-    constexpr int64_t mostBins = 8192, mostRuns = 32;
+    constexpr int64_t mostBins = 4096, mostRuns = 32;
     int64_t runs = 1;
-    while (sizeOf(ids) % (2 * runs) == 0 && 2 * runs * runs <= sizeOf(ids) &&
+    while (sizeOf(ids) % (2 * runs) == 0 && 4 * runs * runs <= sizeOf(ids) &&
            2 * runs * bins <= mostBins && runs < mostRuns)
       runs *= 2;
     Shape shape{runs, sizeOf(ids) / runs};
