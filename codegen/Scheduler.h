@@ -20,6 +20,7 @@ struct Settings {
   int64_t registers = 0; ///< For a lane of a GEMM; 0 leaves it to the driver.
   int64_t stageRegisters = 0; ///< The same for a stage.
   int64_t vector = 8;         ///< The most consecutive elements that a lane of a wide store takes.
+  int64_t leading = 1;        ///< Turns written out ahead of a run-time loop, if more than 1.
   int64_t overlap = 1;        ///< 1 if the first launch may start while the work before it drains.
   int64_t handover = 1;       ///< 1 if each later launch may start on the units that are free.
   int64_t fuseTokens = 0;     ///< That a group takes through every stage; 0 for separate launches.

@@ -53,6 +53,15 @@ Settings clusterSettings(const Traits &traits) {
           .clusterDepth = 2};
 }
 
+/// A row is usually far shorter than it may be. With few tokens, the lanes and groups that find
+/// nothing to do cost no time. With many, they do.
+void chooseRunTimeLoops(Settings &settings, int64_t tokens, const Traits &traits) {
+  if (tokens <= 64)
+    settings.leading = traits.collectiveSweep > 0 ? 2 : 4;
+  else
+    settings.coarsen = tokens <= 512 || traits.collectiveSweep > 0 ? 4 : 16;
+}
+
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
 /// each lane takes more elements and the serial part of a stage serves several tokens at once.
 Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &limits) {
@@ -87,6 +96,8 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
     settings.wideLanes = tokens > 8 && tokens <= 512 ? 256 : 64;
     settings.vector = tokens <= 512 ? 4 : 8;
   }
+  if (traits.stopsShort && !traits.gemm)
+    chooseRunTimeLoops(settings, tokens, traits);
   // After an ordinary kernel, the wait of an early start costs a lone launch more than it gains.
   settings.overlap = 0;
   if (traits.gemm) {

@@ -24,6 +24,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
   bool narrow = !traits || traits->narrow > 0;
   bool shared = !traits || traits->sharedSweep > 0;
   bool wide = shared || traits->collectiveSweep > 0;
+  bool stopsShort = !traits || traits->stopsShort;
   bool overlaps = target.has(plan::Feature::OverlappedLaunches);
   auto groups = powersOfTwo(32, target.getLargestGroup());
   std::vector<int64_t> fused{0};
@@ -34,7 +35,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
     depths.insert(depths.end(), {2, 3, 4});
   return {{&Settings::lanes, powersOfTwo(1, target.getSubgroup()), narrow},
           {&Settings::wideLanes, groups, wide},
-          {&Settings::coarsen, {1, 2, 4, 8}, shared},
+          {&Settings::coarsen, powersOfTwo(1, stopsShort ? 32 : 8), shared},
           {&Settings::group, groups, !wide},
           {&Settings::tokens, {1, 2, 4}, gemm},
           {&Settings::outputs, {1, 2, 3, 4, 6, 8}, gemm},
@@ -44,6 +45,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::registers, tuning.registers, gemm},
           {&Settings::stageRegisters, {0, 40, 64, 128}, true},
           {&Settings::vector, {2, 4, 8}, shared},
+          {&Settings::leading, {1, 2, 4}, stopsShort},
           {&Settings::fuseTokens, fused, gemm && fused.size() > 1},
           {&Settings::clusterDepth, depths, !draft || suitsClusters(draft)},
           {&Settings::overlap, {0, 1}, overlaps},

@@ -102,11 +102,11 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   // After a loop that sums, the same vectors are still in the lanes' registers.
   bool onlyStoresAreWide = wide && work.largestCollective <= target.getNarrowLimit();
   if (onlyStoresAreWide)
-    vector = std::min(vector, settings.vector);
+    vector = std::max<int64_t>(std::min(vector, settings.vector) / work.longestSerialRun, 1);
   // Each group that shares a token's stores repeats the narrow work before them.
   if (onlyStoresAreWide && !work.updatesInPlace && !stage.getFills())
-    stage.setParts(divideCeilSigned(work.usual(work.longestStoredRow),
-                                    vector * settings.wideLanes * settings.coarsen));
+    stage.setParts(
+        divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes * settings.coarsen));
 
   bool joinsWide =
       llvm::any_of(stage.getParentOp().getOps<plan::StageOp>(),
@@ -117,6 +117,7 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   if (stage.getFills() && !wide) // A table's rows may be single elements.
     stage.setLanes(std::min<int64_t>(target.getSubgroup(), llvm::PowerOf2Ceil(work.largestStore)));
   stage.setVector(vector);
+  stage.setLeading(settings.leading);
   // Each lane needs several loads in flight.
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), target.getRegisters() / 2, 4));
 }

@@ -41,6 +41,7 @@ void Traits::add(plan::GemmOp op) {
 }
 
 void Traits::add(const plan::Workload &work) {
+  stopsShort |= work.stopsShort;
   if (isWide(work, target)) {
     bool isCollective = work.largestCollective > target.getNarrowLimit() || work.updatesInPlace;
     (isCollective ? collectiveSweep : sharedSweep) =

@@ -34,6 +34,9 @@ void chooseWideTeams(Settings &settings, int64_t tokens, const Traits &traits) {
     settings.wideLanes = 64;
     settings.coarsen = fillsDevice ? 8 : 1;
   }
+  // A row is usually far shorter than it may be.
+  if (traits.stopsShort && fillsDevice)
+    settings.coarsen *= 4;
 }
 
 void chooseGemm(Settings &settings, int64_t tokens, const Traits &traits,

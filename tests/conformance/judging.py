@@ -1,6 +1,7 @@
 """Has the interpreter judge outputs: at once, or later where a machine has no kgen."""
 
 import hashlib
+import os
 import tempfile
 import zipfile
 from pathlib import Path
@@ -37,7 +38,9 @@ class Archives:
         if (library.name, pick, bits) in self.saved:  # Another variant gave the same.
             return
         self.folder.mkdir(parents=True, exist_ok=True)
-        archive = self.folder / f"outputs{self.number}.zip"
+        # Each of pytest-xdist's processes has archives of its own.
+        worker = os.environ.get("PYTEST_XDIST_WORKER", "")
+        archive = self.folder / f"outputs{worker}-{self.number}.zip"
         mode = "a" if self.saved else "w"
         self.saved.add((library.name, pick, bits))
         with tempfile.NamedTemporaryFile() as file, zipfile.ZipFile(archive, mode) as zipped:

@@ -133,9 +133,11 @@ def serving_row(kernel: str, tokens: int, peers: list[Peer]) -> list[str]:
                 partial(lambda bind, how, each: bind(each, how), peer.bind, configuration)
             )
     ours, *theirs, copy = race(make_inputs, rivals)
-    best = min(zip(theirs, names, strict=True), default=None)
-    rival = f"{time_cell(best[0])}, {best[1]}" if best else ""
-    return [f"`{kernel}`", str(tokens), time_cell(ours), time_cell(copy), rival]
+    best: dict[str, float] = {}
+    for time, name in sorted(zip(theirs, names, strict=True)):
+        best.setdefault(name, time)
+    cells = "; ".join(f"{name} {time_cell(time)}" for name, time in best.items())
+    return [f"`{kernel}`", str(tokens), time_cell(ours), time_cell(copy), cells]
 
 
 def measure(folder: Path, peer_folder: Path | None) -> None:
@@ -146,7 +148,7 @@ def measure(folder: Path, peer_folder: Path | None) -> None:
     costs = [f"{cost}, T={count}" for count in PAIR_TOKENS for cost in ("fixed µs", "ratio")]
     print(table(["kernel", "built with", "run at", "target", *costs], map(pair_row, PAIRS)))
     rows = (serving_row(name, count, peers) for name in SERVING_INPUTS for count in SERVING_TOKENS)
-    print(table(["kernel", "T", "µs", "copy", "best peer"], rows), end="")
+    print(table(["kernel", "T", "µs", "copy", "peers"], rows), end="")
 
 
 def main() -> None:

@@ -147,6 +147,7 @@ def Plan_MemoryAttr : Plan_Attr<"Memory"> {
 
 def Plan_UnrollAttr : Plan_Attr<"Unroll"> {
   let summary = "A loop of up to `whole` turns is written out; a longer one, `by` turns at a time";
+  let description = [{ If its length is known only at run time, a `whole` above 1 is its first turns. }];
   let parameters = (ins Plan_Default<"1">:$whole, Plan_Default<"1">:$by);
   let genVerifyDecl = 1;
 }

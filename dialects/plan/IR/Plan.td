@@ -93,14 +93,15 @@ def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:
 def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$parts,
     Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits,
          DefaultValuedOptionalAttr<Plan_Natural, "1">:$row_tokens,
-         OptionalAttr<Row_TensorAttr>:$fills),
-    Plan_Settings<["lanes", "parts", "vector", "unroll", "order", "threads", "row_tokens", "fills"],
-                  ["waits"]>.format,
+         OptionalAttr<Row_TensorAttr>:$fills, Plan_Count:$leading),
+    Plan_Settings<["lanes", "parts", "vector", "unroll", "leading", "order", "threads", "row_tokens",
+                   "fills"], ["waits"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
     `parts` groups share each token's stores. `vector` and `unroll`, which counts a lane's elements,
-    are the most that the passes may give to the layouts and loops inside.
+    are the most that the passes may give to the layouts and loops inside. So is `leading`, for the
+    turns that are written out ahead of a loop whose length is known only at run time.
 
     With `row_tokens`, a team runs once for each block of so many tokens instead, or with 0 once in
     all. One that `fills` a table runs for each of its rows. `row.token` counts these.

@@ -54,6 +54,13 @@ struct InsertBarriers : impl::InsertBarriersBase<InsertBarriers> {
         usesWorkspace |= cast<MemoryAttr>(op.getType().getMemorySpace()).getOffset().has_value();
       });
       insertBarriers(*stage.getBody(), scopeOf(stage), usesWorkspace);
+      // Scans come first, and what follows may read their totals.
+      for (auto scan : stage.getOps<row::ScanOp>()) {
+        if (Operation *next = scan->getNextNode(); next && !isa<row::ScanOp>(next)) {
+          OpBuilder b(next);
+          BarrierOp::create(b, scan.getLoc(), scopeOf(stage), true);
+        }
+      }
       DenseSet<Value> used;
       stage.walk([&](ReduceOp op) {
         if (op.getVia())

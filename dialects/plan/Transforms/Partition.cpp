@@ -113,6 +113,8 @@ private:
       store->setDiscardableAttrs(ArrayRef<NamedAttribute>());
       if (value)
         store->setLoc(value.getLoc());
+      else
+        store->moveBefore(&part.getBody()->front());
     }
     return part;
   }
@@ -231,8 +233,19 @@ private:
                        return store.tensor.getRole() == row::Role::InOut && rowTokensOf(store) == 1;
                      });
     std::map<std::tuple<bool, int64_t, size_t>, Stores> stages;
+    // What is kept for all tokens may follow from a scan of the same phase.
+    auto isFollowUp = [](const Store &store) {
+      return store.value && store.tensor.getRole() == row::Role::Workspace &&
+             rowTokensOf(store) == 0;
+    };
+    bool joinsScans = llvm::any_of(pending, isFollowUp) &&
+                      llvm::any_of(pending, [](const Store &store) { return !store.value; });
     for (auto [number, store] : llvm::enumerate(pending)) {
       auto op = dyn_cast<row::StoreOp>(store.model);
+      if (joinsScans && (!op || isFollowUp(store))) {
+        stages[{true, 0, pending.size() + 1}].push_back(store);
+        continue;
+      }
       bool standsAlone = !op || op.getFills();
       // Blocks of tokens are few, so their work is not worth separating.
       bool isApart = separates && rowTokensOf(store) <= 1 && isNarrow({store});

@@ -69,15 +69,21 @@ void unrollLoops(StageOp stage) {
   });
   // What is left after the last whole round of a run-time loop goes turn by turn, so rounds are
   // short.
+  auto shorten = [&](Operation *op, StringRef name, StringRef length) {
+    auto unroll = op->getAttrOfType<UnrollAttr>(name);
+    if (unroll && op->hasAttr(length))
+      op->setAttr(name,
+                  UnrollAttr::get(op->getContext(), std::min(unroll.getWhole(), stage.getLeading()),
+                                  std::min<int64_t>(unroll.getBy(), 2)));
+  };
   stage.walk([&](Operation *op) {
-    auto unroll = op->getAttrOfType<UnrollAttr>("unroll");
-    if (unroll && op->hasAttr("live"))
-      op->setAttr("unroll",
-                  UnrollAttr::get(op->getContext(), 1, std::min<int64_t>(unroll.getBy(), 2)));
+    shorten(op, "unroll", "live");
+    shorten(op, "row_unroll", "live_rows");
   });
   for (auto scan : stage.getOps<row::ScanOp>())
     scan.setTogether(4 * stage.getUnrollAttr().getBy());
   stage.removeUnrollAttr();
+  stage.setLeading(1);
 }
 
 struct Unroll : impl::UnrollBase<Unroll> {

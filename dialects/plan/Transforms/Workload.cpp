@@ -69,6 +69,7 @@ void Workload::add(Operation *root) {
     } else if (auto scan = dyn_cast<row::ScanOp>(op)) {
       // Each lane has a long chain of loads, so it should have only one.
       constexpr int64_t weight = 8;
+      updatesInPlace = true;
       largestCollective = std::max(largestCollective, weight * scan.getTensor().getElementCount());
     } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
       stopsShort |= reduce.getLive().has_value();
@@ -76,6 +77,9 @@ void Workload::add(Operation *root) {
       if (reduce.isShort())
         largestSerial =
             std::max(largestSerial, row::sizeOf(reduce.getInput()) / reduce.getLength());
+      if (row::AroundAxis shape(row::shapeOf(reduce.getInput()), reduce.getAxis());
+          reduce.isShort() && shape.inner == 1 && shape.outer > targetOf(op).getNarrowLimit())
+        longestSerialRun = std::max(longestSerialRun, shape.length);
     } else if (auto contraction = dyn_cast<ContractionOp>(op)) {
       int64_t products = llvm::count(contraction.getSideSumSizes(), 2);
       operations += (contraction.getOutputs() + products) * row::sizeOf(contraction.getOperand());

@@ -42,6 +42,7 @@ struct Workload {
   int64_t longestStoredRow = 0;
   int64_t largestCollective = 0; ///< Elements that one of them reads.
   int64_t largestSerial = 0;     ///< Results of one short reduction.
+  int64_t longestSerialRun = 1;  ///< Neighbours that a wide one folds into each result.
   bool selects = false;
   bool updatesInPlace = false;
   bool stopsShort = false;

@@ -67,7 +67,7 @@ TensorAttr TensorAttr::inBytes() const {
     return *this;
   mlir::Builder b(getContext());
   llvm::SmallVector<int64_t> shape(getShape().asArrayRef());
-  shape.back() /= 2;
+  shape.back() = llvm::divideCeilSigned(shape.back(), 2);
   mlir::ArrayAttr lengths = getLengths();
   if (lengths) {
     llvm::SmallVector<mlir::Attribute> halved(lengths.getValue());

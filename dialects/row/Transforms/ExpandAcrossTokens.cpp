@@ -64,6 +64,7 @@ public:
       TypeSwitch<Operation *>(&any)
           .Case<AcrossOp, RunningOp, BincountOp, CumcountOp, LookupOp, AsideOp>(
               [&](auto op) { expand(op); });
+    shareFollowUps();
     for (StoreOp store : stores)
       if (store.getFills())
         expandFill(store);
@@ -124,7 +125,7 @@ private:
   /// Stores the value in the workspace: for each token, for each block, or in the first block's
   /// row.
   TensorAttr keep(GraphBuilder &b, Value value, int64_t rowTokens, Storage storage,
-                  SizeAttr live = {}) {
+                  SizeAttr live = {}, std::optional<int64_t> phase = {}) {
     auto tensor = TensorAttr::get(
         b.getContext(), b.getStringAttr("across" + Twine(names++)), Role::Workspace, storage,
         rowTokens == eachToken ? Extent::PerToken : Extent::Table,
@@ -132,7 +133,8 @@ private:
     SmallVector<Value> ids;
     if (rowTokens != eachToken)
       ids.push_back(rowNumber(b));
-    place(StoreOp::create(b, value.getType(), tensor, value, ids), phaseFor(value), rowTokens);
+    place(StoreOp::create(b, value.getType(), tensor, value, ids), phase.value_or(phaseFor(value)),
+          rowTokens);
     return tensor;
   }
 
@@ -146,6 +148,46 @@ private:
   void setAside(Operation *user, OpOperand &operand) {
     GraphBuilder b(user);
     operand.set(setAside(b, operand.get(), false, storageFor(operand.get())));
+  }
+
+  /// Every token would repeat the reductions that follow from a scan's totals. The team that has
+  /// scanned does them once instead, in the same phase.
+  void shareFollowUps() {
+    DenseSet<Value> perToken = findPerTokenValues(kernel, false);
+    DenseMap<Value, Value> shared;
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*kernel.getBody()))) {
+      if (op->getNumResults() != 1 || !perToken.contains(op->getResult(0)) || isa<StoreOp>(op))
+        continue;
+      for (OpOperand &operand : op->getOpOperands()) {
+        Value value = operand.get();
+        std::optional<int64_t> phase = perToken.contains(value) ? std::nullopt : scanBehind(value);
+        if (!phase)
+          continue;
+        Value &kept = shared[value];
+        if (!kept) {
+          GraphBuilder b(op);
+          kept =
+              lookUp(b, keep(b, value, allTokens, storageFor(value), {}, phase), b.integers({}, 0));
+        }
+        operand.set(kept);
+      }
+    }
+  }
+
+  /// The phase of the scans that a short value is reduced from, if it needs nothing else of theirs.
+  std::optional<int64_t> scanBehind(Value value) const {
+    constexpr int64_t mostElements = 4096;
+    auto cone = coneOf(value);
+    int64_t phase = phaseFor(value);
+    auto isTooLate = [&](Operation *op) {
+      TensorAttr tensor = tensorReadBy(op);
+      return readableIn.lookup(tensor) == phase && !scanned.contains(tensor);
+    };
+    if (phase == 0 || sizeOf(value) > mostElements || readsInOut(value) ||
+        llvm::none_of(cone, llvm::IsaPred<ReduceOp>) || llvm::any_of(cone, isTooLate) ||
+        llvm::any_of(cone, llvm::IsaPred<RepeatOp>))
+      return std::nullopt;
+    return phase - 1;
   }
 
   /// The tokens of the stage's block.
@@ -181,12 +223,12 @@ private:
     TensorAttr tensor =
         keep(b, totals, block, kindOf(totals).isF32() ? Storage::F32 : Storage::I64);
     place(ScanOp::create(b, combiner, tensor), readableIn.at(tensor), allTokens);
+    scanned.insert(tensor);
     return tensor;
   }
 
-  Value totalsIn(GraphBuilder &b, TensorAttr scanned) const {
-    return lookUp(b, scanned,
-                  blockOf(b, b.map(Fn::Add, {tokenCount(b), b.integers({}, block - 1)})));
+  Value totalsIn(GraphBuilder &b, TensorAttr table) const {
+    return lookUp(b, table, blockOf(b, b.map(Fn::Add, {tokenCount(b), b.integers({}, block - 1)})));
   }
 
   /// Takes a value for each token of a block, and gives each token its own.
@@ -312,6 +354,7 @@ private:
   int64_t phases = 0;
   int64_t names = 0;
   DenseMap<TensorAttr, int64_t> readableIn;
+  DenseSet<TensorAttr> scanned;
   DenseMap<TensorAttr, int64_t> earliestFill;
   DenseMap<Value, Value> blocks;
   DenseMap<std::pair<Value, int64_t>, TensorAttr> histograms;

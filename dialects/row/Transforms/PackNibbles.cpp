@@ -43,17 +43,21 @@ public:
     return decode(with(Fn::And, map(Fn::Shr, {both, shifts}), 15));
   }
 
+  /// Any other length is even. An empty axis has one place, which is padding.
+  static bool isEmpty(ArrayRef<int64_t> shape) { return shape.back() == 1; }
+
   Value pack(Value x) {
     Shape shape = halved(shapeOf(x)), strides = denseStrides(shapeOf(x));
     strides.back() = 2;
     Value codes = encode(x);
     return map(Fn::Or,
-               {view(codes, shape, strides), with(Fn::Shl, view(codes, shape, strides, 1), 4)});
+               {view(codes, shape, strides),
+                with(Fn::Shl, view(codes, shape, strides, isEmpty(shapeOf(x)) ? 0 : 1), 4)});
   }
 
   static Shape halved(ArrayRef<int64_t> shape) {
     Shape result(shape);
-    result.back() /= 2;
+    result.back() = llvm::divideCeilSigned(result.back(), 2);
     return result;
   }
 
@@ -94,7 +98,10 @@ void rewrite(Operation *op) {
     return;
   Value bytes = b.clone(*op)->getResult(0);
   bytes.setType(RankedTensorType::get(Codec::halved(shapeOf(bytes)), b.getI64Type()));
-  b.replaceWith(b.unpack(bytes));
+  Value values = b.unpack(bytes);
+  Shape shape(shapeOf(op->getResult(0))), strides = denseStrides(shapeOf(values));
+  b.replaceWith(Codec::isEmpty(shape) ? b.view(values, shape, ArrayRef(strides).drop_back())
+                                      : values);
 }
 
 struct PackNibbles : impl::PackNibblesBase<PackNibbles> {

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t digitBits = 11, rounds = 3;
 constexpr int64_t bins = 1 << digitBits;
 constexpr int64_t firstShift = (rounds - 1) * digitBits;
+constexpr int64_t leastDigit = INT32_MIN >> firstShift;
 constexpr int64_t belowFirstDigit = (1 << firstShift) - 1;
 constexpr int64_t fractionBits = 23;
 
@@ -36,14 +37,13 @@ public:
 
   Value run() {
     Value best = bestOfPieces();
-    Value floor = floorFrom(best);
-    SmallVector<Value> first{number(firstShift), number(-bins / 2), wanted, floor};
+    SmallVector<Value> first{number(firstShift), leastFirstDigit(best), wanted};
     auto repeat = RepeatOp::create(b, ValueRange(first).getTypes(), rounds, first);
     Block *body = b.createBlock(&repeat.getRegion(), {}, repeat.getResultTypes(),
                                 SmallVector<Location>(first.size(), b.getLoc()));
     findDigit(best, body->getArguments());
     b.setInsertionPointAfter(repeat);
-    return row.passOn(b.map(Fn::OfSortKey, word(repeat.getResults().back())));
+    return row.passOn(b.map(Fn::OfSortKey, word(map(Fn::Shr, repeat.getResult(1), digitBits))));
   }
 
 private:
@@ -84,16 +84,16 @@ private:
   }
 
   /// The pieces' best are some of the elements, so the result cannot be below their own.
-  Value floorFrom(Value best) {
+  Value leastFirstDigit(Value best) {
     best = b.reshape(best, {sizeOf(best), 1});
-    Value ids = map(Fn::Add, map(Fn::Shr, best, firstShift), bins / 2);
+    Value ids = map(Fn::Sub, map(Fn::Shr, best, firstShift), leastDigit);
     ids = where(row.isLive(shapeOf(ids)), ids, b.integers(shapeOf(ids), -1));
     Value terms = weights
                       ? termsOf(map(Fn::Shl, map(Fn::And, best, belowFirstDigit), 31 - firstShift))
                       : nullptr;
-    Found found = search(b.tally(ids, bins, terms), wanted);
-    Value floor = map(Fn::Shl, map(Fn::Sub, found.position, bins / 2), firstShift);
-    return where(map(Fn::Le, wanted, found.total), floor, number(INT32_MIN));
+    Found found = search(b.tally(ids, -2 * leastDigit, terms), wanted);
+    return map(Fn::Add, where(map(Fn::Le, wanted, found.total), found.position, number(0)),
+               leastDigit);
   }
 
   /// A key's bin is what its bits from `shift` up exceed `base` by. The values have shapes that
@@ -101,7 +101,8 @@ private:
   void findDigit(Value best, ValueRange carried) {
     Value shift = map(Fn::And, carried[0], 31), base = word(carried[1]), left = carried[2];
     Value ceiling = weights ? map(Fn::Or, best, belowFirstDigit) : best;
-    Value matters = map(Fn::And, row.isLive(shapeOf(best)), map(Fn::Le, word(carried[3]), ceiling));
+    Value matters = map(Fn::And, row.isLive(shapeOf(best)),
+                        map(Fn::Le, word(map(Fn::Shl, base, shift)), ceiling));
 
     int64_t size = llvm::product_of(row.shape());
     auto flat = [&](Value x) { return b.reshape(row.cut(x), size); };
@@ -110,8 +111,8 @@ private:
     Value terms = weights ? termsOf(bitsOf(flat(weights))) : nullptr;
     Found found = search(b.tally(ids, bins, terms, matters), left);
     Value digits = map(Fn::Add, base, found.position);
-    YieldOp::create(b, ValueRange{map(Fn::Sub, shift, digitBits), map(Fn::Shl, digits, digitBits),
-                                  found.left, map(Fn::Shl, digits, shift)});
+    YieldOp::create(
+        b, ValueRange{map(Fn::Sub, shift, digitBits), map(Fn::Shl, digits, digitBits), found.left});
   }
 
   struct Found {
@@ -123,7 +124,7 @@ private:
   /// First among rows of the counts, and then within one.
   Found search(Value counts, Value want) {
     constexpr int64_t length = 64;
-    Value rows = b.reshape(counts, {bins / length, length});
+    Value rows = b.reshape(counts, {sizeOf(counts) / length, length});
     Found coarse = searchShort(b.reduce(Combiner::Sum, rows, 1), want);
     Value within = GatherOp::create(b, typeOf(rows).clone({length}), rows, coarse.position, 0);
     Found fine = searchShort(within, coarse.left);

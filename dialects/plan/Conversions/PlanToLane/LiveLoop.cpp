@@ -29,25 +29,30 @@ Values LiveLoop::run(Builder &b, plan::UnrollAttr unroll, Values carried, Body b
     }
     return body(runs, std::move(values));
   };
-  if (mostTurns() == 1)
-    return runTurn(0, false, std::move(carried));
+  // These need no branch, so their loads can start at once and serve a later loop too.
+  int64_t leading = !first && unroll && unroll.getWhole() > 1 ? unroll.getWhole() : 0;
+  leading = mostTurns() == 1 ? 1 : std::min(leading, mostTurns());
+  for (int64_t turn = 0; turn < leading; ++turn)
+    carried = runTurn(turn, false, std::move(carried));
+  if (leading == mostTurns())
+    return carried;
 
   auto upToCount = [&](Value end) { return first ? b.min(end, b.add(first, count)) : end; };
-  Value next = first ? first : b.i32(0);
+  Value next = first ? first : b.i32(leading);
   int64_t by = unroll ? unroll.getBy() : 1;
   int64_t mostWhole = length.getMost() / span();
-  if (mostWhole >= 2 * by) {
+  if (leading == 0 ? mostWhole >= 2 * by : mostWhole >= leading + by) {
     Value whole = upToCount(
         b.resize(b.binary<arith::DivUIOp>(b.valueOf(length, bitsOf(length)), span()), 32));
-    Value rounds = b.binary<arith::DivUIOp>(b.sub(whole, next), by);
+    Value rounds = b.binary<arith::DivUIOp>(b.sub(leading ? b.max(whole, next) : whole, next), by);
     carried = b.loopBetween(b.i32(0), rounds, carried, [&](Value round, Values values) {
       Index turn = first ? b.indexOf(b.add(first, b.mul(round, by)), mostWhole - by)
-                         : b.indexOf(round, mostWhole / by - 1) * by;
+                         : b.indexOf(round, (mostWhole - leading) / by - 1) * by + leading;
       for (int64_t copy = 0; copy < by; ++copy)
         values = runTurn(turn + copy, true, std::move(values));
       return values;
     });
-    if (length.getMultiple() % (by * span()) == 0 && count % by == 0)
+    if (length.getMultiple() % (by * span()) == 0 && count % by == 0 && leading % by == 0)
       return carried;
     next = b.add(next, b.mul(rounds, by));
   }

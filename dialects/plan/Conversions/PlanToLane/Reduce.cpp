@@ -192,7 +192,7 @@ void reduceAcrossLanes(Evaluator &e, plan::ReduceOp op, const MemoryView &exchan
   };
   if (op.getLiveRows())
     return LiveLoop{op.getLiveRowsAttr(), rows.taker, rows.takers}.forEach(
-        b, {}, [&](const Clamped &row) { reduceRow(row, true); });
+        b, op.getRowUnrollAttr(), [&](const Clamped &row) { reduceRow(row, true); });
   rows.run(b, 0, rows.count(), op.getRowUnrollAttr(), {},
            [&](const Index &turn, const Clamped &row, const Values &) {
              reduceRow(row, turn.most() > 0);

@@ -13,8 +13,8 @@ void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t l
   auto together = static_cast<int64_t>(op.getTogether());
   Value blocks = arguments.blocks();
   Value rounds = b.resize(b.binary<arith::DivUIOp>(b.add(blocks, together - 1), together), 32);
-  CyclicLoop columns{tensor.getElementCount(), b.threadField(1, lanes), lanes};
-  columns.forEach(b, {}, [&](const Clamped &column) {
+
+  auto scanColumn = [&](const Clamped &column) {
     Value stores = b.both(mask, column.isValid);
     auto takeRound = [&](Value round, const Values &carried) {
       // A load cannot pass a store to the same memory, so all of them come first.
@@ -38,7 +38,18 @@ void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t l
         identityOf(b, op.getCombiner(), storedType(b.getContext(), tensor.getStorage()));
     Value total = b.loopBetween(b.i32(0), rounds, {nothing}, takeRound).front();
     arguments.viewOf(tensor, blocks).write(b, column.index, total, stores);
+  };
+  int64_t columns = tensor.getElementCount();
+  // Some subgroups of a large team may have no column.
+  int64_t subgroups = std::max<int64_t>(lanes / b.subgroup(), 1);
+  Clamped subgroup = b.clamp(b.threadField(b.subgroup(), subgroups),
+                             llvm::divideCeilSigned(columns, b.subgroup()));
+  b.branch(subgroup.isValid, [&] {
+    b.withFreshThread(b.i32(0), [&] {
+      CyclicLoop{columns, b.threadField(1, lanes), lanes}.forEach(b, {}, scanColumn);
+    });
   });
+  b.flushStores();
 }
 
 } // namespace kgen::lane

@@ -112,7 +112,7 @@ private:
     };
     if (op.getLiveRows())
       return LiveLoop{op.getLiveRowsAttr(), 0, 1}.forEach(
-          b, {}, [&](const Clamped &row) { sweepRow(row.index, row.isValid); });
+          b, op.getRowUnrollAttr(), [&](const Clamped &row) { sweepRow(row.index, row.isValid); });
     b.loop(rows.turns, op.getRowUnrollAttr(), [&](const Index &row) { sweepRow(row, nullptr); });
   }
 

@@ -18,8 +18,15 @@ public:
     clear();
     if (op.getMatters())
       return addRunsThatMatter();
-    CyclicLoop{row::sizeOf(op.getIds()), lane, lanes}.forEach(
-        b, {}, [&](const Clamped &item) { add(item.index, 1, item.isValid); });
+    constexpr int64_t mostTogether = 16;
+    int64_t size = row::sizeOf(op.getIds());
+    int64_t together = std::min(llvm::divideCeilSigned(size, lanes), mostTogether);
+    b.loop(llvm::divideCeilSigned(size, together * lanes), {}, [&](const Index &round) {
+      SmallVector<Clamped> items;
+      for (int64_t i = 0; i < together; ++i)
+        items.push_back(b.clamp((round * together + i) * lanes + lane, size));
+      add(items);
+    });
   }
 
 private:
@@ -37,14 +44,30 @@ private:
   }
 
   /// A load cannot pass an addition, so all of them come first.
-  void add(const Index &first, int64_t count, Value mask) {
+  void add(ArrayRef<Clamped> items) {
+    bool defersTerms = op.getTerms() && op.getMatters();
     SmallVector<std::pair<Clamped, Value>> entries;
-    for (int64_t i = 0; i < count; ++i)
-      entries.emplace_back(e.check(op.getIds(), first + i, bins.size),
-                           op.getTerms() ? e.at(op.getTerms(), first + i) : b.i32(1));
-    for (const auto &[bin, term] : entries)
-      bins.accumulate(b, bin.index, term, b.both(mask, bin.isValid));
+    for (const Clamped &item : items) {
+      Clamped bin = e.check(op.getIds(), item.index, bins.size);
+      bin.isValid = b.both(bin.isValid, item.isValid);
+      entries.emplace_back(bin, op.getTerms() && !defersTerms ? termAt(item.index) : b.i32(1));
+    }
+    for (auto [item, entry] : llvm::zip(items, entries)) {
+      auto [bin, term] = entry;
+      if (!defersTerms) {
+        bins.accumulate(b, bin.index, term, bin.isValid);
+        continue;
+      }
+      // Where most runs do not matter, most ids do not either.
+      b.branch(isAny(bin.isValid), [&] {
+        // What depends on an index that is made here stays here.
+        Index own = b.indexOf(b.select(bin.isValid, b.valueOf(item.index), 0), item.index.most());
+        bins.accumulate(b, bin.index, termAt(own), bin.isValid);
+      });
+    }
   }
+
+  Value termAt(const Index &index) { return e.at(op.getTerms(), index); }
 
   /// Each lane marks those of its runs in a word, and then takes them while any lane has one left.
   void addRunsThatMatter() {
@@ -58,20 +81,24 @@ private:
         Value matters = b.both(run.isValid, e.at(op.getMatters(), run.index));
         word = b.bitOr(word, b.select(matters, b.i32(static_cast<int32_t>(1U << bit)), b.i32(0)));
       }
-      b.branch(isAnyLeft(word), [&] {
+      b.branch(isAny(b.ne(word, 0)), [&] {
         b.doWhile({word}, [&](Values left) -> Values {
           Value hasOne = b.ne(left[0], 0);
           Value own = b.add(b.valueOf(first), b.mul(lowestBit(b, left[0]), lanes));
-          add(b.indexOf(b.select(hasOne, own, 0), runs - 1) * length, length, hasOne);
+          Index run = b.indexOf(b.select(hasOne, own, 0), runs - 1);
+          SmallVector<Clamped> items;
+          for (int64_t i = 0; i < length; ++i)
+            items.push_back({run * length + i, hasOne});
+          add(items);
           Value rest = b.bitAnd(left[0], b.sub(left[0], 1));
-          return {rest, isAnyLeft(rest)};
+          return {rest, isAny(b.ne(rest, 0))};
         });
       });
     });
   }
 
-  Value isAnyLeft(Value word) {
-    return b.subgroup() > 1 ? AnyOp::create(b, b.getI1Type(), b.ne(word, 0)) : b.ne(word, 0);
+  Value isAny(Value holds) {
+    return b.subgroup() > 1 ? AnyOp::create(b, holds.getType(), holds) : holds;
   }
 
   Evaluator &e;
