@@ -56,10 +56,10 @@ Settings clusterSettings(const Traits &traits) {
 /// A row is usually far shorter than it may be. With few tokens, the lanes and groups that find
 /// nothing to do cost no time. With many, they do.
 void chooseRunTimeLoops(Settings &settings, int64_t tokens, const Traits &traits) {
-  if (tokens <= 64)
-    settings.leading = traits.collectiveSweep > 0 ? 2 : 4;
-  else
-    settings.coarsen = tokens <= 512 || traits.collectiveSweep > 0 ? 4 : 16;
+  if (traits.collectiveSweep > 0 || traits.narrow > 0)
+    settings.leading = tokens <= 64 && traits.collectiveSweep > 0 ? 4 : 2;
+  if (tokens > 64)
+    settings.coarsen = traits.collectiveSweep > 0 ? 8 : tokens <= 512 ? 4 : 16;
 }
 
 /// Few tokens want every lane busy with the shortest chain. Many want the fewest instructions, so
@@ -85,7 +85,9 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
   settings.group = tokens <= 256 ? 32 : tokens <= 512 ? 64 : 128;
 
   if (traits.collectiveSweep > 0) {
-    int64_t turns = tokens <= 64 ? 1 : 2;
+    int64_t turns = (tokens <= 64 ? 1 : 2) * (traits.stopsShort && !traits.gemm ? 2 : 1);
+    if (traits.scans)
+      turns *= 4;
     // The narrow stage beside that of a GEMM has groups of the same size.
     settings.wideLanes = powerOfTwoWithin(traits.collectiveSweep / (traits.vector * turns), 64,
                                           traits.gemm ? 128 : traits.target.getLargestGroup());

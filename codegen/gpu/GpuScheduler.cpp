@@ -116,6 +116,10 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setLanes(wide ? settings.wideLanes : settings.lanes);
   if (stage.getFills() && !wide) // A table's rows may be single elements.
     stage.setLanes(std::min<int64_t>(target.getSubgroup(), llvm::PowerOf2Ceil(work.largestStore)));
+  else if (!wide && plan::spansTokens(stage->getParentOfType<plan::ScheduleOp>()))
+    // The setting is for the longest of several unlike stages.
+    stage.setLanes(std::min<int64_t>(
+        settings.lanes, llvm::PowerOf2Ceil(std::max(work.largest(), work.largestSerial))));
   stage.setVector(vector);
   stage.setLeading(settings.leading);
   // Each lane needs several loads in flight.

@@ -12,6 +12,7 @@ Traits::Traits(plan::ScheduleOp draft)
       vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
   draft.walk([&](plan::GemmOp op) { add(op); });
   draft.walk([&](plan::StageOp op) { add(plan::Workload(op)); });
+  draft.walk([&](row::ScanOp) { scans = true; });
   DenseSet<row::TensorAttr> moved;
   draft.walk([&](Operation *op) {
     auto tensor = op->getAttrOfType<row::TensorAttr>("tensor");

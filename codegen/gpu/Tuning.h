@@ -15,6 +15,7 @@ struct Traits {
   bool gemm = false;
   bool hasSecondGemm = false;
   bool selects = false;
+  bool scans = false;
   bool stopsShort = false; ///< Whether a loop has a length that is known only at run time.
   bool computesOperand = false;
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.

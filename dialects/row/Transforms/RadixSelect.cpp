@@ -66,12 +66,13 @@ private:
     return map(Fn::And, map(Fn::Sub, bits, hidden), (2 << fractionBits) - 1);
   }
 
-  /// In the units of `wanted`. None is 0, so that wanting the total finds the least element.
-  Value termsOf(Value bits) {
+  /// A weight, up to the share, in units of the share's last bit times 2^-`extra`. Rounded down.
+  Value inUnits(Value bits, int64_t extra) {
     bits = map(Fn::Minimum, bits, share);
     Value drop = map(Fn::Sub, exponentOf(share), exponentOf(bits));
-    drop = map(Fn::And, map(Fn::Minimum, drop, 63), 63);
-    return map(Fn::Add, map(Fn::Shr, map(Fn::Shl, significandOf(bits), lift), drop), 1);
+    Value significand = extra < 0 ? map(Fn::Shr, significandOf(bits), -extra)
+                                  : map(Fn::Shl, significandOf(bits), extra);
+    return map(Fn::Shr, significand, map(Fn::And, map(Fn::Minimum, drop, 63), 63));
   }
 
   /// With weights, the leading bits of an element's own take the place of its later digits.
@@ -88,11 +89,16 @@ private:
     best = b.reshape(best, {sizeOf(best), 1});
     Value ids = map(Fn::Sub, map(Fn::Shr, best, firstShift), leastDigit);
     ids = where(row.isLive(shapeOf(ids)), ids, b.integers(shapeOf(ids), -1));
-    Value terms = weights
-                      ? termsOf(map(Fn::Shl, map(Fn::And, best, belowFirstDigit), 31 - firstShift))
-                      : nullptr;
-    Found found = search(b.tally(ids, -2 * leastDigit, terms), wanted);
-    return map(Fn::Add, where(map(Fn::Le, wanted, found.total), found.position, number(0)),
+    Value terms, want = wanted;
+    if (weights) {
+      // Short sums are quicker. Rounding weights down and the share up can only lower the floor.
+      int64_t extra = 29 - fractionBits - llvm::Log2_64_Ceil(sizeOf(best));
+      terms = inUnits(map(Fn::Shl, map(Fn::And, best, belowFirstDigit), 31 - firstShift), extra);
+      ids = where(map(Fn::Lt, number(0), terms), ids, b.integers(shapeOf(ids), -1));
+      want = map(Fn::Add, map(Fn::Shr, wanted, lift - extra), 1);
+    }
+    Found found = search(b.tally(ids, -2 * leastDigit, terms), want);
+    return map(Fn::Add, where(map(Fn::Le, want, found.total), found.position, number(0)),
                leastDigit);
   }
 
@@ -108,7 +114,8 @@ private:
     auto flat = [&](Value x) { return b.reshape(row.cut(x), size); };
     Value ids = word(map(Fn::Sub, map(Fn::Shr, b.map(Fn::SortKey, flat(values)), shift), base));
     ids = b.reshape(row.fillLastPiece(b.reshape(ids, row.shape()), number(-1)), size);
-    Value terms = weights ? termsOf(bitsOf(flat(weights))) : nullptr;
+    // No term is 0, so that wanting the total finds the least element.
+    Value terms = weights ? map(Fn::Add, inUnits(bitsOf(flat(weights)), lift), 1) : nullptr;
     Found found = search(b.tally(ids, bins, terms, matters), left);
     Value digits = map(Fn::Add, base, found.position);
     YieldOp::create(

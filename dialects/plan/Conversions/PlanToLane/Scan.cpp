@@ -12,17 +12,21 @@ void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t l
   row::TensorAttr tensor = op.getTensor();
   auto together = static_cast<int64_t>(op.getTogether());
   Value blocks = arguments.blocks();
-  Value rounds = b.resize(b.binary<arith::DivUIOp>(b.add(blocks, together - 1), together), 32);
+  auto roundsFor = [&](Value count) {
+    return b.resize(b.binary<arith::DivUIOp>(count, together), 32);
+  };
+  Value whole = roundsFor(blocks), all = roundsFor(b.add(blocks, together - 1));
 
   auto scanColumn = [&](const Clamped &column) {
     Value stores = b.both(mask, column.isValid);
-    auto takeRound = [&](Value round, const Values &carried) {
+    auto takeRound = [&](bool isWhole, Value round, const Values &carried) {
       // A load cannot pass a store to the same memory, so all of them come first.
       std::vector<std::tuple<MemoryView, Value, Value>> rows;
       for (int64_t i = 0; i < together; ++i) {
         Value block = b.add(b.mul(b.resize(round, 64), together), i);
-        MemoryView row = arguments.viewOf(tensor, i == 0 ? block : b.min(block, b.sub(blocks, 1)));
-        rows.emplace_back(row, row.read(b, column.index), i == 0 ? nullptr : b.lt(block, blocks));
+        bool isSure = isWhole || i == 0;
+        MemoryView row = arguments.viewOf(tensor, isSure ? block : b.min(block, b.sub(blocks, 1)));
+        rows.emplace_back(row, row.read(b, column.index), isSure ? nullptr : b.lt(block, blocks));
       }
       Value total = carried.front();
       for (const auto &[row, term, isThere] : rows) {
@@ -36,7 +40,9 @@ void lowerScan(Builder &b, const Arguments &arguments, row::ScanOp op, int64_t l
     };
     Value nothing =
         identityOf(b, op.getCombiner(), storedType(b.getContext(), tensor.getStorage()));
-    Value total = b.loopBetween(b.i32(0), rounds, {nothing}, takeRound).front();
+    Values total = b.loopBetween(b.i32(0), whole, {nothing}, std::bind_front(takeRound, true));
+    if (together > 1)
+      total = b.loopBetween(whole, all, total, std::bind_front(takeRound, false));
     arguments.viewOf(tensor, blocks).write(b, column.index, total, stores);
   };
   int64_t columns = tensor.getElementCount();

@@ -8,6 +8,8 @@ using namespace mlir;
 namespace kgen::lane {
 namespace {
 
+constexpr int64_t wordBits = 32;
+
 class Tally {
 public:
   Tally(Evaluator &e, plan::TallyOp op, const MemoryView &bins)
@@ -43,56 +45,62 @@ private:
                 memory.getOffset().has_value());
   }
 
-  /// A load cannot pass an addition, so all of them come first.
-  void add(ArrayRef<Clamped> items) {
-    bool defersTerms = op.getTerms() && op.getMatters();
-    SmallVector<std::pair<Clamped, Value>> entries;
-    for (const Clamped &item : items) {
-      Clamped bin = e.check(op.getIds(), item.index, bins.size);
-      bin.isValid = b.both(bin.isValid, item.isValid);
-      entries.emplace_back(bin, op.getTerms() && !defersTerms ? termAt(item.index) : b.i32(1));
-    }
-    for (auto [item, entry] : llvm::zip(items, entries)) {
-      auto [bin, term] = entry;
-      if (!defersTerms) {
-        bins.accumulate(b, bin.index, term, bin.isValid);
-        continue;
-      }
-      // Where most runs do not matter, most ids do not either.
-      b.branch(isAny(bin.isValid), [&] {
-        // What depends on an index that is made here stays here.
-        Index own = b.indexOf(b.select(bin.isValid, b.valueOf(item.index), 0), item.index.most());
-        bins.accumulate(b, bin.index, termAt(own), bin.isValid);
-      });
-    }
+  /// Its place among the bins, if it has one.
+  Clamped binOf(const Clamped &item) {
+    Clamped bin = e.check(op.getIds(), item.index, bins.size);
+    return {bin.index, b.both(bin.isValid, item.isValid)};
   }
 
-  Value termAt(const Index &index) { return e.at(op.getTerms(), index); }
+  /// A load cannot pass an addition, so all of them come first.
+  void add(ArrayRef<Clamped> items) {
+    SmallVector<std::pair<Clamped, Value>> entries;
+    for (const Clamped &item : items)
+      entries.emplace_back(binOf(item), op.getTerms() ? e.at(op.getTerms(), item.index) : b.i32(1));
+    for (const auto &[bin, term] : entries)
+      bins.accumulate(b, bin.index, term, bin.isValid);
+  }
 
-  /// Each lane marks those of its runs in a word, and then takes them while any lane has one left.
+  /// Each lane marks those of `count` things that it wants, and all take theirs while any has one.
+  void forEachWanted(int64_t count, function_ref<Value(int64_t)> isWanted,
+                     function_ref<void(Value number, Value isThere)> take) {
+    Value marks = b.i32(0);
+    for (int64_t bit = 0; bit < count; ++bit)
+      marks =
+          b.bitOr(marks, b.select(isWanted(bit), b.i32(static_cast<int32_t>(1U << bit)), b.i32(0)));
+    b.branch(isAny(b.ne(marks, 0)), [&] {
+      b.doWhile({marks}, [&](Values left) -> Values {
+        Value isThere = b.ne(left[0], 0);
+        take(b.select(isThere, lowestBit(b, left[0]), 0), isThere);
+        Value rest = b.bitAnd(left[0], b.sub(left[0], 1));
+        return {rest, isAny(b.ne(rest, 0))};
+      });
+    });
+  }
+
+  void addRun(const Index &first, int64_t length, Value isThere) {
+    SmallVector<Clamped> items;
+    for (int64_t i = 0; i < length; ++i)
+      items.push_back({first + i, isThere});
+    if (!op.getTerms() || length > wordBits)
+      return add(items);
+    // Terms are costly, and where most runs do not matter, most ids are in no bin either.
+    forEachWanted(
+        length, [&](int64_t i) { return binOf(items[i]).isValid; },
+        [&](Value i, Value hasBin) { add({{first + b.indexOf(i, length - 1), hasBin}}); });
+  }
+
   void addRunsThatMatter() {
     int64_t runs = row::sizeOf(op.getMatters()), length = row::sizeOf(op.getIds()) / runs;
-    int64_t perWord = std::min<int64_t>(llvm::divideCeilSigned(runs, lanes), 32);
-    b.loop(llvm::divideCeilSigned(runs, perWord * lanes), {}, [&](const Index &number) {
-      Index first = number * (perWord * lanes) + lane;
-      Value word = b.i32(0);
-      for (int64_t bit = 0; bit < perWord; ++bit) {
-        Clamped run = b.clamp(first + bit * lanes, runs);
-        Value matters = b.both(run.isValid, e.at(op.getMatters(), run.index));
-        word = b.bitOr(word, b.select(matters, b.i32(static_cast<int32_t>(1U << bit)), b.i32(0)));
-      }
-      b.branch(isAny(b.ne(word, 0)), [&] {
-        b.doWhile({word}, [&](Values left) -> Values {
-          Value hasOne = b.ne(left[0], 0);
-          Value own = b.add(b.valueOf(first), b.mul(lowestBit(b, left[0]), lanes));
-          Index run = b.indexOf(b.select(hasOne, own, 0), runs - 1);
-          SmallVector<Clamped> items;
-          for (int64_t i = 0; i < length; ++i)
-            items.push_back({run * length + i, hasOne});
-          add(items);
-          Value rest = b.bitAnd(left[0], b.sub(left[0], 1));
-          return {rest, isAny(b.ne(rest, 0))};
-        });
+    int64_t perWord = std::min(llvm::divideCeilSigned(runs, lanes), wordBits);
+    b.loop(llvm::divideCeilSigned(runs, perWord * lanes), {}, [&](const Index &word) {
+      Index first = word * (perWord * lanes) + lane;
+      auto matters = [&](int64_t turn) {
+        Clamped run = b.clamp(first + turn * lanes, runs);
+        return b.both(run.isValid, e.at(op.getMatters(), run.index));
+      };
+      forEachWanted(perWord, matters, [&](Value turn, Value isThere) {
+        Value run = b.select(isThere, b.add(b.valueOf(first), b.mul(turn, lanes)), 0);
+        addRun(b.indexOf(run, runs - 1) * length, length, isThere);
       });
     });
   }
