@@ -4,7 +4,6 @@
 #include "codegen/Scheduler.h"
 #include "codegen/Target.h"
 #include "dialects/plan/Transforms/Passes.h"
-#include "dialects/row/Transforms/Passes.h"
 
 namespace kgen::codegen {
 
@@ -13,7 +12,7 @@ struct Policy {
   /// If not, the code keeps the spec's formulas and loops for a reader, and gets no advice on
   /// speed.
   bool optimizes = true;
-  row::ExpandSelectionsOptions selections;
+  bool spreadsRows = false; ///< Whether one token may be worth several launches of many groups.
   plan::OrderReductionsOptions reductions;
   plan::PartitionOptions partition;
   plan::ChooseTopKOptions topk;

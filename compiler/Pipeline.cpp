@@ -11,6 +11,15 @@ using namespace mlir;
 namespace kgen {
 namespace {
 
+row::ExpandSelectionsOptions selectionsFor(const Route &route) {
+  const codegen::Policy &policy = route.backend.policy;
+  row::ExpandSelectionsOptions options;
+  if (route.narrowLimit > 0) // Short rows then take the ways of long ones.
+    options = {.longestBisected = 2 * route.narrowLimit, .longestForGroup = 16 * route.narrowLimit};
+  return {.longestBisected = policy.optimizes ? options.longestBisected : INT64_MAX,
+          .longestForGroup = policy.spreadsRows ? options.longestForGroup : INT64_MAX};
+}
+
 /// Decides a token's bits. No later pass changes them, so they do not depend on the batch.
 void rowToDraft(OpPassManager &pm, const Route &route) {
   const codegen::Policy &policy = route.backend.policy;
@@ -18,7 +27,7 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   pm.addPass(row::createCanonicalize());
   if (policy.optimizes)
     pm.addPass(row::createCountRivals());
-  pm.addPass(row::createExpandSelections(policy.selections));
+  pm.addPass(row::createExpandSelections(selectionsFor(route)));
   pm.addPass(row::createExpandCompounds());
   if (policy.optimizes)
     pm.addPass(plan::createChooseDivisions());

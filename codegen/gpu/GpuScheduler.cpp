@@ -104,9 +104,12 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   if (onlyStoresAreWide)
     vector = std::max<int64_t>(std::min(vector, settings.vector) / work.longestSerialRun, 1);
   // Each group that shares a token's stores repeats the narrow work before them.
-  if (onlyStoresAreWide && !work.updatesInPlace && !stage.getFills())
-    stage.setParts(
-        divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes * settings.coarsen));
+  if (onlyStoresAreWide && !work.updatesInPlace && !stage.getFills()) {
+    int64_t parts =
+        divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes * settings.coarsen);
+    // Groups past a run-time length do nothing, so there are no more than fill the device.
+    stage.setParts(work.stopsShort ? std::min(parts, 2 * target.getComputeUnits()) : parts);
+  }
 
   bool joinsWide =
       llvm::any_of(stage.getParentOp().getOps<plan::StageOp>(),
@@ -144,7 +147,7 @@ void overlapLaunches(plan::ScheduleOp schedule, const Settings &settings) {
 } // namespace
 
 Policy gpuPolicy(int64_t largestGroup) {
-  return {.selections = {.longestForGroup = 16384},
+  return {.spreadsRows = true,
           .reductions = {.mostAccumulators = largestGroup},
           .partition = {.separatesNarrow = true, .outputsPerPass = 128},
           .topk = {.ranks = true}};

@@ -265,7 +265,7 @@ std::vector<Backend> refBackends() {
            .variant = "ref",
            .facts = "local_bytes = 131072, features = libm|calls|lockstep",
            .policy = {.optimizes = false,
-                      .selections = {.radix = false},
+
                       .topk = {.longestList = 0},
                       // It would rather be slow than ask for a large workspace.
                       .keeping = {.mostReplicated = 1,

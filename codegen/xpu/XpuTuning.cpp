@@ -37,6 +37,9 @@ void chooseWideTeams(Settings &settings, int64_t tokens, const Traits &traits) {
   // A row is usually far shorter than it may be.
   if (traits.stopsShort && fillsDevice)
     settings.coarsen *= 4;
+  // Few tokens wait for memory, and not for the instructions that this adds.
+  if (!fillsDevice && traits.stopsShort)
+    settings.leading = 4;
 }
 
 void chooseGemm(Settings &settings, int64_t tokens, const Traits &traits,

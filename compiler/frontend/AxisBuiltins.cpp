@@ -172,8 +172,9 @@ Operand kth(const BuiltinCall &call) {
     rank = emitter.map(Fn::Minimum, {emitter.map(Fn::Maximum, {rank, Operand::ofInteger(1)}),
                                      emitter.ofSize(length)});
   }
+  Size pieces = quotient(length + (row::KthOp::pieceLength - 1), row::KthOp::pieceLength);
   return emitter.create<row::KthOp>(rows, x.kind, x.value, fit(rank, call[1].at, rows).value,
-                                    weights.value, emitter.liveOf(length));
+                                    weights.value, emitter.liveOf(length), emitter.liveOf(pieces));
 }
 
 Operand take(const BuiltinCall &call) {

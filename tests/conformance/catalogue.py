@@ -128,10 +128,13 @@ POWERS = local("rounding", "powers", "")
 OVER_TOKENS = local("tokens", "over_tokens", "")
 ROTATE_PART = local("tokens", "rotate_part", "")
 VOCABULARY = selecting("picks", "E=150000 K=5")
+# Bisected, searched by one group, and shared among groups.
+THRESHOLDS = selecting("thresholds", "N=300", "N=2100 ROWS=2", "N=16403")
 WIDTHS = [
     RMS_NORM.at(H=width, ACT="bf16") for width in (1, 16, 1023, 1024, 1040, 4096, 16383, 16384)
 ]
 BY_NAME = [
+    *THRESHOLDS,
     *PICKS,
     *PICKS_IN_ROUNDS,
     *CHOSEN,

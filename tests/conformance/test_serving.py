@@ -133,6 +133,41 @@ def test_p_is_reached_or_all_is_kept(kernel):
     assert_keeps(got, probs, [1 / 2, 1 / 2, 1 / 4, 1 / 4, 1 / 16, 0, 0])
 
 
+def awkward_rows(length):
+    random = np.random.RandomState(0)
+    normal = random.standard_normal(length).astype(np.float32)
+    specials = np.array([np.nan, -np.inf, -0.0, np.inf, 1e-45, -3e38], np.float32)
+    return [
+        normal,
+        -np.abs(normal),
+        np.sort(normal),  # The best lie side by side.
+        np.float32(1) + random.randint(0, 5000, length).astype(np.float32) * np.float32(2**-23),
+        np.full(length, 0.25, np.float32),
+        random.choice(specials, length),
+    ]
+
+
+@on(*catalogue.THRESHOLDS)
+@pytest.mark.sanitizer
+@pytest.mark.parametrize(
+    "part, p", [(0, 0), (0.003, 2**-9), (0.4, 0.125), (0.99, 0.99), (1, 1), (0.5, np.nan)]
+)
+def test_thresholds_are_exact(kernel, part, p):
+    """The weights are powers of two whose sums are exact in f32, and total less than 0.99."""
+    rows, length = shape_of(kernel, "x")
+    x = np.array(awkward_rows(length))
+    w = np.random.RandomState(1).choice([0, 1, 2, 4], x.shape) * 2.0 ** -(length.bit_length() + 1)
+    k = max(int(part * length), 1)
+    order = np.argsort(-x, kind="stable")  # NaN is last.
+    ranked = np.take_along_axis(x, order, 1)
+    is_enough = np.take_along_axis(w, order, 1).cumsum(axis=1) >= p
+    is_enough[:, -1] = True
+    shape = (-1, rows, length)
+    got = kernel.values(len(x) // rows, x=x.reshape(shape), w=w.reshape(shape), k=k, p=p)
+    assert_array_equal(got["by_count"].ravel(), ranked[:, k - 1])
+    assert_array_equal(got["by_weight"].ravel(), ranked[np.arange(len(x)), is_enough.argmax(1)])
+
+
 @on(*catalogue.VOCABULARY)
 def test_topk_of_a_vocabulary(kernel):
     x = np.random.RandomState(0).standard_normal((2, 150000)).astype(np.float32)

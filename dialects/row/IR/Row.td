@@ -318,13 +318,15 @@ def Row_BestOp : Row_ValueOp<"best", (ins Row_Floats:$input), "", Row_Floats> {
 }
 
 def Row_KthOp : Row_ValueOp<"kth", (ins Row_Numbers:$input, Row_Numbers:$rank,
-                                        Optional<Row_Floats>:$weights,
-                                        OptionalAttr<Row_SizeAttr>:$live), "", Row_Numbers> {
+                                        Optional<Row_Floats>:$weights, OptionalAttr<Row_SizeAttr>:$live,
+                                        OptionalAttr<Row_SizeAttr>:$live_pieces), "", Row_Numbers> {
   let summary = "Removes the last axis: its element of that `rank`, from 1, in the order of `topk`";
   let description = [{
     With `weights`, the greatest element such that those which reach it weigh at least `rank`. It is
-    the least if there is none, or if `rank` is 1 or more.
+    the least if there is none, or if `rank` is 1 or more. `live_pieces` is `live` divided by
+    `pieceLength`, rounded up.
   }];
+  let extraClassDeclaration = [{ static constexpr int64_t pieceLength = 16; }];
 }
 
 def Row_TallyOp : Row_ValueOp<"tally", (ins Row_Integers:$ids, Optional<Row_Integers>:$terms,

@@ -107,7 +107,7 @@ LogicalResult KernelOp::verify() {
       return emitOpError("declares the scalar ") << tensor.getName() << " with a shape";
     if (tensor.getLengths() &&
         !llvm::equal(tensor.getLengths(), shape, [](Attribute length, int64_t size) {
-          return isa<SizeAttr>(length) && cast<SizeAttr>(length).getMost() == size;
+          return isa<SizeAttr>(length) && cast<SizeAttr>(length).getCapacity() == size;
         }))
       return emitOpError("declares ")
              << tensor.getName() << " with lengths that do not end at its shape";

@@ -126,26 +126,30 @@ struct ExpandSelections : impl::ExpandSelectionsBase<ExpandSelections> {
       TypeSwitch<Operation *>(any)
           .Case<TopKOp, BestOp>([](auto op) { expand(op, op.getInput()); })
           .Case([&](KthOp op) {
-            radix &&suitsRadixSelect(op) ? selectByRadix(op, isSpread(op)) : Bisection(op).run();
+            usesRadix(op) ? selectByRadix(op, isSpread(op)) : Bisection(op).run();
           });
     });
   }
 
-  bool isSpread(int64_t length) const { return longestForGroup > 0 && length > longestForGroup; }
+  static int64_t lengthOf(KthOp op) { return shapeOf(op.getInput()).back(); }
+  bool usesRadix(KthOp op) const { return lengthOf(op) > longestBisected && suitsRadixSelect(op); }
   bool isSpread(KthOp op) const {
-    return radix && suitsRadixSelect(op) && isSpread(shapeOf(op.getInput()).back()) &&
-           isa<KernelOp>(op->getParentOp());
+    return usesRadix(op) && lengthOf(op) > longestForGroup && isa<KernelOp>(op->getParentOp());
   }
 
   /// Each launch would otherwise repeat them, and in one group.
   void spreadReductions(KernelOp kernel) const {
+    DenseMap<Attribute, SizeAttr> piecesOf;
+    for (KthOp op : kernel.getOps<KthOp>())
+      if (op.getLive())
+        piecesOf[op.getLiveAttr()] = op.getLivePiecesAttr();
     for (ReduceOp op : llvm::to_vector(kernel.getOps<ReduceOp>())) {
       int64_t length = sizeOf(op.getInput());
-      if (sizeOf(op) > 1 || !isSpread(length) || kindOf(op).isInteger(1))
+      if (sizeOf(op) > 1 || length <= longestForGroup || kindOf(op).isInteger(1))
         continue;
       GraphBuilder b(op);
-      b.replaceWith(
-          LongRow(b, length, op.getLiveAttr(), true).reduce(op.getCombiner(), op.getInput()));
+      LongRow row(b, length, op.getLiveAttr(), piecesOf.lookup(op.getLiveAttr()), true);
+      b.replaceWith(row.reduce(op.getCombiner(), op.getInput()));
     }
   }
 };

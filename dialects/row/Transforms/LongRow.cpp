@@ -4,12 +4,10 @@ using namespace mlir;
 
 namespace kgen::row {
 
-LongRow::LongRow(GraphBuilder &b, int64_t length, SizeAttr live, bool spreads)
+LongRow::LongRow(GraphBuilder &b, int64_t length, SizeAttr live, SizeAttr livePieces, bool spreads)
     : b(b), length(length), pieces(llvm::divideCeilSigned(length, pieceLength)), live(live),
-      spreads(spreads) {
-  if (live && live.getMultiple() % pieceLength == 0)
-    livePieces = live.scaled(1, pieceLength);
-}
+      livePieces(livePieces && livePieces.getCapacity() == pieces ? livePieces : nullptr),
+      spreads(spreads) {}
 
 Value LongRow::cut(Value row) const {
   row = b.reshape(row, length);
@@ -25,7 +23,7 @@ Value LongRow::isBeforeEnd(Value positions) const {
 }
 
 Value LongRow::fillLastPiece(Value value, Value filler) const {
-  if (live ? livePieces != nullptr : length % pieceLength == 0)
+  if (live ? livePieces && live.getMultiple() % pieceLength == 0 : length % pieceLength == 0)
     return value;
   Value positions = b.reshape(b.positions(pieces * pieceLength, 0), shape());
   return b.map(Fn::Where, {isBeforeEnd(positions), value, b.stretchOver(filler, shape())});

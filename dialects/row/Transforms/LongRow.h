@@ -8,10 +8,10 @@ namespace kgen::row {
 class LongRow {
 public:
   /// A piece is what one lane reads at once.
-  static constexpr int64_t pieceLength = 16;
+  static constexpr int64_t pieceLength = KthOp::pieceLength;
 
   /// With `spreads`, many groups share the row, and a launch of their own passes on their results.
-  LongRow(GraphBuilder &b, int64_t length, SizeAttr live, bool spreads);
+  LongRow(GraphBuilder &b, int64_t length, SizeAttr live, SizeAttr livePieces, bool spreads);
 
   Shape shape() const { return {pieces, pieceLength}; }
   /// The row in that shape. It may end in padding.
@@ -34,7 +34,7 @@ private:
   int64_t length;
   int64_t pieces;
   SizeAttr live;
-  SizeAttr livePieces; ///< Only if the run-time length fills whole pieces.
+  SizeAttr livePieces; ///< If null, every piece is worked on.
   bool spreads;
 };
 

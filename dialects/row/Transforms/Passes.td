@@ -20,9 +20,10 @@ def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
 def ExpandSelections : Pass<"row-expand-selections", "::mlir::ModuleOp"> {
   let summary = "Expresses kth as a search, and a topk of a long row as one of its pieces' picks";
   let options = [
-    Option<"radix", "radix", "bool", "true", "Search a long row by tallies of digits, not by bisection">,
-    Option<"longestForGroup", "longest-for-group", "int64_t", "0",
-           "Share a longer row of a kth among groups, in several launches. 0 shares none">];
+    Option<"longestBisected", "longest-bisected", "int64_t", "2048",
+           "Search a longer row of a kth by tallies of its digits">,
+    Option<"longestForGroup", "longest-for-group", "int64_t", "16384",
+           "Share a longer row of a kth among groups, in several launches">];
 }
 
 def PackNibbles : Pass<"row-pack-nibbles", "::mlir::ModuleOp"> {

@@ -167,13 +167,13 @@ bool suitsRadixSelect(KthOp op) {
   // Past the longest, an integer would hold too few bits of a weight.
   constexpr int64_t longest = 1 << 21, mostRows = 8;
   int64_t length = shapeOf(op.getInput()).back();
-  return kindOf(op).isF32() && length > bins && length <= longest && sizeOf(op) <= mostRows;
+  return kindOf(op).isF32() && length <= longest && sizeOf(op) <= mostRows;
 }
 
 void selectByRadix(KthOp op, bool spreads) {
   GraphBuilder b(op);
   int64_t length = shapeOf(op.getInput()).back();
-  LongRow row(b, length, op.getLiveAttr(), spreads);
+  LongRow row(b, length, op.getLiveAttr(), op.getLivePiecesAttr(), spreads);
   SmallVector<Value> results;
   for (int64_t number = 0; number < sizeOf(op); ++number) {
     auto own = [&](Value all) { return all ? b.view(all, length, 1, number * length) : nullptr; };

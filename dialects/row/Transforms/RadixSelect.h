@@ -4,7 +4,7 @@
 
 namespace kgen::row {
 
-/// Whether the op has a few long rows of floats.
+/// Whether the op has only a few rows, of floats.
 bool suitsRadixSelect(KthOp op);
 
 /// Replaces the op. See LongRow for `spreads`.

@@ -35,12 +35,7 @@ std::pair<MemoryView, Clamped> Evaluator::pick(Operation *op, row::TensorAttr ta
 Value Evaluator::element(row::LookupOp op, const Index &index) {
   auto [which, within] = b.divide(index, row::sizeOf(op) / row::sizeOf(op.getIds().front()));
   auto [row, first] = pick(op, op.getTensor(), op.getIds(), which);
-  Value other = missing(op);
-  // A table that is left out has no rows, but reads as zeros.
-  if (Value given = arguments.isGiven(op.getTensor());
-      given && op.getTensor().getExtent() == row::Extent::Table && row::kindOf(op).isInteger(64))
-    other = b.select(given, other, 0);
-  return b.select(first.isValid, convert(row.read(b, first.index + within), op), other);
+  return b.select(first.isValid, convert(row.read(b, first.index + within), op), missing(op));
 }
 
 void Evaluator::store(row::StoreOp op, const Index &first, ArrayRef<Value> values, Value mask) {
