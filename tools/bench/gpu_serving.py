@@ -140,10 +140,12 @@ def serving_row(kernel: str, tokens: int, peers: list[Peer]) -> list[str]:
     return [f"`{kernel}`", str(tokens), time_cell(ours), time_cell(copy), cells]
 
 
-def measure(folder: Path, peer_folder: Path | None) -> None:
+def measure(folder: Path, peer_folder: Path) -> None:
     runpy.run_path(str(folder / "kgen_torch.py"))["load"]()
-    peers, failures = gpu_peers.load(peer_folder, SERVING_INPUTS) if peer_folder else ([], [])
-    print(torch.cuda.get_device_name(), *failures, sep="\n")
+    peers, failures = gpu_peers.load(peer_folder, SERVING_INPUTS)
+    versions = [f"{peer.name} ({peer.version})" for peer in peers]
+    print(f"On an {torch.cuda.get_device_name()}. Peers: {'; '.join(versions) or 'none'}.")
+    print(*failures, sep="\n")
     torch.set_default_device("cuda")
     costs = [f"{cost}, T={count}" for count in PAIR_TOKENS for cost in ("fixed µs", "ratio")]
     print(table(["kernel", "built with", "run at", "target", *costs], map(pair_row, PAIRS)))
@@ -157,7 +159,9 @@ def main() -> None:
     )
     parser.add_argument("step", choices=["generate", "time"])
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--peers", type=Path, metavar="FOLDER")
+    parser.add_argument(
+        "--peers", type=Path, metavar="FOLDER", default=SPECS.parent / "build-peers-serving"
+    )
     options = parser.parse_args()
     if options.step == "generate":
         generate(options.folder)

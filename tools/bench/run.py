@@ -1,7 +1,8 @@
 """Runs every benchmark that this machine can, and rewrites its part of docs/performance.md.
 
 A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE...` take
-the results of tools/bench/gpu.py and tools/bench/cpu.py from other machines.
+the results of tools/bench/gpu.py and tools/bench/cpu.py from other machines, and
+`--cuda-serving FILE` what tools/bench/gpu_serving.py printed there.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from report import Json, cpu_tables, cuda_tables, draw_plot
 BENCH = Path(__file__).resolve().parent
 PAGE = BENCH.parents[1] / "docs" / "performance.md"
 PROGRAMS = BENCH.parents[1] / "build" / "bin"
-PARTS = ["cuda", "cpu", "xpu", "host"]
+PARTS = ["cuda", "cuda_serving", "cpu", "xpu", "host"]
 
 
 def replace_part(name: str, text: str) -> None:
@@ -51,6 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cuda", type=Path, metavar="FILE")
+    parser.add_argument("--cuda-serving", type=Path, metavar="FILE")
     parser.add_argument("--cpu", type=Path, nargs="+", default=[None], metavar="FILE")
     parser.add_argument("--peers", type=Path, metavar="DIR", help="goes to gpu.py")
     options = parser.parse_args()
@@ -62,6 +64,13 @@ def main() -> None:
         results = results_of("gpu.py", options.cuda, *peers)
         replace_part("cuda", cuda_tables(results))
         draw_plot(results, PAGE.with_suffix(".svg"))
+    if "cuda_serving" in options.only and (given := options.cuda_serving):
+        replace_part("cuda_serving", given.read_text())
+    elif "cuda_serving" in options.only and torch.cuda.is_available():
+        with tempfile.TemporaryDirectory() as kernels:
+            script: list[str | Path] = [sys.executable, BENCH / "gpu_serving.py"]
+            output_of(*script, "generate", kernels)
+            replace_part("cuda_serving", output_of(*script, "time", kernels))
     if "cpu" in options.only:
         tables = (cpu_tables(results_of("cpu.py", given)) for given in options.cpu)
         replace_part("cpu", "\n".join(tables))

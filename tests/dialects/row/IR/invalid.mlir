@@ -214,3 +214,10 @@ row.repeat 2() : () -> () {
   %0 = row.store <out "y" f32 pertoken [4]> %f : tensor<4xf32>
   row.yield
 }
+
+// -----
+
+%ids = row.iota : tensor<8xi64>
+%runs = row.constant(true) : tensor<3xi1>
+// expected-error @+1 {{needs a term for each id, and a boolean for each run of them}}
+%0 = row.tally %ids, %runs {operandSegmentSizes = array<i32: 1, 0, 1>} : (tensor<8xi64>, tensor<3xi1>) -> tensor<4xi64>
