@@ -56,7 +56,8 @@ Settings clusterSettings(const Traits &traits) {
 /// A row is usually far shorter than it may be. With few tokens, the lanes and groups that find
 /// nothing to do cost no time. With many, they do.
 void chooseRunTimeLoops(Settings &settings, int64_t tokens, const Traits &traits) {
-  if (traits.collectiveSweep > 0 || traits.narrow > 0)
+  // Those turns keep their loads for the stores that follow a reduction.
+  if (traits.reduces || tokens <= 64)
     settings.leading = tokens <= 64 && traits.collectiveSweep > 0 ? 4 : 2;
   if (tokens > 64)
     settings.coarsen = traits.collectiveSweep > 0 ? 8 : tokens <= 512 ? 4 : 16;

@@ -43,6 +43,7 @@ void Traits::add(plan::GemmOp op) {
 
 void Traits::add(const plan::Workload &work) {
   stopsShort |= work.stopsShort;
+  reduces |= work.largestCollective > 0;
   if (isWide(work, target)) {
     bool isCollective = work.largestCollective > target.getNarrowLimit() || work.updatesInPlace;
     (isCollective ? collectiveSweep : sharedSweep) =

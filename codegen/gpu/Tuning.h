@@ -16,6 +16,7 @@ struct Traits {
   bool hasSecondGemm = false;
   bool selects = false;
   bool scans = false;
+  bool reduces = false;    ///< Whether lanes cooperate on anything.
   bool stopsShort = false; ///< Whether a loop has a length that is known only at run time.
   bool computesOperand = false;
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.

@@ -147,6 +147,7 @@ def measure(folder: Path, peer_folder: Path) -> None:
     print(f"On an {torch.cuda.get_device_name()}. Peers: {'; '.join(versions) or 'none'}.")
     print(*failures, sep="\n")
     torch.set_default_device("cuda")
+    torch.manual_seed(0)  # The time of a threshold depends on how many values reach it.
     costs = [f"{cost}, T={count}" for count in PAIR_TOKENS for cost in ("fixed µs", "ratio")]
     print(table(["kernel", "built with", "run at", "target", *costs], map(pair_row, PAIRS)))
     rows = (serving_row(name, count, peers) for name in SERVING_INPUTS for count in SERVING_TOKENS)
