@@ -7,3 +7,4 @@ kgen_pytest(pytorch_ops FILES test_load.py test_ops.py test_backward.py test_syc
             test_families.py test_two_libraries.py LABELS pytorch torch ENVIRONMENT ${sycl} ${torch_caches})
 kgen_pytest(integration_page FILES test_integration_page.py LABELS pytorch torch docs
             ENVIRONMENT ${torch_caches})
+kgen_pytest(corpus FILES test_corpus.py LABELS pytorch torch)
