@@ -49,9 +49,9 @@ public:
 private:
   Value number(int64_t value) { return b.integers({}, value); }
   Value map(Fn fn, Value x, Value y) {
-    return sizeOf(x) < sizeOf(y)
+    return shapeOf(x).empty() && !shapeOf(y).empty()
                ? b.map(fn, {b.stretchOver(x, shapeOf(y)), y})
-               : b.map(fn, {x, sizeOf(y) < sizeOf(x) ? b.stretchOver(y, shapeOf(x)) : y});
+               : b.map(fn, {x, shapeOf(x) == shapeOf(y) ? y : b.stretchOver(y, shapeOf(x))});
   }
   Value map(Fn fn, Value x, int64_t y) { return b.map(fn, {x, b.integers(shapeOf(x), y)}); }
   Value where(Value condition, Value x, Value y) { return b.map(Fn::Where, {condition, x, y}); }
