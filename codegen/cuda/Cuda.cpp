@@ -1,5 +1,6 @@
 // PTX for Ampere and later.
 #include "codegen/Passes.h"
+#include "codegen/cuda/NarrowStores.h"
 #include "codegen/gpu/Clusters.h"
 #include "codegen/gpu/GpuScheduler.h"
 #include "codegen/llvm/Translate.h"
@@ -53,6 +54,7 @@ std::string generatePtx(ModuleOp module, const std::string &processor, CodeForm 
   optimize(*translated, machine.get(),
            "function(nvvm-intr-range,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
            "loop-mssa(loop-rotate,licm),adce,simplifycfg)");
+  llvm::for_each(*translated, guardNarrowStores);
   return form == CodeForm::LlvmText
              ? textOf(*translated)
              : emitFile(*translated, *machine, llvm::CodeGenFileType::AssemblyFile);
