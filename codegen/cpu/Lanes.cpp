@@ -192,6 +192,13 @@ void LaneBuilder::prefetch(const Address &address, bool soon) {
   LLVM::Prefetch::create(*this, firstPointer(address), 0, soon ? firstLevel : secondLevel, 1);
 }
 
+bool LaneBuilder::mayHold(Value mask, int64_t lane) const {
+  if (auto both = mask.getDefiningOp<arith::AndIOp>())
+    return mayHold(both.getLhs(), lane) && mayHold(both.getRhs(), lane);
+  std::optional<Numbers> known = numbersOf(mask);
+  return !known || (*known)[lane] != 0;
+}
+
 void LaneBuilder::guard(Value mask) {
   if (!matchPattern(mask, m_One()))
     setInsertionPoint(scf::IfOp::create(*this, mask).thenYield());
@@ -204,10 +211,15 @@ bool LaneBuilder::storeSpan(const Address &address, const Staggered &offset, con
   std::optional<Numbers> known = numbersOf(mask);
   int64_t first = *llvm::min_element(offset.offsets);
   std::map<int64_t, int64_t> sourceAt;
-  for (int64_t lane = 0; lane < width; ++lane)
-    for (int64_t i = 0; i < std::ssize(values) && (!known || (*known)[lane] != 0); ++i)
-      sourceAt.try_emplace((offset.offsets[lane] - first) * address.scale / lane::bytesOf(type) + i,
-                           i * width + lane);
+  bool overlaps = false;
+  for (int64_t lane = 0; lane < width; ++lane) {
+    int64_t place = (offset.offsets[lane] - first) * address.scale / lane::bytesOf(type);
+    for (int64_t i = 0; i < std::ssize(values) && mayHold(mask, lane); ++i)
+      overlaps |= !sourceAt.try_emplace(place + i, i * width + lane).second;
+  }
+  // One lane stands for those that share its place, which it cannot if their masks may differ.
+  if (overlaps && !known && isVarying(mask))
+    return false;
   if (sourceAt.empty() || sourceAt.rbegin()->first + 1 != std::ssize(sourceAt))
     return sourceAt.empty();
 

@@ -60,6 +60,7 @@ private:
   Values loadSpan(const Address &address, const Staggered &offset, mlir::Type type, int64_t count);
   Values loadAndTranspose(const Address &address, mlir::Type type, int64_t count);
   bool storeSpan(const Address &address, const Staggered &offset, const Values &values, Value mask);
+  bool mayHold(mlir::Value mask, int64_t lane) const;
   void guard(Value mask);
 
   llvm::DenseMap<Value, Value> copiesInMemory;

@@ -190,8 +190,11 @@ void subscript(Draft &draft) {
       shape.push_back(size);
       break;
     default:
-      items.push_back(fmt::format("{}:{}", low ? draft.ranges.spell(low) : "",
-                                  high < size ? draft.ranges.spell(high) : ""));
+      // A length that is 1 only at run time would not broadcast.
+      items.push_back(high - low == 1 && size > 1
+                          ? fmt::format("{}:{}", low, high)
+                          : fmt::format("{}:{}", low ? draft.ranges.spell(low) : "",
+                                        high < size ? draft.ranges.spell(high) : ""));
       shape.push_back(high - low);
     }
   }
