@@ -41,11 +41,13 @@ class Archives:
         # Each of pytest-xdist's processes has archives of its own.
         worker = os.environ.get("PYTEST_XDIST_WORKER", "")
         archive = self.folder / f"outputs{worker}-{self.number}.zip"
+        # Tokens that write one place of a table can give a call several right results.
+        name = f"{library.name}.{variant}.{pick}.{len(self.saved)}"
         mode = "a" if self.saved else "w"
         self.saved.add((library.name, pick, bits))
         with tempfile.NamedTemporaryFile() as file, zipfile.ZipFile(archive, mode) as zipped:
             write_tensors(file.name, outputs, {"state": library.facts["state"]})
-            zipped.write(file.name, f"{library.name}.{variant}.{pick}", zipfile.ZIP_DEFLATED)
+            zipped.write(file.name, name, zipfile.ZIP_DEFLATED)
         self.number += archive.stat().st_size > ARCHIVE_BYTES
 
     def __iter__(self):
@@ -54,5 +56,5 @@ class Archives:
             with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(archive) as zipped:
                 for name in zipped.namelist():
                     outputs, metadata = read_tensors(zipped.extract(name, folder))
-                    library, variant, pick = name.split(".")
+                    library, variant, pick = name.split(".")[:3]
                     yield library, variant, Pick.parse(pick), outputs, metadata["state"]
