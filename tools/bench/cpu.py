@@ -79,6 +79,12 @@ def python_timer(function: Callable[..., Any], inputs: dict[str, Any]) -> Timer:
     return seconds
 
 
+def copy_timers(folder: Folder, moved: int) -> dict[str, Timer]:
+    # Half a page apart, so that loads are not mistaken for the stores before them.
+    copy = torch.ones(moved // 2 + 2048).byte()[2048:], torch.ones(moved // 2).byte(), moved // 2
+    return {way: folder.timer(f"time_{way}", *copy) for way in ("memcpy", "vector_copy")}
+
+
 def check_agreement(name: str, call: Call, kernel: dict[str, Any], tensors: dict[str, Any]) -> None:
     """Guards against timing two different things. Exact checks are the tests' job."""
     roles = {tensor["name"]: tensor["role"] for tensor in kernel["tensors"]}
@@ -107,12 +113,10 @@ def measure(folder: Folder, name: str, tokens: int, options: argparse.Namespace)
         "compiled": python_timer(torch.compile(peer.function, fullgraph=True), inputs),
     }
     moved = least_bytes(kernel, tensors, tokens)
-    # Half a page apart, so that loads are not mistaken for the stores before them.
-    copy = torch.ones(moved // 2 + 2048).byte()[2048:], torch.ones(moved // 2).byte(), moved // 2
     times = medians(
         {"cpu": tuned.timer()}
         | {rival: rivals[rival] for rival in options.rivals}
-        | {way: folder.timer(f"time_{way}", *copy) for way in ("memcpy", "vector_copy")}
+        | copy_timers(folder, moved)
         | {"multiply_adds": folder.timer("time_multiply_adds", peer.multiply_adds * tokens)},
         options.seconds,
     )
@@ -140,12 +144,16 @@ def show(result: dict[str, Any]) -> None:
     sys.stdout.flush()
 
 
-def work(options: argparse.Namespace) -> None:
+def use_one_thread() -> None:
     torch.set_num_threads(1)
     # Without this PyTorch would pay for page faults on every large result, and kgen would not.
     mallopt, trim_threshold, mmap_max = ctypes.CDLL(None).mallopt, -1, -4
     mallopt(trim_threshold, -1)
     mallopt(mmap_max, 0)
+
+
+def work(options: argparse.Namespace) -> None:
+    use_one_thread()
     folder = Folder(options.kernels, options.scratch, options.worker)
     print(f"\n{options.worker + ', in µs':24}{'T':>6}{''.join(f'{key:>12}' for key in COLUMNS)}")
     results = []

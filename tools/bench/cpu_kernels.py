@@ -17,7 +17,13 @@ ARCHITECTURES = {"avx2": "x86-64-v3", "avx512": "x86-64-v4", "amx": "x86-64-v4"}
 DTYPES = {
     "f32": torch.float32,
     "bf16": torch.bfloat16,
+    "f16": torch.float16,
     "f8e4m3": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
+    "f8e8m0": torch.float8_e8m0fnu,
+    "f4e2m1": torch.uint8,  # Two to a byte.
+    "i8": torch.int8,
+    "u8": torch.uint8,
     "i32": torch.int32,
     "i64": torch.int64,
 }
@@ -30,6 +36,12 @@ def _argument(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return Pointer(value.data_ptr())
     return ctypes.c_int64(value) if isinstance(value, int) else value
+
+
+def with_its_case(kernel: dict[str, Any]) -> dict[str, Any]:
+    """A kernel of fixed sizes is a family of one case if it has a feature that only families do."""
+    (case,) = kernel.get("cases", [{}])
+    return kernel | dict(case)
 
 
 class Folder:
@@ -59,7 +71,9 @@ class Folder:
         self.library = ctypes.CDLL(str(library))
         manifests = [json.loads(file.read_text()) for file in path.glob("*.json")]
         self.abi = manifests[0]["abi"]
-        self.kernels = {k["name"]: k for manifest in manifests for k in manifest["kernels"]}
+        self.kernels = {
+            k["name"]: with_its_case(k) for manifest in manifests for k in manifest["kernels"]
+        }
         self.pools: dict[int, Pointer] = {}
 
     def has_variant(self, kernel: str, variant: str) -> bool:
@@ -93,6 +107,14 @@ class Folder:
             return float(taken)
 
         return seconds
+
+
+def zeroed_outputs(kernel: dict[str, Any], tokens: int) -> dict[str, Any]:
+    return {
+        tensor["name"]: torch.zeros(tokens, *tensor["shape"], dtype=DTYPES[tensor["type"]])
+        for tensor in kernel["tensors"]
+        if tensor["role"] == "out"
+    }
 
 
 def random_tensors(kernel: dict[str, Any], tokens: int) -> dict[str, Any]:

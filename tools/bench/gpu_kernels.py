@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from cpu_kernels import DTYPES
+from cpu_kernels import with_its_case, zeroed_outputs
 
 Json = dict[str, Any]
 Launcher = Callable[[], None]
@@ -80,7 +80,8 @@ class Kernel:
     """The best variant of a folder's only kernel."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
-        self.manifest: Json = json.loads(next(folder.glob("*.json")).read_text())["kernels"][0]
+        kernels = json.loads(next(folder.glob("*.json")).read_text())["kernels"]
+        self.manifest = with_its_case(kernels[0])
         major, minor = torch.cuda.get_device_capability()
         capability = 10 * major + minor
         self.variant: Json = next(v for v in self.manifest["variants"] if _runs(v, capability))
@@ -124,11 +125,8 @@ class Kernel:
         return [tensor["name"] for tensor in self.manifest["tensors"] if tensor["role"] in roles]
 
     def new_outputs(self, tokens: int) -> Json:
-        return {
-            t["name"]: torch.zeros(tokens, *t["shape"], dtype=DTYPES[t["type"]], device="cuda")
-            for t in self.manifest["tensors"]
-            if t["role"] == "out"
-        }
+        with torch.device("cuda"):
+            return zeroed_outputs(self.manifest, tokens)
 
     def pack(self, tensors: Json) -> Json:
         """The packed form of each weight, by name."""

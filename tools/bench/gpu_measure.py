@@ -1,6 +1,7 @@
 """Measures a kernel at one token count, beside its rival schedules, its peers and a copy."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -34,20 +35,23 @@ def keeping_its_result(call: Callable[[], Any]) -> Work:
 class Trial:
     """The buffers of one kernel at one token count."""
 
-    def __init__(self, kernel: Kernel, tokens: int) -> None:
+    def __init__(
+        self, kernel: Kernel, tokens: int, make: Callable[[int], Json] | None = None
+    ) -> None:
+        make = make or partial(_device_tensors, kernel)
         self.kernel, self.tokens = kernel, tokens
         self.workspace = torch.empty(WORKSPACE_BYTES, dtype=torch.uint8, device="cuda")
-        self.first = _device_tensors(kernel, tokens)
+        self.first = make(tokens)
         self.moved = least_bytes(kernel.manifest, self.first, tokens)
         weights = {name: self.first[name] for name in kernel.names("weight")}
         self.sets = [self.first] + [
-            _device_tensors(kernel, tokens) | weights for _ in range(buffer_sets(self.moved) - 1)
+            make(tokens) | weights for _ in range(buffer_sets(self.moved) - 1)
         ]
 
     def _fresh(self, *roles: str) -> Json:
         return {name: self.first[name].clone() for name in self.kernel.names(*roles)}
 
-    def _inputs(self, tensors: Json) -> Json:
+    def inputs(self, tensors: Json) -> Json:
         return {name: tensors[name] for name in self.kernel.names("in", "inout", "weight")}
 
     def outputs(self, kernel: Kernel) -> Json:
@@ -64,13 +68,13 @@ class Trial:
 
     def checked_calls(self, peer: Peer, configuration: Any) -> Calls:
         updated = self._fresh("inout")
-        inputs = self._inputs(self.first | updated)
+        inputs = self.inputs(self.first | updated)
         outputs = peer.outputs(inputs, peer.bind(inputs, configuration)())
         check([*updated.values(), *outputs], self.outputs(self.kernel))
-        return [[keeping_its_result(peer.bind(self._inputs(s), configuration))] for s in self.sets]
+        return [[keeping_its_result(peer.bind(self.inputs(s), configuration))] for s in self.sets]
 
 
-def _same_bits(ours: Json, theirs: Json) -> bool:
+def same_bits(ours: Json, theirs: Json) -> bool:
     return all(torch.equal(ours[n].view(torch.uint8), theirs[n].view(torch.uint8)) for n in ours)
 
 
@@ -100,7 +104,7 @@ def measure(kernel: Kernel, schedules: dict[str, Kernel], peers: list[Peer], tok
         }
 
     expected = trial.outputs(kernel)
-    same = {name: _same_bits(expected, trial.outputs(other)) for name, other in schedules.items()}
+    same = {name: same_bits(expected, trial.outputs(other)) for name, other in schedules.items()}
     default = enter(kernel)
     others = {name: enter(other) for name, other in schedules.items()}
     entered = [(peer, *enter_peer(race, trial, peer)) for peer in peers]

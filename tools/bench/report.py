@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from corpus_report import SIZES, by_kernel, speedup
 from gpu_targets import CASES
 from matplotlib.figure import Figure
 from tables import table, time_cell
@@ -130,6 +131,23 @@ def draw_plot(results: Json, path: Path) -> None:
         axes.loglog(tokens, [row["copy"] for row in rows], ":", color="grey", label="copy")
         axes.set(title=name, xlabel="tokens", ylabel="µs a call, in a model")
         axes.minorticks_off()
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
     figure.axes[0].legend()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "kgen"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def draw_corpus_plot(runs: list[Json], path: Path) -> None:
+    figure = Figure(figsize=(4.5 * len(runs), 3), layout="constrained")
+    for axes, results in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs, strict=True):
+        for held_out, label, shift in ((True, "held out", -0.12), (False, "others", 0.12)):
+            rows = by_kernel(results, held_out=held_out).values()
+            points = [(at + shift, speedup(row)) for own in rows for at, row in enumerate(own)]
+            axes.semilogy(*zip(*points, strict=True), "o", alpha=0.5, label=label)
+        axes.axhline(1, color="grey", linestyle=":")
+        axes.set_xticks(range(len(SIZES)), SIZES)
+        axes.set(title=results["device"], ylabel="torch.compile's time / kgen's")
+    _save(figure, path)

@@ -2,7 +2,8 @@
 
 A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE...` take
 the results of tools/bench/gpu.py and tools/bench/cpu.py from other machines, and
-`--cuda-serving FILE` what tools/bench/gpu_serving.py printed there.
+`--cuda-serving FILE` what tools/bench/gpu_serving.py printed there. `--corpus FILE...` takes those of
+tools/bench/corpus_bench.py, which is too slow to run here each time.
 """
 
 import argparse
@@ -14,12 +15,13 @@ import tempfile
 from pathlib import Path
 
 import torch
-from report import Json, cpu_tables, cuda_tables, draw_plot
+from corpus_report import summary_table
+from report import Json, cpu_tables, cuda_tables, draw_corpus_plot, draw_plot
 
 BENCH = Path(__file__).resolve().parent
 PAGE = BENCH.parents[1] / "docs" / "performance.md"
 PROGRAMS = BENCH.parents[1] / "build" / "bin"
-PARTS = ["cuda", "cuda_serving", "cpu", "xpu", "host"]
+PARTS = ["cuda", "cuda_serving", "cpu", "corpus", "xpu", "host"]
 
 
 def replace_part(name: str, text: str) -> None:
@@ -54,6 +56,7 @@ def main() -> None:
     parser.add_argument("--cuda", type=Path, metavar="FILE")
     parser.add_argument("--cuda-serving", type=Path, metavar="FILE")
     parser.add_argument("--cpu", type=Path, nargs="+", default=[None], metavar="FILE")
+    parser.add_argument("--corpus", type=Path, nargs="+", metavar="FILE")
     parser.add_argument("--peers", type=Path, metavar="DIR", help="goes to gpu.py")
     options = parser.parse_args()
 
@@ -74,6 +77,10 @@ def main() -> None:
     if "cpu" in options.only:
         tables = (cpu_tables(results_of("cpu.py", given)) for given in options.cpu)
         replace_part("cpu", "\n".join(tables))
+    if "corpus" in options.only and options.corpus:
+        runs = [json.loads(file.read_text()) for file in options.corpus]
+        replace_part("corpus", summary_table(runs))
+        draw_corpus_plot(runs, PAGE.with_name("corpus.svg"))
     if "xpu" in options.only and (cause := why_no_battlemage()):
         print(f"xpu: skipped, since {cause}")
     elif "xpu" in options.only:
