@@ -46,8 +46,11 @@ Values LiveLoop::run(Builder &b, plan::UnrollAttr unroll, Values carried, Body b
         b.resize(b.binary<arith::DivUIOp>(b.valueOf(length, bitsOf(length)), span()), 32));
     Value rounds = b.binary<arith::DivUIOp>(b.sub(leading ? b.max(whole, next) : whole, next), by);
     carried = b.loopBetween(b.i32(0), rounds, carried, [&](Value round, Values values) {
-      Index turn = first ? b.indexOf(b.add(first, b.mul(round, by)), mostWhole - by)
-                         : b.indexOf(round, (mostWhole - leading) / by - 1) * by + leading;
+      // A constant turn would let its loads leave the loop, which may not run at all.
+      int64_t lastRound = (mostWhole - leading) / by - 1;
+      Index turn = first || lastRound == 0
+                       ? b.indexOf(b.add(next, b.mul(round, by)), mostWhole - by)
+                       : b.indexOf(round, lastRound) * by + leading;
       for (int64_t copy = 0; copy < by; ++copy)
         values = runTurn(turn + copy, true, std::move(values));
       return values;
