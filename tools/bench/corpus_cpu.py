@@ -6,7 +6,14 @@ from pathlib import Path
 import torch
 from corpus import Kernel, kernels
 from corpus_cases import Json, disagreements, tensors_for, token_counts
-from cpu import copy_timers, medians, processor, python_timer, use_one_thread
+from cpu import (
+    copy_timers,
+    medians,
+    processor,
+    python_timer,
+    require_vectorised_rival,
+    use_one_thread,
+)
 from cpu_kernels import Call, Folder, least_bytes
 
 LARGE_BYTES = 100_000_000
@@ -41,6 +48,7 @@ def _row(folder: Folder, kernel: Kernel, variant: str, tokens: int) -> Json:
 
 def measure(names: list[str], path: Path) -> Json:
     use_one_thread()
+    require_vectorised_rival()
     variant = torch.backends.cpu.get_cpu_capability().lower()
     rows = []
     for half, own in halves([kernel for kernel in kernels() if kernel.name in names]).items():

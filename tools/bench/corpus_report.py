@@ -38,8 +38,12 @@ def kernel_table(results: Json) -> str:
 
     header = [cell for size in SIZES for cell in (f"µs, {size}", "speed-up")]
     rows = (
-        [name, *(cell for row in own for cell in cells(row))]
-        + [str(own[-1]["tokens"]), f"{own[-1]['copy'] / own[-1]['kgen']:.2f}"]
+        [
+            name,
+            *(cell for row in own for cell in cells(row)),
+            str(own[-1]["tokens"]),
+            f"{own[-1]['copy'] / own[-1]['kgen']:.2f}",
+        ]
         for name, own in sorted(by_kernel(results, held_out=False).items())
     )
     return table(["kernel", *header, "large T", "copy / kgen"], rows) + "".join(

@@ -26,6 +26,7 @@ from typing import Any
 import torch
 from cpu_kernels import Call, Folder, Timer, least_bytes, random_tensors
 from cpu_targets import CASES, judge
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 from torch_peers import PEERS
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -144,6 +145,12 @@ def show(result: dict[str, Any]) -> None:
     sys.stdout.flush()
 
 
+def require_vectorised_rival() -> None:
+    """torch.compile falls back on scalar code, ten times as slow, and does not say so."""
+    if not pick_vec_isa():
+        sys.exit("torch.compile cannot vectorise with this C++ compiler: set CXX to another")
+
+
 def use_one_thread() -> None:
     torch.set_num_threads(1)
     # Without this PyTorch would pay for page faults on every large result, and kgen would not.
@@ -154,6 +161,8 @@ def use_one_thread() -> None:
 
 def work(options: argparse.Namespace) -> None:
     use_one_thread()
+    if "compiled" in options.rivals:
+        require_vectorised_rival()
     folder = Folder(options.kernels, options.scratch, options.worker)
     print(f"\n{options.worker + ', in µs':24}{'T':>6}{''.join(f'{key:>12}' for key in COLUMNS)}")
     results = []

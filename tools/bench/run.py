@@ -2,8 +2,8 @@
 
 A part that cannot run here keeps the figures that it has. `--cuda FILE` and `--cpu FILE...` take
 the results of tools/bench/gpu.py and tools/bench/cpu.py from other machines, and
-`--cuda-serving FILE` what tools/bench/gpu_serving.py printed there. `--corpus FILE...` takes those of
-tools/bench/corpus_bench.py, which is too slow to run here each time.
+`--cuda-serving FILE` what tools/bench/gpu_serving.py printed there. `--corpus FILE...` takes the
+results of tools/bench/corpus_bench.py, which is too slow to run here each time.
 """
 
 import argparse
