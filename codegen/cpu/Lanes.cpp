@@ -213,8 +213,10 @@ bool LaneBuilder::storeSpan(const Address &address, const Staggered &offset, con
   std::map<int64_t, int64_t> sourceAt;
   bool overlaps = false;
   for (int64_t lane = 0; lane < width; ++lane) {
+    if (!mayHold(mask, lane))
+      continue;
     int64_t place = (offset.offsets[lane] - first) * address.scale / lane::bytesOf(type);
-    for (int64_t i = 0; i < std::ssize(values) && mayHold(mask, lane); ++i)
+    for (int64_t i = 0; i < std::ssize(values); ++i)
       overlaps |= !sourceAt.try_emplace(place + i, i * width + lane).second;
   }
   // One lane stands for those that share its place, which it cannot if their masks may differ.

@@ -65,7 +65,7 @@ def test_optional_tensors_may_be_left_out(kernel, judge):
     pick = Pick("random", 5, omits_optional=True)
     if not (omitted := pick.omitted(kernel.tensors)):
         inapplicable("nothing is optional")
-    if all(tensor.role in ("in", "weight") or tensor.name in omitted for tensor in kernel.tensors):
+    if all(tensor.name in omitted for tensor in kernel.tensors if tensor.written):
         inapplicable("no output is left")
     judge(kernel, pick, kernel.run(pick.inputs(kernel.tensors), pick.count, without=omitted))
 

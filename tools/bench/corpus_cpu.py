@@ -5,16 +5,15 @@ from pathlib import Path
 
 import torch
 from corpus import Kernel, kernels
-from corpus_cases import Json, disagreements, tensors_for, token_counts
+from corpus_cases import Json, disagreements, token_counts
 from cpu import (
-    copy_timers,
-    medians,
+    medians_beside_copy,
     processor,
     python_timer,
     require_vectorised_rival,
     use_one_thread,
 )
-from cpu_kernels import Call, Folder, least_bytes
+from cpu_kernels import Call, Folder, least_bytes, zeroed_outputs
 
 LARGE_BYTES = 100_000_000
 SECONDS = 0.1
@@ -30,17 +29,12 @@ def _row(folder: Folder, kernel: Kernel, variant: str, tokens: int) -> Json:
     torch.manual_seed(0)
     torch.compiler.reset()
     manifest = folder.kernels[kernel.name]
-    tensors = tensors_for(kernel, manifest, tokens)
-    outputs = {t["name"]: tensors[t["name"]] for t in manifest["tensors"] if t["role"] == "out"}
-    inputs = {name: value for name, value in tensors.items() if name not in outputs}
+    inputs, outputs = kernel.inputs(tokens), zeroed_outputs(manifest, tokens)
+    tensors = inputs | outputs
     call = Call(folder, kernel.name, variant, tensors, tokens)
     compiled = torch.compile(kernel.twin, fullgraph=True, dynamic=False)
-    times = medians(
-        {"kgen": call.timer(), "compiled": python_timer(compiled, inputs)}
-        | copy_timers(folder, least_bytes(manifest, tensors, tokens)),
-        SECONDS,
-    )
-    times["copy"] = min(times.pop("memcpy"), times.pop("vector_copy"))
+    timers = {"kgen": call.timer(), "compiled": python_timer(compiled, inputs)}
+    times = medians_beside_copy(timers, folder, least_bytes(manifest, tensors, tokens), SECONDS)
     differing = disagreements(outputs, compiled(**inputs))
     faults = [f"{name} differs from the twin" for name in differing]
     return {"kernel": kernel.name, "tokens": tokens, **times, "faults": faults}

@@ -80,10 +80,16 @@ def python_timer(function: Callable[..., Any], inputs: dict[str, Any]) -> Timer:
     return seconds
 
 
-def copy_timers(folder: Folder, moved: int) -> dict[str, Timer]:
+def medians_beside_copy(
+    timers: dict[str, Timer], folder: Folder, moved: int, seconds: float
+) -> dict[str, float]:
+    """With `copy`, the faster of two ways to move so many bytes."""
     # Half a page apart, so that loads are not mistaken for the stores before them.
     copy = torch.ones(moved // 2 + 2048).byte()[2048:], torch.ones(moved // 2).byte(), moved // 2
-    return {way: folder.timer(f"time_{way}", *copy) for way in ("memcpy", "vector_copy")}
+    ways = {way: folder.timer(f"time_{way}", *copy) for way in ("memcpy", "vector_copy")}
+    times = medians(timers | ways, seconds)
+    times["copy"] = min(map(times.pop, ways))
+    return times
 
 
 def check_agreement(name: str, call: Call, kernel: dict[str, Any], tensors: dict[str, Any]) -> None:
@@ -114,14 +120,14 @@ def measure(folder: Folder, name: str, tokens: int, options: argparse.Namespace)
         "compiled": python_timer(torch.compile(peer.function, fullgraph=True), inputs),
     }
     moved = least_bytes(kernel, tensors, tokens)
-    times = medians(
+    times = medians_beside_copy(
         {"cpu": tuned.timer()}
         | {rival: rivals[rival] for rival in options.rivals}
-        | copy_timers(folder, moved)
         | {"multiply_adds": folder.timer("time_multiply_adds", peer.multiply_adds * tokens)},
+        folder,
+        moved,
         options.seconds,
     )
-    times["copy"] = min(times.pop("memcpy"), times.pop("vector_copy"))
     times["floor"] = max(times["copy"], 0 if options.worker == "amx" else times["multiply_adds"])
 
     counts = {min(2**power, options.threads) for power in range(options.threads.bit_length() + 1)}

@@ -24,7 +24,6 @@ class Kernel:
     """
 
     name: str
-    family: str
     spec: Path
     held_out: bool
     twin: Callable[..., Outputs]
@@ -38,7 +37,6 @@ def twin(**inputs: Input) -> Callable[[Callable[..., Outputs]], Kernel]:
         spec = Path(inspect.getfile(function)).resolve().with_suffix(".kgen")
         return Kernel(
             name=function.__name__,
-            family=spec.stem,
             spec=spec,
             held_out=spec.parent.name == "held_out",
             twin=function,
