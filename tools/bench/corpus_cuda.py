@@ -1,7 +1,9 @@
 """Times the corpus on a CUDA device, beside torch.compile and a copy, by the method of gpu.py."""
 
+import json
 import multiprocessing
 import os
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -76,6 +78,7 @@ def _measure_share(names: list[str], folder: Path, compiled: Any, device: Any) -
             for entrant in entrants:
                 for tokens in entrant.counts:
                     rows.append(entrant.row(tokens))
+                    print(json.dumps(rows[-1]), file=sys.stderr, flush=True)  # Survives a kill.
                     torch.cuda.empty_cache()  # Nothing else can use a dead graph's memory.
         return rows
 
