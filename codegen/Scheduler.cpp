@@ -15,6 +15,8 @@ struct Name {
 constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::wideLanes, "wide_lanes", "sweep"},
                           {&Settings::coarsen, "coarsen", "steps"},
+                          {&Settings::repeats, "repeats"},
+                          {&Settings::pieceTurns, "piece_turns"},
                           {&Settings::group, "group"},
                           {&Settings::tokens, "tokens"},
                           {&Settings::outputs, "outputs"},
@@ -66,6 +68,13 @@ llvm::Expected<Settings> Scheduler::parse(StringRef text, plan::TargetAttr targe
     settings.*knob->field = value;
   }
   return settings;
+}
+
+Cost Scheduler::costOf(const Settings &settings, plan::ScheduleOp draft) const {
+  OpBuilder b(draft);
+  OwningOpRef copy(cast<plan::ScheduleOp>(b.clone(*draft)));
+  apply(settings, *copy);
+  return Cost(*copy);
 }
 
 std::string Scheduler::print(const Settings &settings, plan::ScheduleOp draft) const {

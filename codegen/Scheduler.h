@@ -1,6 +1,7 @@
 // A target's choices for a kernel's launches. All but the split change speed and never bits.
 #pragma once
 
+#include "codegen/cost/Estimate.h"
 #include "dialects/plan/IR/Plan.h"
 
 namespace kgen::codegen {
@@ -10,6 +11,8 @@ struct Settings {
   int64_t lanes = 1;       ///< For each token of a narrow stage.
   int64_t wideLanes = 128; ///< For each token of a wide stage.
   int64_t coarsen = 1;     ///< Turns of a lane before a wide store is shared among more groups.
+  int64_t repeats = 1;     ///< Groups that each reduce a whole row, and then share its stores.
+  int64_t pieceTurns = 1;  ///< Vectors that a lane takes of a narrow piece.
   int64_t group = 128;     ///< Threads in a group, if no stage needs more.
   int64_t tokens = 1;      ///< Token tiles for each subgroup of a GEMM.
   int64_t outputs = 1;     ///< Output tiles for each subgroup of a GEMM.
@@ -50,6 +53,9 @@ public:
   /// Makes a copy of the draft follow the settings.
   virtual void apply(const Settings &, plan::ScheduleOp) const {}
   virtual void sizePack(plan::PackOp) const {}
+  /// What the cost model knows of the target, or null.
+  virtual const Device *device() const { return nullptr; }
+  Cost costOf(const Settings &settings, plan::ScheduleOp draft) const;
 
   /// Reads "lanes=8,group=64".
   llvm::Expected<Settings> parse(llvm::StringRef text, plan::TargetAttr target) const;

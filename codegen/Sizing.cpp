@@ -88,8 +88,18 @@ void addBuffers(plan::GemmOp gemm, function_ref<int64_t(size_t, int64_t)> pitchO
                                                 pitchOf(number, shape.columns)));
 }
 
+bool canRepeat(plan::StageOp stage, const plan::Workload &work) {
+  return std::min(work.largestCollective, work.longestStoredRow) >
+             plan::targetOf(stage).getNarrowLimit() &&
+         !work.updatesInPlace && stage.getPieces() == 1 && stage.getRowTokens() == 1;
+}
+
+bool hasGemm(plan::ScheduleOp schedule) {
+  return schedule.walk([](plan::GemmOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
 Settings feasible(Settings settings, plan::ScheduleOp schedule) {
-  if (plan::spansTokens(schedule))
+  if (plan::spansTokens(schedule) || (settings.fuseTokens == 1 && hasGemm(schedule)))
     settings.fuseTokens = 0;
   return settings;
 }

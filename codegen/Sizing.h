@@ -9,6 +9,9 @@ namespace kgen::codegen {
 /// Whether a stage has more elements in some domain than one subgroup should take.
 bool isWide(const plan::Workload &work, plan::TargetAttr target);
 
+/// Whether several groups could each do a stage's long reductions, and then share its long stores.
+bool canRepeat(plan::StageOp stage, const plan::Workload &work);
+
 /// 1 if bf16 holds each element exactly, else 2.
 int64_t bf16Terms(mlir::Value value);
 
@@ -30,6 +33,8 @@ plan::PackingAttr packingOf(mlir::FloatType type, llvm::ArrayRef<plan::Digit> di
 /// Gives a GEMM whose tiles are set the buffers that it needs.
 void addBuffers(plan::GemmOp gemm,
                 llvm::function_ref<int64_t(size_t number, int64_t columns)> pitchOf);
+
+bool hasGemm(plan::ScheduleOp schedule);
 
 /// Without what the schedule's launches rule out.
 Settings feasible(Settings settings, plan::ScheduleOp schedule);

@@ -20,6 +20,14 @@ row::ExpandSelectionsOptions selectionsFor(const Route &route) {
           .longestForGroup = policy.spreadsRows ? options.longestForGroup : INT64_MAX};
 }
 
+row::SplitLongRowsOptions longRowsFor(const Route &route) {
+  row::SplitLongRowsOptions options;
+  if (route.narrowLimit > 0)
+    options = {.pieceLength = route.narrowLimit, .longestForGroup = 8 * route.narrowLimit};
+  options.spreads = route.backend.policy.spreadsRows;
+  return options;
+}
+
 /// Decides a token's bits. No later pass changes them, so they do not depend on the batch.
 void rowToDraft(OpPassManager &pm, const Route &route) {
   const codegen::Policy &policy = route.backend.policy;
@@ -27,6 +35,8 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   pm.addPass(row::createCanonicalize());
   if (policy.optimizes)
     pm.addPass(row::createCountRivals());
+  if (policy.optimizes)
+    pm.addPass(row::createSplitLongRows(longRowsFor(route)));
   pm.addPass(row::createExpandSelections(selectionsFor(route)));
   pm.addPass(row::createExpandCompounds());
   if (policy.optimizes)
@@ -42,6 +52,8 @@ void rowToDraft(OpPassManager &pm, const Route &route) {
   pm.addPass(plan::createOrderReductions(policy.reductions));
   if (policy.optimizes)
     pm.addPass(plan::createFuseMultiplyAdds());
+  if (policy.spreadsRows)
+    pm.addPass(plan::createCutPieces());
   pm.addPass(plan::createPartition(policy.partition));
   pm.addPass(plan::createFuseSideSums());
   pm.addPass(plan::createPackWeights());

@@ -16,10 +16,6 @@ namespace {
 /// tokens, that is all of AMX's eight.
 constexpr int64_t mostAccumulators = 3;
 
-bool hasGemm(plan::ScheduleOp schedule) {
-  return schedule.walk([](plan::GemmOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
-
 /// A vector holds some outputs for `depth` consecutive terms, so that few lanes idle.
 plan::PackingAttr fmaPacking(plan::ContractionOp op, plan::SplitAttr split, int64_t width) {
   int64_t outputs = width;

@@ -4,6 +4,30 @@
 namespace kgen::codegen {
 namespace {
 
+/// The times and rates are fitted to measurements.
+constexpr Device h200{.name = "H200",
+                      .units = 132,
+                      .unitThreads = 2048,
+                      .unitGroups = 32,
+                      .unitRegisters = 65536,
+                      .sharesRegisters = true,
+                      .launch = 1.12,
+                      .groupStart = 0.0554,
+                      .cacheWait = 0.0256,
+                      .memoryWait = 0.256,
+                      .exchange = 0.00859,
+                      .barrier = 0.0296,
+                      .dependentInstruction = 0.000399,
+                      .unitInstructions = 5.52e3,
+                      .access = 0.00168,
+                      .extraLine = 0.000588,
+                      .memoryRate = 4.57e6,
+                      .cacheRate = 1.58e7,
+                      .unitRate = 1.69e5,
+                      .multiplyAdds = 3e8,
+                      .cacheBytes = 4.22e7,
+                      .keptBytes = 1e7};
+
 /// Many tokens must not each fetch the weights from the shared cache.
 void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
   bool isOneBlock = traits.outputTiles <= settings.outputs;
@@ -117,13 +141,15 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
 
 Tuning cudaTuning() {
   // With 16 plain elements each, four lanes ask for a whole line at once.
-  return {.limits = {.vector = 8,
+  return {.device = h200,
+          .limits = {.vector = 8,
                      .plainVector = 16,
                      .mostTokens = 32,
                      .mostTiles = 4,
                      .mostBesideWork = 4,
                      .loadedWords = 160},
           .ranges = {8, 64, 256, 512, 1024, 2048, 4096, INT64_MAX},
+          .stageRegisters = {40, 64, 128},
           .registers = {0, 64, 80, 96, 128, 144, 168, 255},
           .hasClusters = true,
           .choose = settingsFor};

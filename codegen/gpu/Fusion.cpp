@@ -51,7 +51,10 @@ void fitToGroup(plan::StageOp stage, int64_t threads, int64_t tokens) {
   stage.setParts(1);
   if (stage.getLanes() > target.getSubgroup()) // Its barriers need every thread.
     stage.setLanes(std::max(stage.getLanes(), threads / tokens));
-  else if (stage.getLanes() * tokens < threads)
+  if (stage.getPieces() > 1)
+    return stage.setTogether(threads / stage.getLanes());
+  stage.setLanes(std::max(stage.getLanes(), target.getSubgroup() / tokens));
+  if (stage.getLanes() <= target.getSubgroup() && stage.getLanes() * tokens < threads)
     stage.setThreads(stage.getLanes() * tokens);
 }
 
@@ -65,8 +68,7 @@ void fitToGroup(plan::GemmOp gemm, int64_t threads) {
 
 void storeOperandsFirst(plan::ScheduleOp schedule) { schedule.walk(storeFirst); }
 
-void fuseOnUnits(plan::ScheduleOp schedule, int64_t tokens) {
-  int64_t threads = plan::targetOf(schedule).getUnitThreads();
+void fuseOnUnits(plan::ScheduleOp schedule, int64_t tokens, int64_t threads) {
   int64_t registers = 0;
   for (auto launch : schedule.getOps<plan::LaunchOp>()) {
     registers = std::max(registers, launch.getRegisters());

@@ -12,6 +12,6 @@ void storeOperandsFirst(plan::ScheduleOp schedule);
 
 /// Joins launches that are already sized. Each group fills a compute unit, which keeps the tokens
 /// in flight to so many for each unit.
-void fuseOnUnits(plan::ScheduleOp schedule, int64_t tokens);
+void fuseOnUnits(plan::ScheduleOp schedule, int64_t tokens, int64_t threads);
 
 } // namespace kgen::codegen

@@ -1,6 +1,7 @@
 // The settings that a GPU takes, and its schedule for each range of token counts.
 #include "codegen/gpu/Clusters.h"
 #include "codegen/gpu/GpuScheduler.h"
+#include "codegen/gpu/Search.h"
 
 using namespace mlir;
 
@@ -27,16 +28,21 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
   bool stopsShort = !traits || traits->stopsShort;
   bool overlaps = target.has(plan::Feature::OverlappedLaunches);
   auto groups = powersOfTwo(32, target.getLargestGroup());
+  bool pieces = !traits || traits->hasPieces;
   std::vector<int64_t> fused{0};
-  if (target.getUnitThreads() > 0)
+  if (!traits || traits->canFuse)
+    fused.push_back(1);
+  if (gemm && target.getUnitThreads() > 0)
     fused.insert(fused.end(), {16, 32});
   std::vector<int64_t> depths{0};
   if (tuning.hasClusters)
     depths.insert(depths.end(), {2, 3, 4});
   return {{&Settings::lanes, powersOfTwo(1, target.getSubgroup()), narrow},
-          {&Settings::wideLanes, groups, wide},
-          {&Settings::coarsen, powersOfTwo(1, stopsShort ? 32 : 8), shared},
-          {&Settings::group, groups, !wide},
+          {&Settings::wideLanes, groups, wide || traits->canFuse},
+          {&Settings::coarsen, powersOfTwo(1, stopsShort || !gemm ? 32 : 8), shared || pieces},
+          {&Settings::repeats, powersOfTwo(1, 16), !traits || (traits->canRepeat && !gemm)},
+          {&Settings::pieceTurns, powersOfTwo(1, 8), pieces},
+          {&Settings::group, groups, !wide || pieces},
           {&Settings::tokens, {1, 2, 4}, gemm},
           {&Settings::outputs, {1, 2, 3, 4, 6, 8}, gemm},
           {&Settings::tokenSubgroups, {0, 1, 2, 4, 8}, gemm},
@@ -46,7 +52,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::stageRegisters, {0, 40, 64, 128}, true},
           {&Settings::vector, {2, 4, 8}, shared},
           {&Settings::leading, {1, 2, 4}, stopsShort},
-          {&Settings::fuseTokens, fused, gemm && fused.size() > 1},
+          {&Settings::fuseTokens, fused, fused.size() > 1},
           {&Settings::clusterDepth, depths, !draft || suitsClusters(draft)},
           {&Settings::overlap, {0, 1}, overlaps},
           {&Settings::handover, {0, 1}, gemm && overlaps}};
@@ -55,12 +61,30 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   Traits traits(draft);
   traits.suitsClusters = suitsClusters(draft);
+  std::vector<Knob> searched;
+  if (!traits.gemm && !traits.stopsShort && !plan::spansTokens(draft))
+    searched = knobs(traits.target, draft);
+  llvm::erase_if(
+      searched, [](const Knob &knob) { return !knob.matters || knob.field == &Settings::overlap; });
+  for (Knob &knob : searched)
+    if (knob.field == &Settings::stageRegisters)
+      knob.choices = tuning.stageRegisters;
+  Search search(*this, draft, tuning.device, searched);
+
   std::vector<Settings> all;
-  std::string last;
-  for (int64_t tokens : tuning.ranges) {
-    Settings next = tuning.choose(tokens, traits, tuning.limits);
-    next.maxTokens = tokens;
-    if (std::string name = print(next, draft); std::exchange(last, name) == name)
+  for (int64_t most : tuning.ranges) {
+    Settings next = tuning.choose(most, traits, tuning.limits);
+    if (!searched.empty()) {
+      // Each schedule is more code to build and to load, so it must be worth that.
+      constexpr double leastGain = 1.03;
+      int64_t tokens = all.empty() ? 1 : std::min(most, manyTokens);
+      next = search.improve(next, tokens);
+      if (!all.empty() &&
+          search.microseconds(all.back(), tokens) < leastGain * search.microseconds(next, tokens))
+        next = all.back();
+    }
+    next.maxTokens = most;
+    if (!all.empty() && print(all.back(), draft) == print(next, draft))
       all.pop_back();
     all.push_back(next);
   }

@@ -94,6 +94,17 @@ void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr t
   addBuffers(gemm, [](size_t, int64_t columns) { return columns | 1; });
 }
 
+/// A group takes as many of one token's pieces as leave few of its teams idle.
+void sharePieces(const Settings &settings, plan::StageOp stage) {
+  int64_t pieces = stage.getPieces();
+  int64_t together = stage.getTeams();
+  int64_t usual = stage.getLivePieces() ? std::max<int64_t>(pieces / 4, 1) : pieces;
+  while (8 * (divideCeilSigned(usual, together) * together - usual) > usual)
+    together /= 2;
+  stage.setTogether(together);
+  stage.setParts(divideCeilSigned(pieces, together * settings.coarsen));
+}
+
 void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
   plan::Workload work(stage);
   bool wide = isWide(work, target);
@@ -111,6 +122,10 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
     stage.setParts(work.stopsShort ? std::min(parts, 2 * target.getComputeUnits()) : parts);
   }
 
+  if (canRepeat(stage, work))
+    stage.setParts(std::min(settings.repeats,
+                            divideCeilSigned(work.longestStoredRow, vector * settings.wideLanes)));
+
   bool joinsWide =
       llvm::any_of(stage.getParentOp().getOps<plan::StageOp>(),
                    [&](plan::StageOp each) { return isWide(plan::Workload(each), target); });
@@ -119,10 +134,15 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setLanes(wide ? settings.wideLanes : settings.lanes);
   if (stage.getFills() && !wide) // A table's rows may be single elements.
     stage.setLanes(std::min<int64_t>(target.getSubgroup(), llvm::PowerOf2Ceil(work.largestStore)));
+  else if (!wide && stage.getPieces() > 1)
+    stage.setLanes(
+        powerOfTwoWithin(work.largest() / (vector * settings.pieceTurns), 1, target.getSubgroup()));
   else if (!wide && plan::spansTokens(stage->getParentOfType<plan::ScheduleOp>()))
     // The setting is for the longest of several unlike stages.
     stage.setLanes(std::min<int64_t>(
         settings.lanes, llvm::PowerOf2Ceil(std::max(work.largest(), work.largestSerial))));
+  if (stage.getPieces() > 1)
+    sharePieces(settings, stage);
   stage.setVector(vector);
   stage.setLeading(settings.leading);
   // Each lane needs several loads in flight.
@@ -198,7 +218,8 @@ void GpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const
     }
   }
   if (settings.fuseTokens > 0)
-    fuseOnUnits(schedule, settings.fuseTokens);
+    fuseOnUnits(schedule, settings.fuseTokens,
+                settings.fuseTokens == 1 ? settings.wideLanes : target.getUnitThreads());
   if (isClustered)
     fuseOnClusters(schedule, settings);
   if (target.has(plan::Feature::OverlappedLaunches))

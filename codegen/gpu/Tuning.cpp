@@ -11,7 +11,8 @@ Traits::Traits(plan::ScheduleOp draft)
     : target(plan::targetOf(draft)),
       vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
   draft.walk([&](plan::GemmOp op) { add(op); });
-  draft.walk([&](plan::StageOp op) { add(plan::Workload(op)); });
+  draft.walk([&](plan::StageOp op) { add(op); });
+  canFuse = !gemm && !plan::spansTokens(draft) && !llvm::hasSingleElement(*draft.getBody());
   draft.walk([&](row::ScanOp) { scans = true; });
   DenseSet<row::TensorAttr> moved;
   draft.walk([&](Operation *op) {
@@ -41,7 +42,10 @@ void Traits::add(plan::GemmOp op) {
                 (2 * target.getSubgroup());
 }
 
-void Traits::add(const plan::Workload &work) {
+void Traits::add(plan::StageOp op) {
+  plan::Workload work(op);
+  hasPieces |= op.getPieces() > 1;
+  canRepeat |= codegen::canRepeat(op, work);
   stopsShort |= work.stopsShort;
   reduces |= work.largestCollective > 0;
   if (isWide(work, target)) {
@@ -49,7 +53,7 @@ void Traits::add(const plan::Workload &work) {
     (isCollective ? collectiveSweep : sharedSweep) =
         std::max({collectiveSweep, sharedSweep,
                   work.usual(std::max(work.largestCollective, work.longestStoredRow))});
-  } else {
+  } else if (op.getPieces() == 1) {
     narrow = std::max({narrow, work.largest(), work.largestSerial});
     selects |= work.selects;
   }

@@ -16,6 +16,9 @@ struct Traits {
   bool hasSecondGemm = false;
   bool selects = false;
   bool scans = false;
+  bool hasPieces = false;
+  bool canRepeat = false;  ///< Whether long stores follow a long reduction.
+  bool canFuse = false;    ///< Whether one group could take a token through several launches.
   bool reduces = false;    ///< Whether lanes cooperate on anything.
   bool stopsShort = false; ///< Whether a loop has a length that is known only at run time.
   bool computesOperand = false;
@@ -31,7 +34,7 @@ struct Traits {
 
 private:
   void add(plan::GemmOp op);
-  void add(const plan::Workload &work);
+  void add(plan::StageOp op);
 };
 
 struct GemmLimits {
@@ -45,10 +48,13 @@ struct GemmLimits {
 };
 
 struct Tuning {
+  Device device;
   GemmLimits limits;
-  std::vector<int64_t> ranges;    ///< The most tokens of each schedule.
-  std::vector<int64_t> registers; ///< The choices for a GEMM.
-  bool hasClusters = false;       ///< In some variant of the target.
+  std::vector<int64_t> ranges;         ///< The most tokens of each schedule.
+  std::vector<int64_t> stageRegisters; ///< Those that the search tries.
+  std::vector<int64_t> registers;      ///< The choices for a GEMM.
+  bool hasClusters = false;            ///< In some variant of the target.
+  /// Where the search starts, or the whole choice if the cost model does not cover the kernel.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
 };
 

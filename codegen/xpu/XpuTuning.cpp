@@ -5,6 +5,30 @@
 namespace kgen::codegen {
 namespace {
 
+/// From the published figures and the latencies that the executor uses. None is measured.
+constexpr Device b60{.name = "Arc Pro B60",
+                     .units = 20,
+                     .unitThreads = 1024,
+                     .unitGroups = 64,
+                     .unitRegisters = 128 * 1024,
+                     .sharesRegisters = false,
+                     .launch = 2.3,
+                     .groupStart = 0.01,
+                     .cacheWait = 0.09,
+                     .memoryWait = 0.19,
+                     .exchange = 0.01,
+                     .barrier = 0.04,
+                     .dependentInstruction = 0.002,
+                     .unitInstructions = 8 * 2400,
+                     .access = 0.001,
+                     .extraLine = 0.0004,
+                     .memoryRate = 420e3,
+                     .cacheRate = 1.2e6,
+                     .unitRate = 150e3,
+                     .multiplyAdds = 49e6,
+                     .cacheBytes = 18e6,
+                     .keptBytes = 9e6};
+
 /// Subgroups that the device runs at once: 20 cores of 8 engines, with 8 threads each.
 constexpr int64_t deviceThreads = 1280;
 /// Up to here, a selection among more than 128 elements keeps a whole subgroup.
@@ -81,7 +105,8 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
 } // namespace
 
 Tuning xpuTuning(int64_t mostTiles) {
-  return {.limits = {.vector = 16,
+  return {.device = b60,
+          .limits = {.vector = 16,
                      .plainVector = 16,
                      .mostTokens = 16,
                      .mostTiles = mostTiles,
@@ -89,6 +114,7 @@ Tuning xpuTuning(int64_t mostTiles) {
                      .loadedWords = 32,
                      .termsShareSums = true},
           .ranges = {16, 64, 256, 512, deviceThreads, longRowTokens, INT64_MAX},
+          .stageRegisters = {64},
           .registers = {0, 64, 80, 127, 128, 168, 255},
           .choose = settingsFor};
 }

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -71,6 +72,8 @@ def _measure_share(names: list[str], folder: Path, compiled: Any, device: Any) -
     with tempfile.TemporaryDirectory() as scratch, torch.inference_mode():
         try:
             entrants = [Entrant(k, folder, Path(scratch)) for k in kernels() if k.name in names]
+        except Exception:  # torch.compile's own cannot be sent to another process.
+            raise RuntimeError(traceback.format_exc()) from None
         finally:
             compiled.wait()
         rows = []

@@ -146,6 +146,10 @@ int64_t PackOp::getBytes() {
   return bytes;
 }
 
+bool hasBuffers(Operation *part) {
+  return part->walk([](BufferOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
 Scope scopeOf(StageOp stage) {
   if (stage.getLanes() > targetOf(stage).getSubgroup())
     return Scope::Group;

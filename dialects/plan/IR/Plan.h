@@ -91,5 +91,6 @@ bool spansTokens(ScheduleOp schedule);
 
 /// That of a barrier which the whole of a team takes part in.
 Scope scopeOf(StageOp stage);
+bool hasBuffers(mlir::Operation *part);
 
 } // namespace kgen::plan

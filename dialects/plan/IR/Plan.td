@@ -17,7 +17,7 @@ defvar Plan_Buffer = MemRefRankOf<[F32, I64, I32, I1], [2]>;
 class Plan_Settings<list<string> valued, list<string> flags = []> {
   // An oilist would print these without their mnemonics, and then not parse them.
   defvar bare = ["unroll", "row_unroll", "side_unroll", "split", "access_bytes", "short_tiles",
-                 "live", "live_rows", "fills"];
+                 "live", "live_rows", "live_pieces", "fills"];
   string format = " oilist(" # !interleave(!foreach(name, valued # flags, "`" # name # "` " #
       !if(!empty(!filter(each, bare, !eq(each, name))), "$" # name, "custom<Bare>($" # name # ")")), " | ") # ")";
   string typed = format # " attr-dict `:` functional-type(operands, results)";
@@ -93,9 +93,10 @@ def Plan_LaunchOp : Plan_RegionOp<"launch", (ins Plan_Count:$threads, Plan_Size:
 def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$parts,
     Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits,
          DefaultValuedOptionalAttr<Plan_Natural, "1">:$row_tokens,
-         OptionalAttr<Row_TensorAttr>:$fills, Plan_Count:$leading),
+         OptionalAttr<Row_TensorAttr>:$fills, Plan_Count:$leading, Plan_Count:$pieces,
+         Plan_Count:$together, OptionalAttr<Row_SizeAttr>:$live_pieces),
     Plan_Settings<["lanes", "parts", "vector", "unroll", "leading", "order", "threads", "row_tokens",
-                   "fills"], ["waits"]>.format,
+                   "fills", "pieces", "together", "live_pieces"], ["waits"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
@@ -105,9 +106,13 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
 
     With `row_tokens`, a team runs once for each block of so many tokens instead, or with 0 once in
     all. One that `fills` a table runs for each of its rows. `row.token` counts these.
+
+    With `pieces`, a team runs for each piece of a token, or for each of the `live_pieces`. A group
+    takes so many `together`, and the `parts` groups take those sets in turn.
   }];
   let extraClassDeclaration = [{
-    int64_t getTokens() { return threadsOf(*this) / getLanes(); }
+    int64_t getTeams() { return threadsOf(*this) / getLanes(); }
+    int64_t getTokens() { return getTeams() / getTogether(); }
   }];
 }
 
@@ -178,7 +183,7 @@ def Plan_ConvertOp : Plan_Op<"convert", [Pure, SameOperandsAndResultShape,
 }
 
 def Plan_BufferOp : Plan_Op<"buffer", [MemoryEffects<[MemAlloc]>]> {
-  let summary = "`bytes` of memory. In a stage, it has a row for each token of the group.";
+  let summary = "`bytes` of memory. In a stage, it has a row for each team of the group.";
   let arguments = (ins Plan_Positive:$bytes);
   let results = (outs Plan_Buffer:$result);
   let assemblyFormat = "$bytes `bytes` attr-dict `:` type($result)";

@@ -169,6 +169,8 @@ LogicalResult LaunchOp::verify() {
 LogicalResult StageOp::verify() {
   if (!llvm::isPowerOf2_64(getLanes()) || threadsOf(*this) % getLanes() != 0)
     return emitOpError("needs a power of two of lanes that divides the group");
+  if (getTeams() % getTogether() != 0 || (getPieces() == 1 && getTogether() > 1))
+    return emitOpError("can take together only pieces, and as many as divide its teams");
   if (getRowTokens() > 1 &&
       getRowTokens() != (*this)->getParentOfType<ScheduleOp>().getBlockTokens())
     return emitOpError("needs the blocks of its schedule");

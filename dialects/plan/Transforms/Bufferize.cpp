@@ -50,7 +50,7 @@ private:
         row::kindOf(value).isInteger(64) ? b.getIntegerType(8 * width) : row::kindOf(value);
     auto bytes =
         static_cast<int64_t>(llvm::alignTo(size * width, targetOf(stage).getAccessBytes()));
-    int64_t tokens = isWorkspace(place) ? 1 : stage.getTokens();
+    int64_t tokens = isWorkspace(place) ? 1 : stage.getTeams();
     // With a token in each lane, neighbouring lanes get neighbouring addresses.
     auto strides = stage.getLanes() == 1 ? std::array<int64_t, 2>{1, tokens}
                                          : std::array<int64_t, 2>{bytes / width, 1};

@@ -131,7 +131,7 @@ private:
     }
     if (op->hasAttr(keepAttribute))
       return anyPlace(value);
-    if (cost == 0 || isa<row::ViewOp, row::WindowOp, ConvertOp>(op) || size > 1 << 20)
+    if (cost == 0 || isa<row::ViewOp, row::WindowOp, row::PieceOp, ConvertOp>(op) || size > 1 << 20)
       return nullptr;
     if (auto reduce = dyn_cast<ReduceOp>(op))
       copies *= reduce.getLength();
@@ -216,16 +216,16 @@ private:
     return static_cast<int64_t>(llvm::alignTo(bytes, 16));
   }
 
-  bool fitsLocal(Value value) const { return bytesOf(value) * stage.getTokens() <= localBytesLeft; }
+  bool fitsLocal(Value value) const { return bytesOf(value) * stage.getTeams() <= localBytesLeft; }
 
   Attribute inMemory(Value value) {
     if (fitsLocal(value)) {
-      localBytesLeft -= bytesOf(value) * stage.getTokens();
+      localBytesLeft -= bytesOf(value) * stage.getTeams();
       return MemoryAttr::get(context, std::nullopt);
     }
     auto schedule = stage->getParentOfType<ScheduleOp>();
     int64_t offset = schedule.getWorkspaceBytes();
-    schedule.setWorkspaceBytes(offset + bytesOf(value));
+    schedule.setWorkspaceBytes(offset + bytesOf(value) * stage.getTogether());
     // Lanes past the last token write there too, and two parts would write the same bytes.
     schedule.setTokenMultiple(std::max(schedule.getTokenMultiple(), stage.getTokens()));
     stage.setParts(1);

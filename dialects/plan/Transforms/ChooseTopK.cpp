@@ -21,6 +21,18 @@ int64_t powerOfTwoFrom(int64_t number) { return static_cast<int64_t>(llvm::Power
 
 int64_t picksOf(Operation *op) { return row::shapeOf(op->getResult(0)).back(); }
 
+/// Whether the op may stand for padding, here or in an earlier launch.
+bool mayPad(Operation *op) {
+  if (auto constant = dyn_cast<row::ConstantOp>(op))
+    return isa<FloatAttr>(constant.getValue()) &&
+           cast<FloatAttr>(constant.getValue()).getValue().isNaN();
+  auto load = dyn_cast<row::LoadOp>(op);
+  // A GEMM's partial sums have two axes.
+  return load ? load.getTensor().getRole() == row::Role::Workspace &&
+                    row::typeOf(load).getRank() == 1
+              : isa<row::SizeOp>(op);
+}
+
 class Chooser {
 public:
   Chooser(StageOp stage, const ChooseTopKOptions &options, int64_t &localBytesLeft)
@@ -116,7 +128,7 @@ private:
   void chooseBlocks(TopKOp op, Axis columns) const {
     int64_t blocks = powerOfTwoFrom(op.getK() + 1) * options.blocksPerPick;
     int64_t each = divideCeilSigned(blocks, columns.lanes);
-    op.setPadded(llvm::any_of(row::coneOf({op.getInput()}), llvm::IsaPred<row::SizeOp>));
+    op.setPadded(llvm::any_of(row::coneOf({op.getInput()}), mayPad));
     op.setStrands(std::min(each, columns.vector));
     op.setBlock(std::max<int64_t>(columns.turns * op.getStrands() / each, 1));
   }
@@ -128,7 +140,7 @@ private:
     // Teams that read the same slot then use different banks.
     auto idPitch = static_cast<int64_t>(llvm::alignTo(ids, 8)) | 8;
     int64_t entryPitch = capacity | 2;
-    int64_t bytes = stage.getTokens() * (4 * idPitch + 8 * entryPitch);
+    int64_t bytes = stage.getTeams() * (4 * idPitch + 8 * entryPitch);
     if (bytes > localBytesLeft)
       return;
     localBytesLeft -= bytes;
@@ -136,8 +148,8 @@ private:
     op.setMethod(TopKMethod::Rank);
     op.setRivals(std::min<int64_t>(lanes, 8));
     op.getViaMutable().assign(
-        {localBuffer(b, b.getI32Type(), stage.getTokens(), ids, idPitch),
-         localBuffer(b, b.getI64Type(), stage.getTokens(), capacity, entryPitch)});
+        {localBuffer(b, b.getI32Type(), stage.getTeams(), ids, idPitch),
+         localBuffer(b, b.getI64Type(), stage.getTeams(), capacity, entryPitch)});
   }
 
   mutable StageOp stage;

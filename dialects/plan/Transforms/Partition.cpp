@@ -28,6 +28,13 @@ int64_t rowTokensOf(const Store &store) {
   return numberIn(store.model, row::rowTokensAttribute, 1);
 }
 
+/// The count of a store's pieces, and of the live ones.
+std::pair<int64_t, row::SizeAttr> piecesOf(const Store &store) {
+  auto op = dyn_cast_or_null<row::StoreOp>(store.model);
+  auto pieces = static_cast<int64_t>(op ? op.getPieces() : 1);
+  return {pieces, pieces > 1 ? row::livePiecesOf(op, pieces) : nullptr};
+}
+
 class Partitioner {
 public:
   Partitioner(row::KernelOp source, PartitionOptions options)
@@ -246,6 +253,11 @@ private:
         stages[{true, 0, pending.size() + 1}].push_back(store);
         continue;
       }
+      if (piecesOf(store).first > 1) {
+        auto isAlike = [&](const Store &other) { return piecesOf(other) == piecesOf(store); };
+        stages[{true, 1, llvm::find_if(pending, isAlike) - pending.begin() + 1}].push_back(store);
+        continue;
+      }
       bool standsAlone = !op || op.getFills();
       // Blocks of tokens are few, so their work is not worth separating.
       bool isApart = separates && rowTokensOf(store) <= 1 && isNarrow({store});
@@ -258,9 +270,14 @@ private:
         stage.setRowTokens(tokens);
       if (auto op = dyn_cast<row::StoreOp>(stores.front().model); op && op.getFills())
         stage.setFillsAttr(op.getTensor());
+      if (auto [pieces, live] = piecesOf(stores.front()); pieces > 1) {
+        stage.setPieces(pieces);
+        stage.setLivePiecesAttr(live);
+      }
     }
     remember(llvm::filter_to_vector(pending, [](const Store &store) {
-      return store.tensor.getRole() == row::Role::Workspace && rowTokensOf(store) == 1;
+      return store.tensor.getRole() == row::Role::Workspace && rowTokensOf(store) == 1 &&
+             piecesOf(store).first == 1;
     }));
   }
 

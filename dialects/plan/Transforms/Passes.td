@@ -29,6 +29,11 @@ def FuseSideSums : Plan_Pass<"fuse-side-sums",
 
 //===- Launches ------------------------------------------------------------------------------===//
 
+def CutPieces : Plan_Pass<"cut-pieces",
+    "Gives the stores of many independent rows, such as a token's heads, a team for each row"> {
+  let description = [{ It changes no bits: each reduction keeps its order. }];
+}
+
 def Partition : Plan_Pass<"partition", "Cuts a row.kernel into the launches of a plan.kernel"> {
   let description = [{
     Each contraction is a GEMM that leaves its partial sums in the workspace. The last launch
@@ -51,7 +56,7 @@ def AddFallbacks : Plan_Pass<"add-fallbacks",
 
 def ChooseTopK : Plan_Pass<"choose-topk", "Gives each row.topk and row.best a method and a layout"> {
   let options = [
-    Plan_Number<"longestList", "longest-list", "16", "Picks that a lane can keep sorted in registers">,
+    Plan_Number<"longestList", "longest-list", "32", "Picks that a lane can keep sorted in registers">,
     Plan_Number<"blocksPerPick", "blocks-per-pick", "2",
         "More blocks make a closer threshold, and so fewer needless candidates">,
     Plan_Flag<"ranks", "rank", "Lets a team rank its candidates in local memory">];

@@ -20,8 +20,11 @@ int64_t elementsWrittenOut(StageOp stage) {
       if (isCollective(op))
         ++cost;
       else if (costOf(op) > 0)
-        cost += costOf(op) * std::min(limit, divideCeilSigned(row::sizeOf(op->getResult(0)),
-                                                              stage.getLanes() * stage.getParts()));
+        cost +=
+            costOf(op) *
+            std::min(limit, divideCeilSigned(row::sizeOf(op->getResult(0)),
+                                             stage.getLanes() *
+                                                 (stage.getPieces() > 1 ? 1 : stage.getParts())));
     });
     return cost;
   };

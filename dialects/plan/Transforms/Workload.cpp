@@ -16,6 +16,8 @@ bool isCollective(Operation *op) {
 }
 
 bool isElementwise(Operation *op) {
+  if (auto piece = dyn_cast<row::PieceOp>(op)) // No other team reads or stores those elements.
+    return piece.getInput().getDefiningOp<row::LoadOp>();
   auto view = dyn_cast<row::ViewOp>(op);
   return view ? row::isReshape(view) : row::isPointwise(op) || isa<ConvertOp>(op);
 }
@@ -91,6 +93,13 @@ void Workload::add(Operation *root) {
       operations += 4 * row::sizeOf(op->getOperand(0));
     } else if (int64_t cost = costOf(op)) {
       operations += cost * row::sizeOf(op->getResult(0));
+    }
+    // One subgroup selects from a row, however many the team has.
+    if (isa<row::TopKOp, TopKOp>(op) &&
+        row::sizeOf(op->getOperand(0)) == row::shapeOf(op->getOperand(0)).back()) {
+      largestCollective = std::max(largestCollective, std::min(row::sizeOf(op->getOperand(0)),
+                                                               targetOf(op).getNarrowLimit()));
+      return;
     }
     for (Value input : op->getOperands())
       if (isCollective(op) && isa<TensorType>(input.getType()))

@@ -191,11 +191,11 @@ def Row_StoreOp : Row_Op<"store", [AllTypesMatch<["value", "result"]>]> {
   let description = [{
     `ids` pick places in a table, as for a lookup, and those out of range store nothing. `starts`
     and `lengths` narrow each axis after them. A store that `fills` a table does so in every row,
-    before any token's.
+    before any token's. With `pieces`, the value is one `row.piece` of so many.
   }];
   let arguments = (ins Row_TensorAttr:$tensor, Row_Value:$value, Variadic<Row_Integers>:$ids,
                        OptionalAttr<Row_Sizes>:$starts, OptionalAttr<Row_Sizes>:$lengths,
-                       UnitAttr:$fills);
+                       UnitAttr:$fills, DefaultValuedOptionalAttr<I64Attr, "1">:$pieces);
   let results = (outs Row_Value:$result);
   let assemblyFormat = "$tensor $value (`at` `[` $ids^ `:` type($ids) `]`)? attr-dict `:` type($value)";
   let builders = [OpBuilder<(ins "::mlir::Type":$type, "TensorAttr":$tensor, "::mlir::Value":$value,
@@ -271,6 +271,11 @@ def Row_WindowOp : Row_ValueOp<"window",
     With a `count`, it takes so many such runs, one after another, as a new axis in front. Only one
     that `overhangs` may reach outside the input, and what it has there is padding.
   }];
+}
+
+def Row_PieceOp : Row_ValueOp<"piece", (ins Row_Value:$input), "", Row_Value, [Row_CopiesElements]> {
+  let summary = "One of the equal runs that the input's elements are cut into";
+  let description = [{ Only planning makes this op. Each team of a stage with `pieces` has another. }];
 }
 
 def Row_ConcatOp : Row_ValueOp<"concat", (ins Variadic<Row_Value>:$inputs, I64Attr:$axis)> {

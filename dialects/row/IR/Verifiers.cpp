@@ -159,6 +159,9 @@ LogicalResult StoreOp::verify() {
   for (auto [size, length] : llvm::zip(MutableArrayRef(*shape).take_back(axes), getPartLengths()))
     size = length.getCapacity();
   auto wanted = tensor.getValueType().clone(*shape);
+  if (auto pieces = static_cast<int64_t>(getPieces());
+      pieces > 1 && sizeOf(*this) * pieces == wanted.getNumElements())
+    wanted = wanted.clone(shapeOf(*this));
   if (!sameButForEncoding(getType(), wanted))
     return emitOpError("must give ") << wanted << ", not " << getType();
   return success();
@@ -241,6 +244,12 @@ LogicalResult WindowOp::verify() {
   if (getCount())
     shape.insert(shape.begin() + getAxis(), getCount()->getCapacity());
   return expectResult(*this, shape, kindOf(getInput()));
+}
+
+LogicalResult PieceOp::verify() {
+  if (kindOf(*this) != kindOf(getInput()) || sizeOf(getInput()) % sizeOf(*this) != 0)
+    return emitOpError("needs a size that divides its input's, and the same kind of element");
+  return success();
 }
 
 LogicalResult ConcatOp::verify() {

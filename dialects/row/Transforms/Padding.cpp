@@ -32,7 +32,18 @@ SizeAttr liveOf(ArrayRef<Bound> bounds, int64_t period) {
   return found == bounds.end() ? nullptr : found->live;
 }
 
-Bounds boundsOf(StoreOp store) { return boundsOf(store.getPartLengths()); }
+Bounds boundsOf(StoreOp store) {
+  Bounds bounds = boundsOf(store.getPartLengths());
+  llvm::erase_if(bounds, [&](Bound bound) { return sizeOf(store) % bound.period != 0; });
+  return bounds;
+}
+
+SizeAttr livePiecesOf(StoreOp store, int64_t pieces) {
+  int64_t whole = sizeOf(store) * static_cast<int64_t>(store.getPieces());
+  SizeAttr live = liveOf(boundsOf(store.getPartLengths()), whole);
+  return live && live.getMultiple() % (whole / pieces) == 0 ? live.scaled(1, whole / pieces)
+                                                            : nullptr;
+}
 
 void Padding::add(Operation *op) {
   if (op->getNumResults() == 1)

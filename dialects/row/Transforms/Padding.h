@@ -20,6 +20,9 @@ SizeAttr liveOf(llvm::ArrayRef<Bound> bounds, int64_t period);
 
 /// Of what the store writes.
 Bounds boundsOf(StoreOp store);
+/// How many of so many equal pieces of the store's place are not padding. Null if all are, or if
+/// the padding starts within a piece.
+SizeAttr livePiecesOf(StoreOp store, int64_t pieces);
 
 /// It may miss padding, but never claims any that is not.
 class Padding {

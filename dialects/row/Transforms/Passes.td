@@ -17,6 +17,14 @@ def ExpandCompounds : Pass<"row-expand-compounds", "::mlir::ModuleOp"> {
   let summary = "Expresses isin, argmax and cumsum as maps and reductions";
 }
 
+def SplitLongRows : Pass<"row-split-long-rows", "::mlir::ModuleOp"> {
+  let summary = "Reduces, or selects from, a long row piece by piece";
+  let options = [
+    Option<"pieceLength", "piece-length", "int64_t", "1024", "What one subgroup takes">,
+    Option<"longestForGroup", "longest-for-group", "int64_t", "24576", "Split the reductions of a longer row">,
+    Option<"spreads", "spreads", "bool", "false", "Give the pieces a launch of their own">];
+}
+
 def ExpandSelections : Pass<"row-expand-selections", "::mlir::ModuleOp"> {
   let summary = "Expresses kth as a search, and a topk of a long row as one of its pieces' picks";
   let options = [

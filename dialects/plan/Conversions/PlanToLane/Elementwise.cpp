@@ -9,15 +9,6 @@ using kgen::row::Fn;
 namespace kgen::lane {
 namespace {
 
-/// MLIR's formula reaches 1 only with fused multiply-adds.
-Value hyperbolicTangent(Builder &b, Value x) {
-  constexpr double saturated = 7.9988;
-  Value result = math::TanhOp::create(b, x);
-  if (b.has(Feature::Fma) || b.has(Feature::Libm))
-    return result;
-  return b.select(b.gt(x, saturated), 1.0, b.select(b.lt(x, -saturated), -1.0, result));
-}
-
 Value flipIfNegative(Builder &b, Value word) { return b.bitXor(word, b.shr(b.sar(word, 31), 1)); }
 
 /// Python's quotient or remainder. Divisors of 0 and -1 would trap, so they go round the division.
@@ -85,7 +76,7 @@ Value applyMap(Builder &b, row::MapOp op, ArrayRef<Value> inputs) {
   case Fn::Rsqrt:
     return rsqrt(b, x);
   case Fn::Tanh:
-    return hyperbolicTangent(b, x);
+    return tanh(b, x);
   case Fn::Sigmoid:
     return sigmoid(b, x);
   case Fn::LogSigmoid:

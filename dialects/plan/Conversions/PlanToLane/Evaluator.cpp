@@ -15,9 +15,9 @@ namespace kgen::lane {
 constexpr int deepestRecursion = 200;
 
 Evaluator::Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges,
-                     Value token)
-    : b(b), arguments(arguments), ranges(ranges), token(token), scope(b.depth()),
-      identity(token.getAsOpaquePointer()) {}
+                     Value token, const Index &piece)
+    : b(b), arguments(arguments), ranges(ranges), token(token), piece(piece), scope(b.depth()),
+      identity((piece == 0 ? token : b.valueOf(piece)).getAsOpaquePointer()) {}
 
 Type Evaluator::typeOf(Value value) const {
   if (!row::kindOf(value).isInteger(64))
@@ -126,7 +126,7 @@ Value Evaluator::compute(Operation *any, const Index &index) {
       .Case([&](row::GivenOp op) { return arguments.isGiven(op.getTensor()); })
       .Case([&](plan::ReduceOp op) { return reduceInOrder(*this, op, index); })
       .Case<row::ConstantOp, row::LoadOp, row::LookupOp, row::MapOp, row::RoundOp, row::ViewOp,
-            row::WindowOp, row::ConcatOp, row::GatherOp, row::TakeOp>(
+            row::WindowOp, row::PieceOp, row::ConcatOp, row::GatherOp, row::TakeOp>(
           [&](auto op) { return element(op, index); })
       .Default(
           [](Operation *) -> Value { llvm_unreachable("checkComplete refuses any other op"); });
@@ -211,6 +211,10 @@ Value Evaluator::element(row::WindowOp op, const Index &index) {
   }
   place = b.shift(place, op.getStart(), op.getWithin(), isSafe);
   return at(op.getInput(), (outer * shape.length + place) * shape.inner + inner);
+}
+
+Value Evaluator::element(row::PieceOp op, const Index &index) {
+  return at(op.getInput(), piece * row::sizeOf(op) + index);
 }
 
 Value Evaluator::element(row::ConcatOp op, const Index &index) {

@@ -15,7 +15,8 @@ struct Kept {
 
 class Evaluator {
 public:
-  Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges, Value token);
+  Evaluator(Builder &b, const Arguments &arguments, const row::IntegerRanges &ranges, Value token,
+            const Index &piece = 0);
 
   /// The element at a row-major position, which must be in range in every lane.
   Value at(Value value, const Index &index);
@@ -30,7 +31,7 @@ public:
   void readAsBlock(row::TensorAttr tensor, const RowBlock &block);
 
   /// Stores consecutive elements of the op's value. A null mask holds.
-  void store(row::StoreOp op, const Index &first, llvm::ArrayRef<Value> values, Value mask);
+  void store(row::StoreOp op, const Index &index, llvm::ArrayRef<Value> values, Value mask);
 
   void keep(Value value, Kept where) { kept[value] = std::move(where); }
   const Values &registersOf(Value held) const { return kept.at(held).registers; }
@@ -68,6 +69,7 @@ private:
   Value element(row::RoundOp op, const Index &index);
   Value element(row::ViewOp op, const Index &index);
   Value element(row::WindowOp op, const Index &index);
+  Value element(row::PieceOp op, const Index &index);
   Value element(row::ConcatOp op, const Index &index);
   Value element(row::GatherOp op, const Index &index);
   Value element(row::TakeOp op, const Index &index);
@@ -75,6 +77,7 @@ private:
   const Arguments &arguments;
   const row::IntegerRanges &ranges;
   Value token;
+  Index piece;
   size_t scope;
   int nesting = 0;
   const void *identity; ///< Unlike `this`, never shared with an evaluator that came before.

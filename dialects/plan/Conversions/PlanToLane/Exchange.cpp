@@ -10,6 +10,10 @@ namespace {
 /// A source that depends on no more bits than this is sooner reached by broadcasts and selects.
 constexpr size_t mostBitsSelected = 2;
 
+/// If each subgroup reads every other's sums, the reads grow with the square of the team. In a
+/// larger one, the first subgroup reads them and tells the rest.
+constexpr int64_t mostLanesReadingAll = 256;
+
 /// Applies to any scalar an exchange that moves 32 bits.
 Value inWords(Builder &b, Value value, function_ref<Value(Value)> exchange) {
   if (matchPattern(value, m_Constant()))
@@ -65,7 +69,8 @@ Value foldSubgroups(Builder &b, Value value, int64_t lanes, const MemoryView &ex
   int64_t width = b.subgroup();
   int64_t threads = exchange.size;
   bool isBoolean = value.getType().isInteger(1);
-  Value word = isBoolean ? b.resizeUnsigned(value, 32) : value;
+  auto wordOf = [&](Value each) { return isBoolean ? b.resizeUnsigned(each, 32) : each; };
+  Value word = wordOf(value);
   int64_t bytes = bytesOf(word.getType());
   StoreOp::create(b, exchange.pointer, b.valueOf(b.threadField(1, threads)), b.boolean(true), word,
                   0, bytes);
@@ -76,16 +81,27 @@ Value foldSubgroups(Builder &b, Value value, int64_t lanes, const MemoryView &ex
   int64_t count = takesBlocks ? std::min<int64_t>(lanes / width, 8) : 1;
   Value first = b.valueOf(takesBlocks ? team : team + b.threadField(1, width));
   SmallVector<Type> types(count, word.getType());
-  Values parts;
-  for (int64_t offset = 0; offset < lanes; offset += count * width) {
-    Operation *load =
-        takesBlocks
-            ? BlockLoadOp::create(b, types, exchange.pointer, first, offset, bytes)
-            : LoadOp::create(b, types, exchange.pointer, first, offset, bytes).getOperation();
-    for (Value part : load->getResults())
-      parts.push_back(isBoolean ? b.ne(part, 0) : part);
-  }
-  return foldLanes(b, foldHalves(parts, combine), width, combine);
+  auto valueOf = [&](Value each) { return isBoolean ? b.ne(each, 0) : each; };
+  auto total = [&] {
+    Values parts;
+    for (int64_t offset = 0; offset < lanes; offset += count * width) {
+      Operation *load =
+          takesBlocks
+              ? BlockLoadOp::create(b, types, exchange.pointer, first, offset, bytes)
+              : LoadOp::create(b, types, exchange.pointer, first, offset, bytes).getOperation();
+      llvm::append_range(parts, llvm::map_range(load->getResults(), valueOf));
+    }
+    return foldLanes(b, foldHalves(parts, combine), width, combine);
+  };
+  if (lanes <= mostLanesReadingAll)
+    return total();
+
+  Value own = b.valueOf(team + b.threadField(1, width));
+  b.branch(b.isZero(b.threadField(width, lanes / width)), [&] {
+    StoreOp::create(b, exchange.pointer, own, b.boolean(true), wordOf(total()), 0, bytes);
+  });
+  b.barrier(plan::Scope::Group);
+  return valueOf(LoadOp::create(b, word.getType(), exchange.pointer, own, 0, bytes).getResult(0));
 }
 
 Value foldHalves(Values values, Combine combine) {

@@ -96,8 +96,7 @@ private:
     plan::Grid grid = plan::gridOf(op);
     bool isOneTile = grid.tokensPerTile == launch.getFusedTokens();
     bool reusesBuffers =
-        (!isOneTile || grid.groupsPerTile > 1) && !b.has(Feature::Lockstep) &&
-        op->walk([](plan::BufferOp) { return WalkResult::interrupt(); }).wasInterrupted();
+        (!isOneTile || grid.groupsPerTile > 1) && !b.has(Feature::Lockstep) && plan::hasBuffers(op);
     Value first = b.mul(b.resize(group, 64), launch.getFusedTokens());
     Value end = b.min(b.add(first, launch.getFusedTokens()), arguments.tokens());
     b.loop(grid.groupsPerTile, {}, [&](const Index &part) {

@@ -140,6 +140,25 @@ Value sigmoid(Builder &outer, Value argument) {
   });
 }
 
+Value tanh(Builder &b, Value x) {
+  if (b.has(Feature::Approximations)) {
+    // Near 0 the difference would lose its digits, so a polynomial takes over.
+    Value magnitude = b.abs(x), square = b.mul(x, x);
+    Value growth = approximate(b, Approximation::Exp2, b.mul(magnitude, 2 * std::numbers::log2e));
+    Value far = b.fma(coarseReciprocal(b, b.add(growth, 1.0)), -2.0, 1.0);
+    Value series = polynomial(
+        b, square, {-0.00570491078, 0.0206390222, -0.0537396962, 0.13331442, -0.333332819});
+    Value near = b.fma(b.mul(series, square), magnitude, magnitude);
+    return copySign(b, b.select(b.ge(magnitude, 0.625), far, near), x);
+  }
+  // MLIR's formula reaches 1 only with fused multiply-adds.
+  constexpr double saturated = 7.9988;
+  Value result = math::TanhOp::create(b, x);
+  if (b.has(Feature::Fma) || b.has(Feature::Libm))
+    return result;
+  return b.select(b.gt(x, saturated), 1.0, b.select(b.lt(x, -saturated), -1.0, result));
+}
+
 Value logSigmoid(Builder &outer, Value argument) {
   return outer.helper("logsigmoid", argument, [](Builder &b, ValueRange x) {
     Value e = exp(b, b.neg(b.abs(x[0])));

@@ -9,6 +9,7 @@ Value exp(Builder &b, Value x);
 /// Exact where the result is a power of two, or whole.
 Value exp2(Builder &b, Value x);
 Value log2(Builder &b, Value x);
+Value tanh(Builder &b, Value x);
 Value sigmoid(Builder &b, Value x);
 Value logSigmoid(Builder &b, Value x);
 Value reciprocal(Builder &b, Value x);

@@ -15,11 +15,14 @@ namespace {
 class StageLowering {
 public:
   StageLowering(Builder &b, const Arguments &arguments, plan::StageOp stage,
-                const GroupPlace &place, const LaneToken &token)
+                const GroupPlace &place, const LaneToken &token, const Clamped &piece = {})
       : b(b), arguments(arguments), place(place), ranges(stage), lanes(stage.getLanes()),
-        tokens(stage.getTokens()), slot(b.threadField(lanes, tokens)), token(token),
-        e(b, arguments, ranges, token.number) {
+        tokens(stage.getTokens()), slot(b.threadField(lanes, stage.getTeams())),
+        pieceSlot(b.threadField(lanes, stage.getTogether())), token(token),
+        e(b, arguments, ranges, token.number, piece.index) {
     e.sharesSubgroup = lanes < b.subgroup();
+
+    this->token.isLive = b.both(token.isLive, piece.isValid);
     if (b.has(Feature::Lockstep)) // The lanes that repeat a token can store it again.
       this->token.isLive = nullptr;
   }
@@ -42,6 +45,8 @@ private:
     buffers[op] = offset ? arguments.workspaceView(token.unclamped, *offset, storageOf(type),
                                                    type.getDimSize(1))
                          : allocateLocal(b, op);
+    if (offset)
+      buffers[op].origin = buffers[op].origin + pieceSlot * pitchOf(op);
   }
 
   /// This token's row.
@@ -201,7 +206,8 @@ private:
   row::IntegerRanges ranges;
   int64_t lanes;
   int64_t tokens;
-  Index slot; ///< The token's place among those of the group.
+  Index slot;      ///< The team's place among those of the group.
+  Index pieceSlot; ///< And among those of its token.
   LaneToken token;
   Evaluator e;
   DenseMap<Value, MemoryView> buffers;
@@ -210,9 +216,26 @@ private:
 } // namespace
 
 void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place) {
-  lowerStage(b, arguments, op, place,
-             {b, arguments.rowsOf(op), place.tile, op.getTokens(),
-              b.threadField(op.getLanes(), op.getTokens())});
+  int64_t together = op.getTogether();
+  LaneToken token(b, arguments.rowsOf(op), place.tile, op.getTokens(),
+                  b.threadField(op.getLanes() * together, op.getTokens()));
+  if (op.getPieces() == 1)
+    return lowerStage(b, arguments, op, place, token);
+
+  CyclicLoop pieces{op.getPieces(), place.part * together + b.threadField(op.getLanes(), together),
+                    op.getParts() * together};
+  bool reusesBuffers = pieces.count() > 1 && plan::hasBuffers(op);
+  auto lowerPiece = [&](const Clamped &piece) {
+    StageLowering(b, arguments, op, place, token, piece).lower(*op.getBody());
+    b.flushStores();
+    if (reusesBuffers)
+      b.barrier(plan::scopeOf(op), true);
+  };
+  if (op.getLivePieces())
+    return LiveLoop{op.getLivePiecesAttr(), pieces.taker, pieces.takers, 1, 1,
+                    place.part * together}
+        .forEach(b, plan::UnrollAttr::get(op.getContext(), 1, 1), lowerPiece);
+  pieces.forEach(b, {}, lowerPiece);
 }
 
 void lowerStage(Builder &b, const Arguments &arguments, plan::StageOp op, const GroupPlace &place,

@@ -38,7 +38,8 @@ Value Evaluator::element(row::LookupOp op, const Index &index) {
   return b.select(first.isValid, convert(row.read(b, first.index + within), op), missing(op));
 }
 
-void Evaluator::store(row::StoreOp op, const Index &first, ArrayRef<Value> values, Value mask) {
+void Evaluator::store(row::StoreOp op, const Index &index, ArrayRef<Value> values, Value mask) {
+  Index first = piece * row::sizeOf(op) + index;
   if (op.isWhole())
     return viewOf(op.getTensor()).write(b, first, values, mask);
   // Only what lies side by side along the part's last axis is stored together.

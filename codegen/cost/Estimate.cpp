@@ -1,0 +1,205 @@
+#include "codegen/cost/Estimate.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace kgen::codegen {
+namespace {
+
+// How a demand's counts become a device's. docs/performance.md says how they were fitted.
+constexpr double startInstructions = 23.2, perInstruction = 0.838, perSlowInstruction = 4.83,
+                 perAccess = 1.73, perSpill = 10.5;
+constexpr double usualRegisters = 30.9, perHeldWord = 1.69, loopRegisters = 30;
+constexpr double leastRegisters = 32, leastPerHeldWord = 0.904;
+/// Limits that are near each other add up in part: as a norm of this order.
+constexpr double overlap = 2.34;
+/// The share of a group's chain for which the device is not yet, or no longer, full.
+constexpr double tail = 1.14;
+
+double ramp(double x) { return std::clamp(x, 0.0, 1.0); }
+
+double sumOf(ArrayRef<Demand> parts, double Demand::*field) {
+  double sum = 0;
+  for (const Demand &part : parts)
+    sum += part.*field;
+  return sum;
+}
+
+/// Adds what a group does next with the same tokens.
+void follow(Demand &whole, const Demand &next, double again) {
+  double times = static_cast<double>(whole.grid.tokensPerTile * next.grid.groupsPerTile) /
+                 static_cast<double>(next.grid.tokensPerTile);
+  double busy = times * static_cast<double>(next.threads) / static_cast<double>(whole.threads);
+  for (auto field :
+       {&Demand::instructions, &Demand::slowInstructions, &Demand::accesses, &Demand::extraLines})
+    whole.*field += busy * next.*field;
+  for (auto field : {&Demand::waits, &Demand::exchanges, &Demand::barriers})
+    whole.*field += times * next.*field;
+  for (auto field : {&Demand::cachedBytes, &Demand::multiplyAdds, &Demand::sharedBytes})
+    whole.*field += next.*field;
+  whole.barriers += 1;
+  whole.heldWords = std::max(whole.heldWords, next.heldWords);
+  whole.bytes += next.bytes - again;
+  whole.bytesAgain += next.bytesAgain + again;
+  llvm::append_range(whole.steps, next.steps);
+}
+
+} // namespace
+
+StringRef nameOf(Limit limit) {
+  constexpr std::array<StringLiteral, 7> names{"launches",       "latency",   "instructions",
+                                               "memory",         "the cache", "loads and stores",
+                                               "starting groups"};
+  return names.at(llvm::to_underlying(limit));
+}
+
+Cost::Cost(plan::ScheduleOp schedule)
+    : subgroup(static_cast<double>(plan::targetOf(schedule).getSubgroup())) {
+  llvm::MapVector<row::TensorAttr, double> mostMoved;
+  for (auto op : schedule.getOps<plan::LaunchOp>()) {
+    Launch &launch = launches.emplace_back(Launch{op.getThreads(), op.getRegisters(), {}});
+    if (op.getFusedTokens() > 0)
+      launch.parts.push_back(
+          {.grid = {op.getFusedTokens(), op.getClusters() > 0 ? op.getFusedTokens() : 1, {}},
+           .threads = op.getThreads()});
+    for (Operation &part : *op.getBody()) {
+      auto stage = dyn_cast<plan::StageOp>(part);
+      Demand demand = stage ? demandOf(stage) : demandOf(cast<plan::GemmOp>(part));
+      double again = 0;
+      for (auto [tensor, bytes] : demand.bytesRead) {
+        again += std::min(bytes, mostMoved[tensor]);
+        mostMoved[tensor] = std::max(bytes, mostMoved[tensor]);
+      }
+      leastBytes += demand.bytes - again - demand.workspaceBytes;
+      if (op.getFusedTokens() > 0)
+        follow(launch.parts.front(), demand, again);
+      else
+        launch.parts.push_back(std::move(demand));
+    }
+  }
+}
+
+Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens, double missed,
+                      double bytesBefore) const {
+  auto threads = static_cast<double>(launch.threads);
+  double wanted = launch.registers > 0 ? static_cast<double>(launch.registers) : 255;
+  double mostRegisters = device.unitRegisters / device.unitThreads;
+  if (device.sharesRegisters)
+    mostRegisters = std::min(
+        255.0, device.unitRegisters / threads /
+                   std::clamp(std::floor(device.unitRegisters / (threads * wanted)), 1.0, 16.0));
+  double registers = 16;
+  for (const Demand &part : launch.parts)
+    registers = std::max(registers, usualRegisters + perHeldWord * part.heldWords +
+                                        (part.waits > 2 ? loopRegisters : 0));
+  double resident = std::min(
+      {std::max(std::floor(device.unitRegisters / (threads * std::min(registers, mostRegisters))),
+                1.0),
+       device.unitThreads / threads, device.unitGroups});
+
+  // Each time is that of all units working evenly, or of the busiest one if that is longer.
+  double chain = 0, waves = 0, issue = 0, busiestIssue = 0, busiestCache = 0, starts = 0,
+         accesses = 0, inFlight = 0;
+  for (const Demand &part : launch.parts) {
+    double tiles = part.grid.tokensPerTile > 0
+                       ? std::ceil(tokens / static_cast<double>(part.grid.tokensPerTile))
+                       : 1;
+    double groups = tiles * static_cast<double>(part.grid.groupsPerTile),
+           each = groups / device.units;
+    double spilled =
+        part.heldWords > 0
+            ? std::max(leastRegisters + leastPerHeldWord * part.heldWords - mostRegisters, 0.0)
+            : 0;
+    double instructions = startInstructions + perInstruction * part.instructions +
+                          perSlowInstruction * part.slowInstructions + perAccess * part.accesses +
+                          perSpill * spilled;
+    double own = part.waits * (device.cacheWait + missed * device.memoryWait) +
+                 part.exchanges * device.exchange + part.barriers * device.barrier +
+                 instructions * device.dependentInstruction;
+    double subgroups = static_cast<double>(part.threads) / subgroup;
+    double work = subgroups * instructions / device.unitInstructions +
+                  part.multiplyAdds * tokens / each / device.multiplyAdds;
+    chain = std::max(chain, own);
+    waves += own * each / resident;
+    issue += work * each;
+    busiestIssue = std::max(busiestIssue, work * std::ceil(each));
+    busiestCache = std::max(busiestCache, (part.bytes + part.bytesAgain + part.cachedBytes) *
+                                              tokens / groups * std::ceil(each) / device.unitRate);
+    starts += each * device.groupStart;
+    accesses +=
+        (part.accesses * device.access + part.extraLines * device.extraLine) * subgroups * each;
+    inFlight += part.bytes * tokens * std::min(resident / each, 1.0);
+  }
+
+  double bytes = tokens * sumOf(launch.parts, &Demand::bytes),
+         again = tokens * sumOf(launch.parts, &Demand::bytesAgain);
+  double fromMemory = missed * (bytes + sumOf(launch.parts, &Demand::sharedBytes) -
+                                std::min({bytes, bytesBefore, device.keptBytes})) +
+                      again * ramp(inFlight / device.cacheBytes - 0.5);
+  double fromCache = bytes + again + tokens * sumOf(launch.parts, &Demand::cachedBytes);
+  std::array times{std::max(chain, waves),
+                   std::max(issue, busiestIssue),
+                   fromMemory / device.memoryRate,
+                   std::max(fromCache / device.cacheRate, busiestCache),
+                   accesses,
+                   starts};
+  double total = 0;
+  for (double time : times)
+    total += std::pow(time, overlap);
+  total = std::pow(total, 1 / overlap) + tail * chain;
+  auto limit = static_cast<Limit>(
+      total < device.launch ? 0 : 1 + std::ranges::max_element(times) - times.begin());
+  return {device.launch + total, limit};
+}
+
+Estimate Cost::on(const Device &device, int64_t tokens) const {
+  auto count = static_cast<double>(tokens);
+  double most = 0;
+  for (const Launch &launch : launches)
+    most = std::max(most, count * sumOf(launch.parts, &Demand::bytes));
+  // Small tensors are still in the cache from the kernel that wrote them.
+  double missed = ramp(2.5 * most / device.keptBytes - 2);
+
+  Estimate whole;
+  double longest = 0, before = 0;
+  for (const Launch &launch : launches) {
+    Estimate each = timeOf(launch, device, count, missed, before);
+    whole.microseconds += each.microseconds;
+    if (each.microseconds > longest)
+      std::tie(longest, whole.limit) = std::pair(each.microseconds, each.limit);
+    before = count * sumOf(launch.parts, &Demand::bytes);
+  }
+  return whole;
+}
+
+double Cost::floorOn(const Device &device, int64_t tokens) const {
+  double shared = 0, products = 0;
+  for (const Launch &launch : launches) {
+    shared += sumOf(launch.parts, &Demand::sharedBytes);
+    products += sumOf(launch.parts, &Demand::multiplyAdds);
+  }
+  auto count = static_cast<double>(tokens);
+  return device.launch + std::max((count * leastBytes + shared) / device.memoryRate,
+                                  count * products / device.multiplyAdds);
+}
+
+Location Cost::culprit(Limit limit) const {
+  std::optional<Location> found;
+  double most = -1;
+  for (const Launch &launch : launches) {
+    for (const Demand &part : launch.parts) {
+      double share = static_cast<double>(part.threads * part.grid.groupsPerTile) /
+                     static_cast<double>(std::max<int64_t>(part.grid.tokensPerTile, 1));
+      for (const Step &step : part.steps) {
+        bool isTraffic = limit == Limit::Memory || limit == Limit::Cache;
+        double weight = share * (step.instructions + (isTraffic ? step.bytesAgain : 0));
+        if (weight > most)
+          std::tie(most, found) = std::pair(weight, step.place);
+      }
+    }
+  }
+  return *found;
+}
+
+} // namespace kgen::codegen

@@ -1,0 +1,51 @@
+#include "codegen/gpu/Search.h"
+
+namespace kgen::codegen {
+
+double Search::microseconds(const Settings &settings, int64_t tokens) {
+  std::vector<int64_t> key;
+  key.reserve(knobs.size());
+  for (const Knob &knob : knobs)
+    key.push_back(settings.*knob.field);
+  auto found = costs.find(key);
+  if (found == costs.end())
+    found = costs.emplace(key, scheduler.costOf(settings, draft)).first;
+  return found->second.on(device, tokens).microseconds;
+}
+
+std::vector<Settings> Search::neighboursOf(const Settings &settings) const {
+  auto turn = [](const Settings &from, const Knob &knob, int64_t mostSteps) {
+    std::vector<Settings> turned;
+    auto current = llvm::find(knob.choices, from.*knob.field);
+    for (auto choice = knob.choices.begin(); choice != knob.choices.end(); ++choice)
+      if (choice != current && std::abs(choice - current) <= mostSteps)
+        turned.emplace_back(from).*knob.field = *choice;
+    return turned;
+  };
+  std::vector<Settings> all;
+  for (auto [number, knob] : llvm::enumerate(knobs)) {
+    llvm::append_range(all, turn(settings, knob, INT64_MAX));
+    for (const Settings &first : turn(settings, knob, 1))
+      for (const Knob &other : llvm::drop_begin(knobs, number + 1))
+        llvm::append_range(all, turn(first, other, 1));
+  }
+  return all;
+}
+
+Settings Search::improve(Settings settings, int64_t tokens) {
+  // The model cannot tell a smaller gain from none.
+  constexpr double leastGain = 1.005;
+  for (bool hasMoved = true; std::exchange(hasMoved, false);) {
+    double least = microseconds(settings, tokens) / leastGain;
+    for (const Settings &neighbour : neighboursOf(settings)) {
+      if (double time = microseconds(neighbour, tokens); time < least * (1 - 1e-6)) {
+        least = time;
+        settings = neighbour;
+        hasMoved = true;
+      }
+    }
+  }
+  return settings;
+}
+
+} // namespace kgen::codegen

@@ -1,0 +1,164 @@
+// A team that has a whole token must finish all its reductions before it stores anything. Where the
+// rows have nothing to do with each other, each gets a small team, which needs no other.
+
+#include "dialects/plan/Transforms/Passes.h"
+#include "dialects/plan/Transforms/Slicer.h"
+#include "dialects/plan/Transforms/Workload.h"
+#include "dialects/row/Transforms/Passes.h"
+
+#include "llvm/ADT/EquivalenceClasses.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace kgen::plan {
+#define GEN_PASS_DEF_CUTPIECES
+#include "dialects/plan/Transforms/Passes.h.inc"
+
+namespace {
+
+/// A lane then has a whole vector, of whatever type.
+constexpr int64_t shortestPiece = 16;
+
+using Stores = SmallVector<row::StoreOp>;
+
+/// Elements that the op joins, if it is a reduction, a selection or a loop.
+int64_t joinedBy(Operation *op) {
+  int64_t most = 0;
+  if (isa<ReduceOp>(op) || isCollective(op))
+    for (Value input : row::inputsOf(op))
+      most = std::max(most, row::sizeOf(input));
+  return most;
+}
+
+row::TensorAttr tensorOf(Operation *op) { return op->getAttrOfType<row::TensorAttr>("tensor"); }
+
+bool isInOut(Operation *op) { return tensorOf(op) && tensorOf(op).getRole() == row::Role::InOut; }
+
+llvm::SetVector<Operation *> opsOf(ArrayRef<row::StoreOp> stores) {
+  SmallVector<Value> roots;
+  for (row::StoreOp store : stores)
+    llvm::append_range(roots, store.getOperands());
+  auto ops = row::coneOf(roots);
+  ops.insert_range(stores);
+  return ops;
+}
+
+class Cutter {
+public:
+  explicit Cutter(row::KernelOp kernel)
+      : kernel(kernel), large(targetOf(kernel).getNarrowLimit() / 2) {}
+
+  void run() {
+    for (const Stores &stores : families())
+      if (int64_t pieces = choosePieces(stores); pieces > 1)
+        cut(stores, pieces);
+  }
+
+private:
+  /// Stores of one launch stay together if they read the same long row, or touch the same `inout`.
+  SmallVector<Stores> families() {
+    llvm::EquivalenceClasses<Operation *> classes;
+    DenseMap<std::pair<Attribute, Attribute>, Operation *> firstUsers;
+    for (auto store : kernel.getOps<row::StoreOp>()) {
+      classes.insert(store);
+      for (Operation *op : opsOf(store)) {
+        bool isLongRow = isa<row::LoadOp>(op) &&
+                         tensorOf(op).getExtent() == row::Extent::PerToken &&
+                         tensorOf(op).getElementCount() > large;
+        if (isLongRow || isInOut(op))
+          classes.unionSets(
+              firstUsers.try_emplace({store->getAttr(row::phaseAttribute), tensorOf(op)}, store)
+                  .first->second,
+              store);
+      }
+    }
+    llvm::MapVector<Operation *, Stores> found;
+    for (auto store : kernel.getOps<row::StoreOp>())
+      found[classes.getLeaderValue(store)].push_back(store);
+    return llvm::to_vector(llvm::make_second_range(found));
+  }
+
+  /// As many as there can be, or 1.
+  int64_t choosePieces(const Stores &stores) const {
+    int64_t most = 0, longest = 0;
+    Workload work;
+    for (Operation *op : opsOf(stores)) {
+      work.add(op);
+      if (auto store = dyn_cast<row::StoreOp>(op)) {
+        auto rowTokens = op->getAttrOfType<IntegerAttr>(row::rowTokensAttribute);
+        bool isOwnRow = !store.getFills() && (!rowTokens || rowTokens.getInt() == 1);
+        most = std::gcd(most, isOwnRow ? row::sizeOf(store) : 1);
+      } else if (joinedBy(op) > large) {
+        most = std::gcd(most, row::sizeOf(op->getResult(0)));
+        // Lanes that lie side by side each fold a column of their own, with or without pieces.
+        auto reduce = dyn_cast<ReduceOp>(op);
+        if (isCollective(op) ||
+            row::AroundAxis(row::shapeOf(reduce.getInput()), reduce.getAxis()).inner == 1)
+          longest = std::max(longest, joinedBy(op));
+      }
+    }
+    for (int64_t pieces = std::min(most, longest / shortestPiece); pieces > 1; --pieces)
+      if (most % pieces == 0 && suits(stores, pieces, work.operations))
+        return pieces;
+    return 1;
+  }
+
+  bool suits(const Stores &stores, int64_t pieces, int64_t operations) const {
+    SmallVector<Value> values, whole;
+    int64_t longest = 0;
+    for (row::StoreOp store : stores) {
+      row::SizeAttr live = row::livePiecesOf(store, pieces);
+      if (live != row::livePiecesOf(stores.front(), pieces) ||
+          (!live && row::liveOf(row::boundsOf(store), row::sizeOf(store))) ||
+          (isInOut(store) && store.getStarts()))
+        return false;
+      values.push_back(store.getValue());
+      llvm::append_range(whole, store.getIds());
+      longest = std::max(longest, row::sizeOf(store) / pieces);
+    }
+    llvm::append_range(whole, Slicer(values, pieces).wholeValues());
+
+    int64_t repeated = 0;
+    for (Operation *op : row::coneOf(whole)) {
+      // Another team may have overwritten that already.
+      if (joinedBy(op) > large || isInOut(op))
+        return false;
+      int64_t size = row::sizeOf(op->getResult(0));
+      if (isCollective(op))
+        repeated += (pieces - 1) * Workload(op).operations;
+      else if (costOf(op) > 2) // Anything cheaper would be repeated at each use anyway.
+        repeated += costOf(op) * std::max<int64_t>(pieces * std::min(size, longest) - size, 0);
+    }
+    return 2 * repeated <= operations;
+  }
+
+  static void cut(const Stores &stores, int64_t pieces) {
+    auto values =
+        llvm::map_to_vector(stores, [](row::StoreOp op) -> Value { return op.getValue(); });
+    for (auto [op, piece] : llvm::zip(stores, Slicer(values, pieces).build())) {
+      row::StoreOp store = op;
+      store.getValueMutable().assign(piece);
+      store.getResult().setType(row::typeOf(piece));
+      store.setPieces(pieces);
+    }
+  }
+
+  row::KernelOp kernel;
+  int64_t large; ///< Elements that are too many for each piece to go through.
+};
+
+struct CutPieces : impl::CutPiecesBase<CutPieces> {
+  void runOnOperation() override {
+    row::removeRedundancy(getOperation());
+    getOperation().walk([](row::KernelOp kernel) {
+      // A GEMM stores the outputs that it computes anyway, and knows those by their whole values.
+      if (kernel.getOps<ContractionOp>().empty())
+        Cutter(kernel).run();
+    });
+  }
+};
+
+} // namespace
+} // namespace kgen::plan

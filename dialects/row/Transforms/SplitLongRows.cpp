@@ -1,0 +1,158 @@
+// One group would take a long time over a row as long as a vocabulary. Here each reduction and
+// selection of one becomes two: of each of its pieces, and then, a launch later, of their results.
+
+#include "dialects/row/Transforms/Graph.h"
+#include "dialects/row/Transforms/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cfloat>
+
+using namespace mlir;
+
+namespace kgen::row {
+#define GEN_PASS_DEF_SPLITLONGROWS
+#include "dialects/row/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The operand that `value` has taken the greatest element from, in `exp(x - max(x))`. Or null.
+Value shiftedByItsPeak(Value value) {
+  MapOp exponential = definingMap(skipReshapes(value), Fn::Exp);
+  MapOp difference = exponential ? definingMap(exponential.getInputs()[0], Fn::Sub) : nullptr;
+  auto peak = difference ? skipViews(difference.getInputs()[1]).getDefiningOp<ReduceOp>() : nullptr;
+  bool matches = peak && peak.getCombiner() == Combiner::Max && sizeOf(peak) == 1 &&
+                 skipReshapes(peak.getInput()) == skipReshapes(difference.getInputs()[0]);
+  return matches ? peak.getInput() : Value();
+}
+
+/// Builds in front of the op that it replaces. Equal ops are merged afterwards.
+class Splitter {
+public:
+  Splitter(Operation *op, int64_t pieceLength, bool spreads)
+      : b(op), length(sizeOf(op->getOperand(0))),
+        pieces(llvm::divideCeilSigned(length, pieceLength)), shape{pieces, pieceLength},
+        spreads(spreads) {}
+
+  void split(ReduceOp op) {
+    Value shifted = op.getCombiner() == Combiner::Sum ? shiftedByItsPeak(op.getInput()) : nullptr;
+    Value each =
+        shifted ? sumsOfExponentials(shifted) : passOn(ofPieces(op.getCombiner(), op.getInput()));
+    b.replaceWith(b.reduce(op.getCombiner(), each, 0));
+  }
+
+  void split(ArgmaxOp op) {
+    Value x = op.getInput();
+    Value peaks = passOn(ofPieces(Combiner::Max, x));
+    Value places = passOn(argmax(cut(x, b.neutral({}, kindOf(x), Combiner::Max))));
+    Value piece = b.reshape(argmax(peaks), 1);
+    b.replaceWith(b.map(Fn::Add, {scaled(piece, shape[1]), take(places, piece)}));
+  }
+
+  /// Each pick lies in one of the k runs that have the best maxima.
+  void split(TopKOp op) {
+    int64_t k = sizeOf(op), run = runLengthFor(k);
+    Value x = cut(op.getInput(), b.full({}, b.getF32Type(), NAN));
+    // As keys, NaN is the least of all.
+    Value keys = b.reshape(b.map(Fn::SortKey, x), {sizeOf(x) / run, run});
+    Value best = topk(passOn(b.map(Fn::OfSortKey, b.reduce(Combiner::Max, keys, 1))), k);
+    // Candidates that are in the order of their positions let ties fall as they must.
+    best = take(best, topk(b.map(Fn::Neg, b.map(Fn::ToFloat, best)), k));
+    Shape runs{k, run};
+    Value candidates =
+        GatherOp::create(b, typeOf(x).clone(runs), b.reshape(x, shapeOf(keys)), best, 0);
+    Value positions =
+        b.map(Fn::Add, {b.stretchOver(scaled(best, run), runs), b.positions(runs, 1)});
+    b.replaceWith(take(b.reshape(positions, k * run), topk(b.reshape(candidates, k * run), k)));
+  }
+
+private:
+  /// There are then about as many runs as candidates.
+  int64_t runLengthFor(int64_t k) const {
+    int64_t run = shape[1];
+    while (run > 1 && run * run * k > 2 * length)
+      run /= 2;
+    return run;
+  }
+
+  Value cut(Value row, Value filler) {
+    row = b.reshape(row, length);
+    if (int64_t missing = pieces * shape[1] - length)
+      row = b.concat(row, b.stretchOver(filler, missing), 0);
+    return b.reshape(row, shape);
+  }
+
+  Value ofPieces(Combiner combiner, Value row) {
+    return b.reduce(combiner, cut(row, b.neutral({}, kindOf(row), combiner)), 1);
+  }
+
+  Value passOn(Value value) {
+    return spreads ? AsideOp::create(b, value.getType(), value, SizeAttr()) : value;
+  }
+
+  /// Each piece subtracts its own peak, and so need not wait for the row's.
+  Value sumsOfExponentials(Value x) {
+    Type real = b.getF32Type();
+    auto excessOf = [&](Value values, Value peaks) {
+      return b.map(Fn::Exp, b.map(Fn::Sub, {values, b.stretchOver(peaks, shapeOf(values))}));
+    };
+    Value peaks = ofPieces(Combiner::Max, x);
+    // A piece that is all -inf must add 0.
+    Value finite = b.map(Fn::Maximum, {peaks, b.full(pieces, real, -FLT_MAX)});
+    Value sums =
+        b.reduce(Combiner::Sum, excessOf(cut(x, b.neutral({}, real, Combiner::Max)), finite), 1);
+    peaks = passOn(peaks);
+    return b.map(Fn::Mul, {passOn(sums), excessOf(peaks, b.reduce(Combiner::Max, peaks, 0))});
+  }
+
+  Value argmax(Value x) {
+    return ArgmaxOp::create(b, RankedTensorType::get(shapeOf(x).drop_back(), b.getI64Type()), x,
+                            typeOf(x).getRank() - 1);
+  }
+  Value topk(Value x, int64_t k) {
+    return TopKOp::create(b, RankedTensorType::get(k, b.getI64Type()), x);
+  }
+  Value take(Value x, Value ids) {
+    return TakeOp::create(b, typeOf(x).clone(shapeOf(ids)), x, ids);
+  }
+  Value scaled(Value ids, int64_t factor) {
+    return b.map(Fn::Mul, {ids, b.integers(shapeOf(ids), factor)});
+  }
+
+  GraphBuilder b;
+  int64_t length;
+  int64_t pieces;
+  Shape shape;
+  bool spreads;
+};
+
+struct SplitLongRows : impl::SplitLongRowsBase<SplitLongRows> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([&](KernelOp kernel) {
+      // A sum must still find its maximum, so readers come first.
+      for (Operation *op :
+           llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*kernel.getBody()))))
+        TypeSwitch<Operation *>(op).Case<ReduceOp, ArgmaxOp, TopKOp>([&](auto typed) {
+          if (isLong(typed))
+            Splitter(op, pieceLength, spreads).split(typed);
+        });
+    });
+    removeRedundancy(getOperation());
+  }
+
+  bool isLong(Value row) const { return spreads && sizeOf(row) > longestForGroup; }
+  bool isLong(ArgmaxOp op) const { return sizeOf(op) == 1 && isLong(op.getInput()); }
+  bool isLong(ReduceOp op) const {
+    return sizeOf(op) == 1 && isLong(op.getInput()) && !op.getLive() && !kindOf(op).isInteger(1);
+  }
+  bool isLong(TopKOp op) const {
+    int64_t length = sizeOf(op.getInput()), k = sizeOf(op);
+    return k == shapeOf(op).back() && kindOf(op.getInput()).isF32() && length > 4 * pieceLength &&
+           length >= 64 * k;
+  }
+};
+
+} // namespace
+} // namespace kgen::row
