@@ -36,7 +36,7 @@ struct Settings {
 struct Knob {
   int64_t Settings::*field;
   std::vector<int64_t> choices;
-  bool matters; ///< To the kernel in question.
+  bool matters = true; ///< To the kernel in question.
 };
 
 /// A *draft* is the schedule that plan-partition leaves. This base keeps it as it is: one lane.

@@ -193,8 +193,10 @@ private:
       bool isKnown = isWrittenOut && inRegisters.lookup(op) >= count;
       if (isWrittenOut)
         inRegisters[op] = std::max(inRegisters[op], count);
-      if (isKnown)
+      if (isKnown) {
+        demand.keptValues = std::max(demand.keptValues, std::min(count, loop.elements()));
         continue;
+      }
       auto cost = static_cast<double>(plan::costOf(op));
       (isa<row::MapOp>(op) && cost >= slowCost ? slow : step.instructions) += times * cost * count;
       loadsLate |= isa<row::LookupOp, row::GatherOp, row::TakeOp>(op);

@@ -27,7 +27,8 @@ struct Demand {
   double waits = 0;            ///< For memory, one after another.
   double exchanges = 0;        ///< Between lanes, likewise.
   double barriers = 0;
-  double heldWords = 0; ///< That a lane has loaded and must keep.
+  double heldWords = 0;  ///< That a lane has loaded and must keep.
+  double keptValues = 0; ///< That it has computed in one loop and uses in another.
 
   // Of one token.
   double bytes = 0;          ///< Read for the first time, or written.

@@ -8,14 +8,18 @@ namespace kgen::codegen {
 namespace {
 
 // How a demand's counts become a device's. docs/performance.md says how they were fitted.
-constexpr double startInstructions = 23.2, perInstruction = 0.838, perSlowInstruction = 4.83,
-                 perAccess = 1.73, perSpill = 10.5;
-constexpr double usualRegisters = 30.9, perHeldWord = 1.69, loopRegisters = 30;
-constexpr double leastRegisters = 32, leastPerHeldWord = 0.904;
+constexpr double startInstructions = 33.4, perInstruction = 0.572, perSlowInstruction = 3.52,
+                 perAccess = 2.68, perSpill = 10;
+constexpr double perKeptValue = 1.57, perAllowedRegister = 0.101;
+constexpr double leastPerKeptValue = 0.448;
+constexpr double usualRegisters = 22.7, perHeldWord = 1.26, loopRegisters = 29.5;
+constexpr double leastRegisters = 27.2, leastPerHeldWord = 0.998;
 /// Limits that are near each other add up in part: as a norm of this order.
-constexpr double overlap = 2.34;
+constexpr double overlap = 2.62;
+/// The shares of a group's own instructions and bytes that its waits do not hide.
+constexpr double unhiddenWork = 0.525, unhiddenBytes = 0.947;
 /// The share of a group's chain for which the device is not yet, or no longer, full.
-constexpr double tail = 1.14;
+constexpr double tail = 1.13;
 
 double ramp(double x) { return std::clamp(x, 0.0, 1.0); }
 
@@ -40,6 +44,7 @@ void follow(Demand &whole, const Demand &next, double again) {
     whole.*field += next.*field;
   whole.barriers += 1;
   whole.heldWords = std::max(whole.heldWords, next.heldWords);
+  whole.keptValues = std::max(whole.keptValues, next.keptValues);
   whole.bytes += next.bytes - again;
   whole.bytesAgain += next.bytesAgain + again;
   llvm::append_range(whole.steps, next.steps);
@@ -91,26 +96,28 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
                    std::clamp(std::floor(device.unitRegisters / (threads * wanted)), 1.0, 16.0));
   double registers = 16;
   for (const Demand &part : launch.parts)
-    registers = std::max(registers, usualRegisters + perHeldWord * part.heldWords +
-                                        (part.waits > 2 ? loopRegisters : 0));
+    registers = std::max(
+        registers, usualRegisters + perHeldWord * part.heldWords + perKeptValue * part.keptValues +
+                       perAllowedRegister * mostRegisters + (part.waits > 2 ? loopRegisters : 0));
   double resident = std::min(
       {std::max(std::floor(device.unitRegisters / (threads * std::min(registers, mostRegisters))),
                 1.0),
        device.unitThreads / threads, device.unitGroups});
 
   // Each time is that of all units working evenly, or of the busiest one if that is longer.
-  double chain = 0, waves = 0, issue = 0, busiestIssue = 0, busiestCache = 0, starts = 0,
-         accesses = 0, inFlight = 0;
+  double chain = 0, longestLife = 0, waves = 0, rounds = 0, issue = 0, busiestIssue = 0,
+         busiestCache = 0, starts = 0, accesses = 0, inFlight = 0;
   for (const Demand &part : launch.parts) {
     double tiles = part.grid.tokensPerTile > 0
                        ? std::ceil(tokens / static_cast<double>(part.grid.tokensPerTile))
                        : 1;
     double groups = tiles * static_cast<double>(part.grid.groupsPerTile),
            each = groups / device.units;
-    double spilled =
-        part.heldWords > 0
-            ? std::max(leastRegisters + leastPerHeldWord * part.heldWords - mostRegisters, 0.0)
-            : 0;
+    double spilled = part.heldWords > 0
+                         ? std::max(leastRegisters + leastPerHeldWord * part.heldWords +
+                                        leastPerKeptValue * part.keptValues - mostRegisters,
+                                    0.0)
+                         : 0;
     double instructions = startInstructions + perInstruction * part.instructions +
                           perSlowInstruction * part.slowInstructions + perAccess * part.accesses +
                           perSpill * spilled;
@@ -120,13 +127,17 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
     double subgroups = static_cast<double>(part.threads) / subgroup;
     double work = subgroups * instructions / device.unitInstructions +
                   part.multiplyAdds * tokens / each / device.multiplyAdds;
+    double transfer =
+        (part.bytes + part.bytesAgain + part.cachedBytes) * tokens / groups / device.unitRate;
+    double life = own + unhiddenWork * work + unhiddenBytes * transfer;
     chain = std::max(chain, own);
-    waves += own * each / resident;
+    longestLife = std::max(longestLife, life);
+    waves += life * each / resident;
+    rounds += each;
     issue += work * each;
     busiestIssue = std::max(busiestIssue, work * std::ceil(each));
-    busiestCache = std::max(busiestCache, (part.bytes + part.bytesAgain + part.cachedBytes) *
-                                              tokens / groups * std::ceil(each) / device.unitRate);
-    starts += each * device.groupStart;
+    busiestCache = std::max(busiestCache, transfer * std::ceil(each));
+    starts += each * (device.groupStart + subgroups * device.subgroupStart);
     accesses +=
         (part.accesses * device.access + part.extraLines * device.extraLine) * subgroups * each;
     inFlight += part.bytes * tokens * std::min(resident / each, 1.0);
@@ -138,7 +149,7 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
                                 std::min({bytes, bytesBefore, device.keptBytes})) +
                       again * ramp(inFlight / device.cacheBytes - 0.5);
   double fromCache = bytes + again + tokens * sumOf(launch.parts, &Demand::cachedBytes);
-  std::array times{std::max(chain, waves),
+  std::array times{std::max(longestLife, waves),
                    std::max(issue, busiestIssue),
                    fromMemory / device.memoryRate,
                    std::max(fromCache / device.cacheRate, busiestCache),
@@ -147,7 +158,7 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
   double total = 0;
   for (double time : times)
     total += std::pow(time, overlap);
-  total = std::pow(total, 1 / overlap) + tail * chain;
+  total = std::pow(total, 1 / overlap) + tail * chain + std::min(rounds, 2.0) * device.firstStarts;
   auto limit = static_cast<Limit>(
       total < device.launch ? 0 : 1 + std::ranges::max_element(times) - times.begin());
   return {device.launch + total, limit};

@@ -18,7 +18,8 @@ struct Device {
   bool sharesRegisters;
 
   double launch;
-  double groupStart;
+  double groupStart, subgroupStart;
+  double firstStarts; ///< For each of the first two groups of a unit, which nothing hides.
   double cacheWait, memoryWait; ///< The second adds to the first.
   double exchange, barrier;
   double dependentInstruction;

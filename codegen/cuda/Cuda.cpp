@@ -18,7 +18,7 @@ constexpr const char *facts = R"(
   subgroup = 32, largest_group = {}, compute_units = 132, {}registers = 128, local_bytes = 36864,
   access_bytes = 16, lane_bytes = 16, global_space = 1, local_space = 3,
   features = fma|approximations|slow_division|f16|round_pairs|nan_maximum|number_maximum|count_zeros
-      |ballot|predication|aligned_access{},
+      |ballot|predication|aligned_access|saturation{},
   matrix = #plan.matrix<
     weights = #plan.packing<bf16, element = [column 2, output 2 by 8, column 2 by 2],
                             lane = [column 4 by 4, output 8]>,

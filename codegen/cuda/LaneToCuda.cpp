@@ -98,6 +98,8 @@ private:
                                     : call("bar.warp.sync", {}, i32(-1));
         })
         .Case([&](lane::ApproximateOp op) { return approximate(op); })
+        .Case(
+            [&](arith::FPToSIOp op) -> Values { return call("f2i.rz", op.getType(), op.getIn()); })
         .Case([&](lane::RoundPairOp op) { return roundPair(op); })
         .Case([&](lane::MatrixOp op) { return matrix(op); })
         .Default([](Operation *) { return std::nullopt; });

@@ -67,8 +67,9 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   llvm::erase_if(
       searched, [](const Knob &knob) { return !knob.matters || knob.field == &Settings::overlap; });
   for (Knob &knob : searched)
-    if (knob.field == &Settings::stageRegisters)
-      knob.choices = tuning.stageRegisters;
+    for (const Knob &fewer : tuning.searched)
+      if (knob.field == fewer.field)
+        knob.choices = fewer.choices;
   Search search(*this, draft, tuning.device, searched);
 
   std::vector<Settings> all;

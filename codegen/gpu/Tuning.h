@@ -50,10 +50,11 @@ struct GemmLimits {
 struct Tuning {
   Device device;
   GemmLimits limits;
-  std::vector<int64_t> ranges;         ///< The most tokens of each schedule.
-  std::vector<int64_t> stageRegisters; ///< Those that the search tries.
-  std::vector<int64_t> registers;      ///< The choices for a GEMM.
-  bool hasClusters = false;            ///< In some variant of the target.
+  std::vector<int64_t> ranges; ///< The most tokens of each schedule.
+  /// The search tries only these choices of their knobs. No others were ever worth taking.
+  std::vector<Knob> searched;
+  std::vector<int64_t> registers; ///< The choices for a GEMM.
+  bool hasClusters = false;       ///< In some variant of the target.
   /// Where the search starts, or the whole choice if the cost model does not cover the kernel.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
 };

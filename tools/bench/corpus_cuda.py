@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import traceback
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,12 @@ from gpu_timing import Race, copies
 LARGE_BYTES = 500_000_000
 
 
+def on_device(make: Callable[[int], Json], tokens: int) -> Json:
+    """Only this runs under a default device, since torch.compile cannot trace some calls there."""
+    with torch.device("cuda"):
+        return make(tokens)
+
+
 class Entrant:
     """A kernel, its rival schedules and its twin, all compiled."""
 
@@ -34,12 +41,13 @@ class Entrant:
         self.counts = token_counts(kernel, self.ours.manifest, LARGE_BYTES)
         self.compiled = torch.compile(kernel.twin, fullgraph=True, dynamic=False)
         for tokens in self.counts:
-            self.compiled(**kernel.inputs(tokens))
+            self.compiled(**on_device(kernel.inputs, tokens))
         torch.cuda.empty_cache()
 
     def row(self, tokens: int) -> Json:
         torch.manual_seed(0)
-        trial = Trial(self.ours, tokens, partial(tensors_for, self.kernel, self.ours.manifest))
+        make = partial(tensors_for, self.kernel, self.ours.manifest)
+        trial = Trial(self.ours, tokens, partial(on_device, make))
         expected = trial.outputs(self.ours)
         twins = [partial(self.compiled, **trial.inputs(each)) for each in trial.sets]
         race = Race(trial.moved)
@@ -68,7 +76,7 @@ class Entrant:
 
 
 def _measure_share(names: list[str], folder: Path, compiled: Any, device: Any) -> list[Json]:
-    torch.set_default_device("cuda")
+
     with tempfile.TemporaryDirectory() as scratch, torch.inference_mode():
         try:
             entrants = [Entrant(k, folder, Path(scratch)) for k in kernels() if k.name in names]

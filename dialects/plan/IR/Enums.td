@@ -53,7 +53,9 @@ def Plan_Feature : I32BitEnum<"Feature", "what a target's instructions can do", 
     // One instruction gathers a bit from each lane.
     Plan_Has<"Ballot", 24, "ballot">,
     // Any operand can come from one fixed lane, while a shuffle from a computed lane is slow.
-    Plan_Has<"FreeBroadcasts", 25, "free_broadcasts">]> {
+    Plan_Has<"FreeBroadcasts", 25, "free_broadcasts">,
+    // `arith.fptosi` gives the nearest i32 for any float, and 0 for NaN.
+    Plan_Has<"Saturation", 26, "saturation">]> {
   let cppNamespace = "::kgen::plan";
   let separator = "|";
 }

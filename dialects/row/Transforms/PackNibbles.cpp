@@ -17,13 +17,16 @@ public:
 
   Value encode(Value x) {
     Value magnitude = map(Fn::Abs, x);
-    // NaN fails every comparison, and so becomes 6.
-    Value code = below(
-        magnitude, 2, map(Fn::Round, with(Fn::Mul, magnitude, 2)),
-        below(magnitude, 4, with(Fn::Add, map(Fn::Round, magnitude), 2),
-              below(magnitude, 6, with(Fn::Add, map(Fn::Round, with(Fn::Mul, magnitude, 0.5)), 4),
-                    like(x, 7))));
-    return map(Fn::Or, {with(Fn::And, map(Fn::ToInt, code), 7),
+    // The code is the least of three lines through the magnitudes. A sum this large rounds to a
+    // whole number, and has that in its low bits.
+    constexpr double large = 0x1.8p23;
+    auto line = [&](double slope, double start) {
+      return with(Fn::Add, with(Fn::Mul, magnitude, slope), large + start);
+    };
+    Value least = map(Fn::Minimum, {map(Fn::Minimum, {line(2, 0), line(1, 2)}), line(0.5, 4)});
+    // NaN fails the comparison, and so becomes 6.
+    Value code = below(magnitude, 6, least, like(x, large + 7));
+    return map(Fn::Or, {with(Fn::And, map(Fn::Bits, code), 7),
                         with(Fn::And, with(Fn::Shr, map(Fn::Bits, x), 28), 8)});
   }
 

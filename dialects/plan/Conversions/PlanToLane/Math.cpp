@@ -243,6 +243,8 @@ Value floor(Builder &b, Value x) {
 }
 
 Value saturateToInteger(Builder &outer, Value argument) {
+  if (outer.has(Feature::Saturation))
+    return arith::FPToSIOp::create(outer, outer.getI32Type(), argument);
   return outer.helper("to_i32", argument, [](Builder &b, ValueRange x) {
     Value inside = b.select(b.isNan(x[0]), 0.0, b.min(b.max(x[0], -0x1p31), 0x1p31 - 128));
     Value whole = arith::FPToSIOp::create(b, b.getI32Type(), inside);
