@@ -1,6 +1,8 @@
 #include "codegen/Backend.h"
 #include "codegen/Passes.h"
 
+#include <fmt/format.h>
+
 using namespace mlir;
 
 namespace kgen::codegen {
@@ -24,6 +26,29 @@ llvm::Expected<std::vector<Settings>> parseChoices(StringRef text, const Schedul
   return all;
 }
 
+void remarkIfSlow(const Scheduler &scheduler, ArrayRef<Settings> chosen, plan::ScheduleOp draft) {
+  // A few dependent launches are no fault of a spec.
+  constexpr double leastExcess = 4;
+  const Device &device = *scheduler.device();
+  for (int64_t tokens : {manyTokens, int64_t{1}}) {
+    const Settings *serving =
+        llvm::find_if(chosen, [&](const Settings &each) { return tokens <= each.maxTokens; });
+    Cost cost = scheduler.costOf(*serving, draft);
+    Estimate estimate = cost.on(device, tokens);
+    double floor = cost.floorOn(device, tokens);
+    if (estimate.microseconds >
+        std::max(2 * floor, floor + leastExcess * std::max(device.launch, 1.0))) {
+      emitRemark(cost.culprit(estimate.limit))
+          << fmt::format("on {}, this kernel is predicted to take {:.1f} us at T={}, {:.1f} times "
+                         "its floor. It is bound by {}, "
+                         "and this line costs the most",
+                         device.name.str(), estimate.microseconds, tokens,
+                         estimate.microseconds / floor, nameOf(estimate.limit).str());
+      return;
+    }
+  }
+}
+
 LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
   const Backend *backend = backendOf(kernel);
   if (!backend)
@@ -36,6 +61,9 @@ LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
                                 : parseChoices(choices, scheduler, plan::targetOf(kernel));
   if (!chosen)
     return kernel.emitError(llvm::toString(chosen.takeError()));
+
+  if (choices.empty() && scheduler.device() && isPredictable(draft))
+    remarkIfSlow(scheduler, *chosen, draft);
 
   OpBuilder b(draft);
   for (const Settings &settings : *chosen) {

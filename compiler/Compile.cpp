@@ -222,6 +222,39 @@ std::string printStage(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf, Str
   return text;
 }
 
+std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant &variant,
+                                             const CompileOptions &options) {
+  CompileOptions narrowed = options;
+  narrowed.targets = {variant.target};
+  std::vector<std::vector<Prediction>> all(variant.plans.size());
+  forEachVariant(kernel, narrowed, [&](Lowering &lowering) {
+    const codegen::Scheduler &scheduler = *lowering.route.backend.scheduler;
+    if (lowering.route.backend.variant != variant.name || !scheduler.device())
+      return;
+    const codegen::Device &device = *scheduler.device();
+    lowering.lowerTo(Level::Draft);
+    auto draft = *lowering.kernel().getOps<plan::ScheduleOp>().begin();
+    if (!codegen::isPredictable(draft))
+      return;
+    int64_t served = 0;
+    for (auto [plan, predictions] : llvm::zip(variant.plans, all)) {
+      if (plan.maxTokens <= served)
+        continue;
+      codegen::Cost cost = scheduler.costOf(
+          llvm::cantFail(scheduler.parse(plan.schedule, plan::targetOf(draft))), draft);
+      int64_t most = plan.maxTokens == anyTokenCount ? std::max(codegen::manyTokens, served + 1)
+                                                     : plan.maxTokens;
+      for (int64_t tokens : std::set{served == 0 ? 1 : most, most}) {
+        codegen::Estimate estimate = cost.on(device, tokens);
+        predictions.push_back({device.name.str(), tokens, estimate.microseconds,
+                               cost.floorOn(device, tokens), nameOf(estimate.limit).str()});
+      }
+      served = plan.maxTokens;
+    }
+  });
+  return all;
+}
+
 std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
                                             const CompileOptions &options) {
   CompileOptions narrowed = options;

@@ -42,6 +42,18 @@ using OptionsOf = llvm::function_ref<CompileOptions(row::KernelOp)>;
 std::string printStage(llvm::ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf,
                        llvm::StringRef stage);
 
+struct Prediction {
+  std::string device;
+  int64_t tokens;
+  double microseconds;
+  double floorMicroseconds;
+  std::string bound;
+};
+/// For each of the variant's plans: at the most tokens that it serves, and for the first at one
+/// token too. Nothing for a plan of misaligned calls, or where the cost model does not apply.
+std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant &variant,
+                                             const CompileOptions &options);
+
 /// Every schedule worth timing. They all give the same bits.
 std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,
                                             const CompileOptions &options = {});

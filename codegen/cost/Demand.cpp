@@ -13,6 +13,9 @@ namespace {
 /// `plan::costOf` gives this much to a division or a transcendental function.
 constexpr int64_t slowCost = 12;
 constexpr double lineBytes = 128;
+/// Of a lane, in a matrix instruction and the loads that feed it. It only ranks a GEMM among the
+/// steps.
+constexpr int64_t productsPerInstruction = 8;
 
 double bytesOf(row::TensorAttr tensor, double elements) {
   return elements * static_cast<double>(row::byteWidth(tensor.getStorage()));
@@ -62,6 +65,7 @@ public:
       demand.cachedBytes += touched * teams - first;
       demand.sharedBytes += tensor.getExtent() == row::Extent::Shared ? whole : 0;
     }
+    demand.operations = leastOperations();
     demand.grid = plan::gridOf(stage);
     demand.threads = plan::threadsOf(stage);
     return demand;
@@ -70,6 +74,22 @@ public:
 private:
   int64_t usualPieces() const {
     return divideCeilSigned(stage.getPieces(), stage.getLivePieces() ? 4 : 1);
+  }
+
+  double leastOperations() const {
+    DenseSet<Operation *> inPieces;
+    int64_t total = 0;
+    for (Operation &op : *stage.getBody()) {
+      bool isCut = isa<row::PieceOp>(op) || llvm::any_of(op.getOperands(), [&](Value input) {
+                     return inPieces.contains(input.getDefiningOp());
+                   });
+      if (isCut)
+        inPieces.insert(&op);
+      auto repeat = dyn_cast<row::RepeatOp>(op);
+      total += plan::Workload(&op).operations * (isCut ? usualPieces() : 1) *
+               (repeat ? static_cast<int64_t>(repeat.getCount()) : 1);
+    }
+    return static_cast<double>(work.usual(total));
   }
 
   void count(Block &block, double times) {
@@ -174,7 +194,7 @@ private:
         count *= static_cast<double>(reduce.getLength());
       else if (auto view = dyn_cast<row::ViewOp>(op); view && row::sizeOf(view.getInput()) == 1)
         count = 1;
-      else if (view && view.getStrides().back() == 0)
+      else if (view && !view.getStrides().empty() && view.getStrides().back() == 0)
         count = std::ceil(count / static_cast<double>(loop.vector));
       for (Value input : op->getOperands())
         ask(input, isa<row::LookupOp>(op) ? std::min(count, static_cast<double>(row::sizeOf(input)))
@@ -288,11 +308,15 @@ Demand demandOf(plan::GemmOp gemm) {
   });
   auto tokens = static_cast<double>(demand.grid.tokensPerTile);
   demand.cachedBytes = gemm.isInCluster() ? 0 : weights / tokens;
-  double operations = static_cast<double>(plan::Workload(gemm).operations) - demand.multiplyAdds;
-  demand.instructions = operations * tokens /
+  demand.operations = static_cast<double>(plan::Workload(gemm).operations) - demand.multiplyAdds;
+  demand.instructions = demand.operations * tokens /
                         static_cast<double>(demand.grid.groupsPerTile *
                                             std::max(demand.threads, target.getSubgroup()));
-  demand.steps.push_back({row::placeOf(op), demand.instructions});
+  demand.steps.push_back(
+      {row::placeOf(op),
+       demand.instructions + demand.multiplyAdds * tokens /
+                                 static_cast<double>(demand.grid.groupsPerTile * demand.threads *
+                                                     productsPerInstruction)});
   return demand;
 }
 

@@ -36,6 +36,7 @@ struct Demand {
   double cachedBytes = 0;    ///< That another team reads at about the same time.
   double workspaceBytes = 0; ///< Of `bytes`.
   llvm::MapVector<row::TensorAttr, double> bytesRead; ///< Of `bytes`, but for the workspace's.
+  double operations = 0;                              ///< If each element were computed once.
   double multiplyAdds = 0;                            ///< Of a GEMM.
 
   double sharedBytes = 0; ///< That the call reads once for all tokens.

@@ -8,8 +8,6 @@ namespace kgen::codegen {
 namespace {
 
 // How a demand's counts become a device's. docs/performance.md says how they were fitted.
-constexpr double startInstructions = 33.4, perInstruction = 0.572, perSlowInstruction = 3.52,
-                 perAccess = 2.68, perSpill = 10;
 constexpr double perKeptValue = 1.57, perAllowedRegister = 0.101;
 constexpr double leastPerKeptValue = 0.448;
 constexpr double usualRegisters = 22.7, perHeldWord = 1.26, loopRegisters = 29.5;
@@ -40,7 +38,8 @@ void follow(Demand &whole, const Demand &next, double again) {
     whole.*field += busy * next.*field;
   for (auto field : {&Demand::waits, &Demand::exchanges, &Demand::barriers})
     whole.*field += times * next.*field;
-  for (auto field : {&Demand::cachedBytes, &Demand::multiplyAdds, &Demand::sharedBytes})
+  for (auto field :
+       {&Demand::cachedBytes, &Demand::operations, &Demand::multiplyAdds, &Demand::sharedBytes})
     whole.*field += next.*field;
   whole.barriers += 1;
   whole.heldWords = std::max(whole.heldWords, next.heldWords);
@@ -57,6 +56,12 @@ StringRef nameOf(Limit limit) {
                                                "memory",         "the cache", "loads and stores",
                                                "starting groups"};
   return names.at(llvm::to_underlying(limit));
+}
+
+bool isPredictable(plan::ScheduleOp draft) {
+  return !plan::spansTokens(draft) &&
+         llvm::none_of(draft.getParentOp().getDeclarations(),
+                       [](row::TensorAttr each) { return bool(each.getLengths()); });
 }
 
 Cost::Cost(plan::ScheduleOp schedule)
@@ -118,15 +123,15 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
                                         leastPerKeptValue * part.keptValues - mostRegisters,
                                     0.0)
                          : 0;
-    double instructions = startInstructions + perInstruction * part.instructions +
-                          perSlowInstruction * part.slowInstructions + perAccess * part.accesses +
-                          perSpill * spilled;
+    double instructions = device.startInstructions + device.perInstruction * part.instructions +
+                          device.perSlowInstruction * part.slowInstructions +
+                          device.perAccess * part.accesses + device.perSpill * spilled;
     double own = part.waits * (device.cacheWait + missed * device.memoryWait) +
                  part.exchanges * device.exchange + part.barriers * device.barrier +
                  instructions * device.dependentInstruction;
     double subgroups = static_cast<double>(part.threads) / subgroup;
     double work = subgroups * instructions / device.unitInstructions +
-                  part.multiplyAdds * tokens / each / device.multiplyAdds;
+                  part.multiplyAdds * tokens / each / (device.multiplyAdds * device.gemmEfficiency);
     double transfer =
         (part.bytes + part.bytesAgain + part.cachedBytes) * tokens / groups / device.unitRate;
     double life = own + unhiddenWork * work + unhiddenBytes * transfer;
@@ -185,14 +190,17 @@ Estimate Cost::on(const Device &device, int64_t tokens) const {
 }
 
 double Cost::floorOn(const Device &device, int64_t tokens) const {
-  double shared = 0, products = 0;
+  double shared = 0, products = 0, operations = 0;
   for (const Launch &launch : launches) {
     shared += sumOf(launch.parts, &Demand::sharedBytes);
+    operations += sumOf(launch.parts, &Demand::operations);
     products += sumOf(launch.parts, &Demand::multiplyAdds);
   }
   auto count = static_cast<double>(tokens);
-  return device.launch + std::max((count * leastBytes + shared) / device.memoryRate,
-                                  count * products / device.multiplyAdds);
+  return device.launch + std::max({(count * leastBytes + shared) / device.memoryRate,
+                                   count * products / device.multiplyAdds,
+                                   count * operations * device.perInstruction /
+                                       (subgroup * device.units * device.unitInstructions)});
 }
 
 Location Cost::culprit(Limit limit) const {

@@ -11,24 +11,28 @@ inline constexpr int64_t manyTokens = 8192;
 /// Times are in microseconds, and rates are for one microsecond. A *unit* is a core of the device.
 struct Device {
   llvm::StringLiteral name;
-  double units;
+  double units = 0;
   // What one unit holds at once.
-  double unitThreads, unitGroups, unitRegisters;
+  double unitThreads = 0, unitGroups = 0, unitRegisters = 0;
   /// Whether a lane takes only the registers that it needs, up to its launch's limit.
-  bool sharesRegisters;
+  bool sharesRegisters = false;
 
-  double launch;
-  double groupStart, subgroupStart;
-  double firstStarts; ///< For each of the first two groups of a unit, which nothing hides.
-  double cacheWait, memoryWait; ///< The second adds to the first.
-  double exchange, barrier;
-  double dependentInstruction;
-  double unitInstructions;                ///< Of subgroups.
-  double access, extraLine;               ///< The time of a unit's path to its cache.
-  double memoryRate, cacheRate, unitRate; ///< Bytes.
-  double multiplyAdds;
-  double cacheBytes;
-  double keptBytes; ///< That stay in the cache from one launch to the next.
+  double launch = 0;
+  double groupStart = 0, subgroupStart = 0;
+  double firstStarts = 0; ///< For each of the first two groups of a unit, which nothing hides.
+  double cacheWait = 0, memoryWait = 0; ///< The second adds to the first.
+  double exchange = 0, barrier = 0;
+  /// The instructions that a subgroup starts with, and that each of a demand's counts stands for.
+  double startInstructions = 0, perInstruction = 0, perSlowInstruction = 0, perAccess = 0,
+         perSpill = 0;
+  double dependentInstruction = 0;
+  double unitInstructions = 0;                        ///< Of subgroups.
+  double access = 0, extraLine = 0;                   ///< The time of a unit's path to its cache.
+  double memoryRate = 0, cacheRate = 0, unitRate = 0; ///< Bytes.
+  double multiplyAdds = 0;
+  double gemmEfficiency = 1; ///< The share of that rate which our GEMMs reach.
+  double cacheBytes = 0;
+  double keptBytes = 0; ///< That stay in the cache from one launch to the next.
 };
 
 enum class Limit : uint8_t {
@@ -47,6 +51,9 @@ struct Estimate {
   Limit limit = Limit::Launches;
 };
 
+/// The model knows no run-time size, and nothing that tokens do together.
+bool isPredictable(plan::ScheduleOp draft);
+
 /// The demands of a schedule, which need its IR no longer.
 class Cost {
 public:
@@ -54,7 +61,7 @@ public:
   explicit Cost(plan::ScheduleOp schedule);
 
   Estimate on(const Device &device, int64_t tokens) const;
-  /// One launch that moves each byte once, or multiplies at the peak rate.
+  /// One launch that moves each byte once and computes each element once, at the peak rates.
   double floorOn(const Device &device, int64_t tokens) const;
   /// The loop that does most of what limits the call.
   mlir::Location culprit(Limit limit) const;

@@ -96,7 +96,8 @@ void applyToAmx(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr ta
 void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
   plan::Workload work(stage);
   // Selection is serial, and short rows leave lanes idle: those take a token in each lane.
-  bool acrossTokens = !isWide(work, target) && (work.selects || work.largest() < 32) &&
+  bool acrossTokens = !isWide(work, target) && work.longestSelection <= target.getNarrowLimit() &&
+                      (work.selects || work.largest() < 32) &&
                       settings.fuseTokens % target.getSubgroup() == 0;
   int64_t vector =
       plan::naturalVector(stage->getParentOfType<plan::KernelOp>().getDeclarations(), target);
@@ -152,6 +153,31 @@ void CpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const
         gemm.setOrder(plan::Order::Across);
     }
   }
+}
+
+const Device *CpuScheduler::device() const {
+  // Fitted to one thread of an AMD EPYC. It hides waits by itself, and spills cost it little.
+  static constexpr Device core{.name = "one CPU thread",
+                               .units = 1,
+                               .unitThreads = 16,
+                               .unitGroups = 1,
+                               .unitRegisters = 1e6,
+                               .sharesRegisters = false,
+                               .launch = 0.03,
+                               .groupStart = 0.002,
+                               .exchange = 0.00024,
+                               .perInstruction = 1,
+                               .perSlowInstruction = 10,
+                               .perAccess = 1.76,
+                               .unitInstructions = 7000,
+                               .memoryRate = 35e3,
+                               .cacheRate = 200e3,
+                               .unitRate = 400e3,
+                               .multiplyAdds = 90e3,
+                               .gemmEfficiency = 0.9,
+                               .cacheBytes = 1e6,
+                               .keptBytes = 16e6};
+  return &core;
 }
 
 void CpuScheduler::sizePack(plan::PackOp pack) const {

@@ -14,6 +14,8 @@ public:
   void apply(const Settings &settings, plan::ScheduleOp schedule) const override;
   void sizePack(plan::PackOp pack) const override;
 
+  const Device *device() const override;
+
 private:
   std::vector<Knob> knobs(plan::TargetAttr target, plan::ScheduleOp draft) const override;
 

@@ -5,7 +5,7 @@ namespace kgen::codegen {
 namespace {
 
 /// The times and rates are fitted to measurements.
-constexpr Device h200{.name = "H200",
+constexpr Device h200{.name = "an H200",
                       .units = 132,
                       .unitThreads = 2048,
                       .unitGroups = 32,
@@ -19,6 +19,11 @@ constexpr Device h200{.name = "H200",
                       .memoryWait = 0.276,
                       .exchange = 0.00884,
                       .barrier = 0.0136,
+                      .startInstructions = 33.4,
+                      .perInstruction = 0.572,
+                      .perSlowInstruction = 3.52,
+                      .perAccess = 2.68,
+                      .perSpill = 10,
                       .dependentInstruction = 0.000374,
                       .unitInstructions = 4.94e3,
                       .access = 0.00133,
@@ -26,7 +31,8 @@ constexpr Device h200{.name = "H200",
                       .memoryRate = 4.65e6,
                       .cacheRate = 1.34e7,
                       .unitRate = 1.46e5,
-                      .multiplyAdds = 3e8,
+                      .multiplyAdds = 4e8,
+                      .gemmEfficiency = 0.22,
                       .cacheBytes = 4.33e7,
                       .keptBytes = 1e7};
 

@@ -34,7 +34,7 @@ std::vector<Settings> Search::neighboursOf(const Settings &settings) const {
 
 Settings Search::improve(Settings settings, int64_t tokens) {
   // The model cannot tell a smaller gain from none.
-  constexpr double leastGain = 1.005;
+  constexpr double leastGain = 1.02;
   for (bool hasMoved = true; std::exchange(hasMoved, false);) {
     double least = microseconds(settings, tokens) / leastGain;
     for (const Settings &neighbour : neighboursOf(settings)) {

@@ -6,7 +6,7 @@ namespace kgen::codegen {
 namespace {
 
 /// From the published figures and the latencies that the executor uses. None is measured.
-constexpr Device b60{.name = "Arc Pro B60",
+constexpr Device b60{.name = "an Arc Pro B60",
                      .units = 20,
                      .unitThreads = 1024,
                      .unitGroups = 64,
@@ -20,14 +20,20 @@ constexpr Device b60{.name = "Arc Pro B60",
                      .memoryWait = 0.19,
                      .exchange = 0.01,
                      .barrier = 0.04,
+                     .startInstructions = 33.4,
+                     .perInstruction = 0.572,
+                     .perSlowInstruction = 3.52,
+                     .perAccess = 2.68,
+                     .perSpill = 10,
                      .dependentInstruction = 0.002,
                      .unitInstructions = 8 * 2400,
-                     .access = 0.001,
-                     .extraLine = 0.0004,
+                     .access = 0.0005,
+                     .extraLine = 0.00005,
                      .memoryRate = 420e3,
                      .cacheRate = 1.2e6,
                      .unitRate = 150e3,
                      .multiplyAdds = 49e6,
+                     .gemmEfficiency = 0.2,
                      .cacheBytes = 18e6,
                      .keptBytes = 9e6};
 

@@ -96,8 +96,13 @@ void printPlan(const CompiledKernel &kernel, const Plan &plan, size_t index) {
   fmt::print("; workspace {} bytes a token\n", plan.workspaceBytesPerToken);
 }
 
+void printPrediction(const Prediction &each) {
+  fmt::print("      predicted on {} at T={}: {:.2f} us, bound by {}; floor {:.2f} us\n",
+             each.device, each.tokens, each.microseconds, each.bound, each.floorMicroseconds);
+}
+
 void printKernel(const Spec &spec, row::KernelOp op, const CompiledKernel &kernel,
-                 const ExplainOptions &options) {
+                 const CompileOptions &compiling, const ExplainOptions &options) {
   fmt::print("{}\n  at least {} bytes and {} multiply-adds a token, and {} bytes a call\n",
              signatureOf(op), kernel.leastBytesPerToken, kernel.multiplyAddsPerToken,
              kernel.leastSharedBytes);
@@ -113,8 +118,10 @@ void printKernel(const Spec &spec, row::KernelOp op, const CompiledKernel &kerne
     for (const Packing &packing : variant.packings)
       fmt::print("    {} packs into {} bytes\n", kernel.tensors[packing.tensor].name,
                  packing.bytes);
+    auto predictions = predict(op, variant, compiling);
     for (auto [index, plan] : llvm::enumerate(variant.plans)) {
       printPlan(kernel, plan, index);
+      llvm::for_each(predictions[index], printPrediction);
       for (const Launch &launch : plan.launches)
         printLaunch(launch, variant.target, inspection);
     }
@@ -150,7 +157,15 @@ json::Value toJson(const Launch &launch, const Inspection &inspection) {
                       {"compiled", std::move(compiled)}};
 }
 
-json::Value toJson(const Plan &plan, const Inspection &inspection) {
+json::Value toJson(const Plan &plan, llvm::ArrayRef<Prediction> predictions,
+                   const Inspection &inspection) {
+  json::Array predicted;
+  for (const Prediction &each : predictions)
+    predicted.push_back(json::Object{{"device", each.device},
+                                     {"tokens", each.tokens},
+                                     {"microseconds", each.microseconds},
+                                     {"floor_microseconds", each.floorMicroseconds},
+                                     {"bound", each.bound}});
   json::Array launches;
   for (const Launch &launch : plan.launches)
     launches.push_back(toJson(launch, inspection));
@@ -161,19 +176,20 @@ json::Value toJson(const Plan &plan, const Inspection &inspection) {
       {"bytes_per_tile", plan.bytesPerTile},
       {"tokens_per_tile", plan.weightTile},
       {"workspace_bytes_per_token", plan.workspaceBytesPerToken},
+      {"predicted", std::move(predicted)},
       {"launches", std::move(launches)}};
 }
 
 void appendJson(const Spec &spec, row::KernelOp op, const CompiledKernel &kernel,
-                const ExplainOptions &options, json::Array &list) {
+                const CompileOptions &compiling, const ExplainOptions &options, json::Array &list) {
   json::Array remarks;
   for (const Remark &remark : kernel.remarks)
     remarks.push_back(spec.render(remark.location, "remark", remark.text));
   for (const Variant &variant : kernel.variants) {
     Inspection inspection = inspect(variant, options);
     json::Array plans;
-    for (const Plan &plan : variant.plans)
-      plans.push_back(toJson(plan, inspection));
+    for (auto [plan, predictions] : llvm::zip(variant.plans, predict(op, variant, compiling)))
+      plans.push_back(toJson(plan, predictions, inspection));
     list.push_back(json::Object{{"kernel", kernel.name},
                                 {"parameters", parametersOf(kernel)},
                                 {"target", nameOf(variant.target)},
@@ -192,13 +208,13 @@ void explain(const ExplainOptions &options) {
   json::Array list;
   for (const Spec &spec : session.specs()) {
     for (row::KernelOp op : spec.kernels()) {
-      CompiledKernel kernel =
-          session.compile(op, session.compileOptions(op, targetsNamed(options.targets)));
+      CompileOptions compiling = session.compileOptions(op, targetsNamed(options.targets));
+      CompiledKernel kernel = session.compile(op, compiling);
       llvm::erase_if(kernel.variants, [&](const Variant &v) { return !session.wants(v); });
       if (options.json)
-        appendJson(spec, op, kernel, options, list);
+        appendJson(spec, op, kernel, compiling, options, list);
       else
-        printKernel(spec, op, kernel, options);
+        printKernel(spec, op, kernel, compiling, options);
     }
   }
   if (options.json)
@@ -208,7 +224,8 @@ void explain(const ExplainOptions &options) {
 } // namespace
 
 void addExplainCommand(Command kgen) {
-  Command command = kgen.subcommand("explain", "Show plans, bytes moved, registers and spills");
+  Command command =
+      kgen.subcommand("explain", "Show plans, predicted times, bytes moved and spills");
   ExplainOptions &options = command.runs(explain);
   command.option("-t,--target", "TARGETS", options.targets, "Of xpu, cpu, cuda, ref (default: all)")
       .commaSeparated()

@@ -60,18 +60,25 @@ private:
   /// Stores of one launch stay together if they read the same long row, or touch the same `inout`.
   SmallVector<Stores> families() {
     llvm::EquivalenceClasses<Operation *> classes;
-    DenseMap<std::pair<Attribute, Attribute>, Operation *> firstUsers;
+    DenseMap<std::tuple<Attribute, Attribute, int64_t>, Operation *> firstUsers;
     for (auto store : kernel.getOps<row::StoreOp>()) {
       classes.insert(store);
-      for (Operation *op : opsOf(store)) {
+      auto ops = opsOf(store);
+      // The results of a long row's pieces are cut as those are, and an output seldom can be.
+      int64_t padded = store.getTensor().getRole() == row::Role::Workspace
+                           ? std::ranges::max(llvm::map_to_vector(ops, joinedBy))
+                           : 0;
+      for (Operation *op : ops) {
         bool isLongRow = isa<row::LoadOp>(op) &&
                          tensorOf(op).getExtent() == row::Extent::PerToken &&
                          tensorOf(op).getElementCount() > large;
         if (isLongRow || isInOut(op))
-          classes.unionSets(
-              firstUsers.try_emplace({store->getAttr(row::phaseAttribute), tensorOf(op)}, store)
-                  .first->second,
-              store);
+          classes.unionSets(firstUsers
+                                .try_emplace({store->getAttr(row::phaseAttribute), tensorOf(op),
+                                              isInOut(op) ? 0 : padded},
+                                             store)
+                                .first->second,
+                            store);
       }
     }
     llvm::MapVector<Operation *, Stores> found;

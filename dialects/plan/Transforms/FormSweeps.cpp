@@ -11,6 +11,15 @@ namespace kgen::plan {
 
 namespace {
 
+/// Whether a stored element depends on where in its row it is, or on which row that is.
+bool rearrangesRows(Operation *store) {
+  return llvm::any_of(row::coneOf(store->getOperand(0)), [](Operation *op) {
+    auto view = dyn_cast<row::ViewOp>(op);
+    return view ? !row::isReshape(view) && row::sizeOf(view.getInput()) > 1
+                : isa<row::ConcatOp, row::LookupOp>(op);
+  });
+}
+
 struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
   using Base::Base;
 
@@ -56,7 +65,7 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
   }
 
   LayoutAttr layoutFor(ArrayRef<int64_t> shape, ArrayRef<row::Bound> bounds, int64_t vector,
-                       StageOp stage, int64_t groups) const {
+                       StageOp stage, int64_t groups, bool rearranges) const {
     int64_t size = llvm::product_of(shape);
     int64_t last = shape.empty() ? 1 : shape.back();
     int64_t lanes = stage.getLanes() * groups;
@@ -67,6 +76,8 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
     // A loop over rows saves dividing by their length, if they are long enough to fill the lanes.
     bool byRow =
         together > 1 || lanes == 1 || last >= (row::liveOf(bounds, last) ? 1 : 4) * lanes * vector;
+    // Within a row, lanes in lockstep read at distances that are known, and so with one load.
+    byRow |= rearranges && targetOf(stage).has(Feature::Lockstep) && 2 * last > lanes * vector;
     int64_t length = byRow ? last : size;
     return LayoutAttr::streamed(
         stage.getContext(), {.length = size / length, .registers = together},
@@ -75,8 +86,8 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
 
   SweepOp sweep(ImplicitLocOpBuilder &b, ArrayRef<Operation *> stores, ArrayRef<int64_t> shape,
                 ArrayRef<row::Bound> bounds, int64_t vector, int64_t groups) const {
-    LayoutAttr layout =
-        layoutFor(shape, bounds, vector, stores.front()->getParentOfType<StageOp>(), groups);
+    LayoutAttr layout = layoutFor(shape, bounds, vector, stores.front()->getParentOfType<StageOp>(),
+                                  groups, llvm::any_of(stores, rearrangesRows));
     for (Operation *store : stores)
       store->setOperand(0, convert(b, store->getOperand(0), layout));
     auto op = SweepOp::create(b);

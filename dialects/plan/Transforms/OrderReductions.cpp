@@ -1,6 +1,7 @@
 #include "dialects/plan/Transforms/Layouts.h"
 #include "dialects/plan/Transforms/Magnitudes.h"
 #include "dialects/plan/Transforms/Passes.h"
+#include "dialects/plan/Transforms/Workload.h"
 #include "dialects/row/Transforms/Graph.h"
 #include "dialects/row/Transforms/IntegerRanges.h"
 
@@ -22,6 +23,17 @@ row::MapOp fusableProduct(Value value) {
        value.hasOneUse() && (view = value.getDefiningOp<row::ViewOp>()) && row::isReshape(view);)
     value = view.getInput();
   return value.hasOneUse() ? row::definingMap(value, Fn::Mul) : nullptr;
+}
+
+/// The longest run that never spans the seam of a row that `value` is joined from.
+int64_t seamlessRun(Value value, int64_t run) {
+  row::coneOf(value, [&](Value each) {
+    auto concat = each.getDefiningOp<row::ConcatOp>();
+    if (concat && row::typeOf(concat).getRank() == 1)
+      run = std::gcd(run, row::sizeOf(concat.getInputs().front()));
+    return !each.getDefiningOp() || !isElementwise(each.getDefiningOp());
+  });
+  return run;
 }
 
 struct OrderReductions : impl::OrderReductionsBase<OrderReductions> {
@@ -71,6 +83,8 @@ struct OrderReductions : impl::OrderReductionsBase<OrderReductions> {
       return;
     if (op.getLive())
       vector = std::gcd(vector, op.getLive()->getMultiple());
+    if (shape.outer > 1) // The pieces of a row of odd length are better read element by element.
+      vector = seamlessRun(op.getInput(), vector);
     if (shape.inner == 1)
       op.setVector(
           fitVector(vector, shape.length, row::sizeOf(op.getInput()), target.getSubgroup()));

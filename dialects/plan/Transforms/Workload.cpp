@@ -87,6 +87,7 @@ void Workload::add(Operation *root) {
       operations += (contraction.getOutputs() + products) * row::sizeOf(contraction.getOperand());
     } else if (isa<row::TopKOp, row::BestOp, TopKOp>(op)) {
       selects = true;
+      longestSelection = std::max(longestSelection, row::shapeOf(op->getOperand(0)).back());
       operations += 12 * row::sizeOf(op->getOperand(0));
     } else if (isa<row::TallyOp>(op)) {
       largestCollective = std::max(largestCollective, row::sizeOf(op->getResult(0)));

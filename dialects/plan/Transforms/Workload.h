@@ -43,6 +43,7 @@ struct Workload {
   int64_t largestCollective = 0; ///< Elements that one of them reads.
   int64_t largestSerial = 0;     ///< Results of one short reduction.
   int64_t longestSerialRun = 1;  ///< Neighbours that a wide one folds into each result.
+  int64_t longestSelection = 0;  ///< Elements of one row.
   bool selects = false;
   bool updatesInPlace = false;
   bool stopsShort = false;

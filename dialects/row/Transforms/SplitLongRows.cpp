@@ -57,7 +57,7 @@ public:
     Value keys = b.reshape(b.map(Fn::SortKey, x), {sizeOf(x) / run, run});
     Value best = topk(passOn(b.map(Fn::OfSortKey, b.reduce(Combiner::Max, keys, 1))), k);
     // Candidates that are in the order of their positions let ties fall as they must.
-    best = take(best, topk(b.map(Fn::Neg, b.map(Fn::ToFloat, best)), k));
+    best = sorted(best);
     Shape runs{k, run};
     Value candidates =
         GatherOp::create(b, typeOf(x).clone(runs), b.reshape(x, shapeOf(keys)), best, 0);
@@ -103,6 +103,18 @@ private:
         b.reduce(Combiner::Sum, excessOf(cut(x, b.neutral({}, real, Combiner::Max)), finite), 1);
     peaks = passOn(peaks);
     return b.map(Fn::Mul, {passOn(sums), excessOf(peaks, b.reduce(Combiner::Max, peaks, 0))});
+  }
+
+  /// Of a few integers that all differ.
+  Value sorted(Value ids) {
+    Shape pairs(2, sizeOf(ids));
+    auto across = [&](Value row) { return b.view(row, pairs, {0, 1}); };
+    Value zero = b.integers(pairs, 0);
+    Value isAfter = b.map(Fn::Lt, {across(ids), b.stretchOver(ids, pairs)});
+    Value places =
+        b.reduce(Combiner::Sum, b.map(Fn::Where, {isAfter, b.integers(pairs, 1), zero}), 1);
+    Value isHere = b.map(Fn::Eq, {across(places), b.positions(pairs, 0)});
+    return b.reduce(Combiner::Max, b.map(Fn::Where, {isHere, across(ids), zero}), 1);
   }
 
   Value argmax(Value x) {

@@ -9,6 +9,22 @@ using namespace mlir;
 
 namespace kgen::lane {
 
+namespace {
+
+/// A branch around each load would keep a CPU from overlapping them. So if the table has no rows,
+/// it reads some of its own stack, and what it finds there is never used.
+void guardAgainstNoRows(Builder &b, MemoryView &row, row::TensorAttr table, Value hasRows) {
+  constexpr int64_t mostStackBytes = 16384;
+  if (b.has(Feature::Lockstep) && table.isPlain() &&
+      row.size * row::byteWidth(row.storage) <= mostStackBytes)
+    row.pointer = b.select(hasRows, row.pointer,
+                           b.scratch(storedType(b.getContext(), row.storage), row.size, nullptr));
+  else
+    row.isThere = hasRows;
+}
+
+} // namespace
+
 std::pair<MemoryView, Clamped> Evaluator::pick(Operation *op, row::TensorAttr table, ValueRange ids,
                                                const Index &which) {
   Values found = b.remember({identity, op, 1, which}, scopeOf(op->getResult(0)), [&] {
@@ -19,7 +35,7 @@ std::pair<MemoryView, Clamped> Evaluator::pick(Operation *op, row::TensorAttr ta
     MemoryView row = arguments.viewOf(table, b.select(isValid, id, 0));
     if (table.getRole() != row::Role::Workspace && table.getExtent() == row::Extent::Table &&
         isa<row::LookupOp>(op))
-      row.isThere = b.gt(height, 0);
+      guardAgainstNoRows(b, row, table, b.gt(height, 0));
     pickedRows[row.pointer] = row;
     return Values{isValid, row.pointer};
   });
