@@ -62,7 +62,8 @@ LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
   if (!chosen)
     return kernel.emitError(llvm::toString(chosen.takeError()));
 
-  if (choices.empty() && scheduler.device() && isPredictable(draft))
+  if (choices.empty() && scheduler.device() && scheduler.device()->isPrecise &&
+      isPredictable(draft))
     remarkIfSlow(scheduler, *chosen, draft);
 
   OpBuilder b(draft);

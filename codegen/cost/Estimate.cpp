@@ -31,7 +31,7 @@ double sumOf(ArrayRef<Demand> parts, double Demand::*field) {
 /// Adds what a group does next with the same tokens.
 void follow(Demand &whole, const Demand &next, double again) {
   double times = static_cast<double>(whole.grid.tokensPerTile * next.grid.groupsPerTile) /
-                 static_cast<double>(next.grid.tokensPerTile);
+                 static_cast<double>(next.grid.tokensPerTile * whole.grid.groupsPerTile);
   double busy = times * static_cast<double>(next.threads) / static_cast<double>(whole.threads);
   for (auto field :
        {&Demand::instructions, &Demand::slowInstructions, &Demand::accesses, &Demand::extraLines})
@@ -169,13 +169,17 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
   return {device.launch + total, limit};
 }
 
-Estimate Cost::on(const Device &device, int64_t tokens) const {
-  auto count = static_cast<double>(tokens);
+/// Small tensors are still in the cache from the kernel that wrote them.
+double Cost::missedShare(const Device &device, double tokens) const {
   double most = 0;
   for (const Launch &launch : launches)
-    most = std::max(most, count * sumOf(launch.parts, &Demand::bytes));
-  // Small tensors are still in the cache from the kernel that wrote them.
-  double missed = ramp(2.5 * most / device.keptBytes - 2);
+    most = std::max(most, tokens * sumOf(launch.parts, &Demand::bytes));
+  return ramp(2.5 * most / device.keptBytes - 2);
+}
+
+Estimate Cost::on(const Device &device, int64_t tokens) const {
+  auto count = static_cast<double>(tokens);
+  double missed = missedShare(device, count);
 
   Estimate whole;
   double longest = 0, before = 0;
@@ -197,7 +201,9 @@ double Cost::floorOn(const Device &device, int64_t tokens) const {
     products += sumOf(launch.parts, &Demand::multiplyAdds);
   }
   auto count = static_cast<double>(tokens);
-  return device.launch + std::max({(count * leastBytes + shared) / device.memoryRate,
+  return device.launch + std::max({(count * leastBytes + shared) *
+                                       std::max(missedShare(device, count) / device.memoryRate,
+                                                1 / device.cacheRate),
                                    count * products / device.multiplyAdds,
                                    count * operations * device.perInstruction /
                                        (subgroup * device.units * device.unitInstructions)});

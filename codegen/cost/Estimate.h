@@ -16,6 +16,8 @@ struct Device {
   double unitThreads = 0, unitGroups = 0, unitRegisters = 0;
   /// Whether a lane takes only the registers that it needs, up to its launch's limit.
   bool sharesRegisters = false;
+  /// Whether predictions are close enough to tell a kernel at twice its floor from a good one.
+  bool isPrecise = true;
 
   double launch = 0;
   double groupStart = 0, subgroupStart = 0;
@@ -31,8 +33,8 @@ struct Device {
   double memoryRate = 0, cacheRate = 0, unitRate = 0; ///< Bytes.
   double multiplyAdds = 0;
   double gemmEfficiency = 1; ///< The share of that rate which our GEMMs reach.
-  double cacheBytes = 0;
-  double keptBytes = 0; ///< That stay in the cache from one launch to the next.
+  double cacheBytes = 0;     ///< In flight, at which half of what is read again has left the cache.
+  double keptBytes = 0;      ///< That stay in the cache from one launch to the next.
 };
 
 enum class Limit : uint8_t {
@@ -71,6 +73,7 @@ private:
     int64_t threads, registers;
     llvm::SmallVector<Demand, 1> parts;
   };
+  double missedShare(const Device &device, double tokens) const;
   Estimate timeOf(const Launch &launch, const Device &device, double tokens, double missed,
                   double bytesBefore) const;
 

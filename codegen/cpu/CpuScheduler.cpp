@@ -162,7 +162,7 @@ const Device *CpuScheduler::device() const {
                                .unitThreads = 16,
                                .unitGroups = 1,
                                .unitRegisters = 1e6,
-                               .sharesRegisters = false,
+                               .isPrecise = false,
                                .launch = 0.03,
                                .groupStart = 0.002,
                                .exchange = 0.00024,

@@ -76,11 +76,12 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   for (int64_t most : tuning.ranges) {
     Settings next = tuning.choose(most, traits, tuning.limits);
     if (!searched.empty()) {
-      // Each schedule is more code to build and to load, so it must be worth that.
+      // Each schedule is more code to build and to load, so it must be worth that. The last serves
+      // calls of any size, and always is.
       constexpr double leastGain = 1.03;
       int64_t tokens = all.empty() ? 1 : std::min(most, manyTokens);
       next = search.improve(next, tokens);
-      if (!all.empty() &&
+      if (!all.empty() && most < INT64_MAX &&
           search.microseconds(all.back(), tokens) < leastGain * search.microseconds(next, tokens))
         next = all.back();
     }

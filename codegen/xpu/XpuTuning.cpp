@@ -34,7 +34,7 @@ constexpr Device b60{.name = "an Arc Pro B60",
                      .unitRate = 150e3,
                      .multiplyAdds = 49e6,
                      .gemmEfficiency = 0.2,
-                     .cacheBytes = 18e6,
+                     .cacheBytes = 28e6,
                      .keptBytes = 9e6};
 
 /// Subgroups that the device runs at once: 20 cores of 8 engines, with 8 threads each.

@@ -76,7 +76,8 @@ Operand store(Emitter &emitter, row::TensorAttr tensor, const Picked &picked, co
     return part.isWhole ? nullptr : emitter.builder.getArrayAttr(sizes);
   };
   return emitter.create<row::StoreOp>(shape, value.kind, tensor, whole.value, ids,
-                                      unlessWhole(starts), unlessWhole(lengths), fills);
+                                      unlessWhole(starts), unlessWhole(lengths), fills,
+                                      mlir::IntegerAttr());
 }
 
 /// `old`, with `value` in those spans of its axes from `axis` on.

@@ -17,6 +17,7 @@ class Build:
     prefix: str = ""
     native: str = ""  # The Intel GPUs for which it also holds machine code.
     values: tuple = ()  # Those of its lists and ranges at which it is called.
+    schedule: str = ""
 
     @property
     def name(self):
@@ -25,7 +26,7 @@ class Build:
     @property
     def library(self):
         narrow = [f"narrow{self.narrow_limit}"] if self.narrow_limit else []
-        words = [self.prefix, self.kernel, *self.defines, *narrow]
+        words = [self.prefix, self.kernel, *self.defines, *narrow, self.schedule]
         return re.sub(r"\W", "", "_".join(filter(None, words)))
 
     @property
@@ -119,6 +120,14 @@ FAMILIES = [
 
 # These take only the tests that name them.
 PICKS = selecting("picks", "", "E=20 K=3", "E=160 K=8", "E=257 K=1", "E=384 K=16", "E=2048 K=5")
+PICKS += selecting("picks", "E=512 K=22", "E=4099 K=32")
+STATISTICS = local("pieces", "statistics", "", "V=25001")
+HEADS = [*local("pieces", "turn_heads", ""), local("pieces", "cache_heads", "")[0].at(N=11)]
+# A group takes its pieces in several rounds, or takes a token through every launch.
+PIECES_IN_ROUNDS = [
+    *(replace(each, schedule="coarsen=2,piece_turns=2") for each in [*HEADS, STATISTICS[0]]),
+    replace(STATISTICS[1], schedule="fuse_tokens=1,wide_lanes=128"),
+]
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
 IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
@@ -168,6 +177,8 @@ GENERAL = [
     shipped("deepseek_v4_mhc_post_pre", H=1024, N=8, ACT="f16"),
     shipped("inkling_gate", narrow_limit=16),
     *FAMILIES,
+    *HEADS,
+    STATISTICS[1],
 ]
 CLUSTERED = [
     *local("clusters", "rescale", "", "H=16384 X=f16 W=f32", "X=f32"),

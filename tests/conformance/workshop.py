@@ -59,9 +59,10 @@ class Workshop:
             return
 
         narrow = ["--narrow-limit", build.narrow_limit] if build.narrow_limit else []
+        schedule = ["--schedule", build.schedule] if build.schedule else []
         native = ["--native", build.native] if build.native and self.target == "xpu" else []
         place = ["-t", self.target, "-o", self.vendored, "--name", f"k_{build.library}"]
-        kgen("build", spec, *build.selection, *narrow, *native, *place)
+        kgen("build", spec, *build.selection, *narrow, *schedule, *native, *place)
         stem = f"k_{build.library}_{spec.stem}"
         sources = [self.vendored / f"{stem}{ending}" for ending in (".cpp", ".ref.cpp", ".a")]
         self.link(build.library, [source for source in sources if source.exists()])

@@ -31,7 +31,7 @@ int64_t rowTokensOf(const Store &store) {
 /// The count of a store's pieces, and of the live ones.
 std::pair<int64_t, row::SizeAttr> piecesOf(const Store &store) {
   auto op = dyn_cast_or_null<row::StoreOp>(store.model);
-  auto pieces = static_cast<int64_t>(op ? op.getPieces() : 1);
+  int64_t pieces = op ? op.getPieceCount() : 1;
   return {pieces, pieces > 1 ? row::livePiecesOf(op, pieces) : nullptr};
 }
 

@@ -195,14 +195,15 @@ def Row_StoreOp : Row_Op<"store", [AllTypesMatch<["value", "result"]>]> {
   }];
   let arguments = (ins Row_TensorAttr:$tensor, Row_Value:$value, Variadic<Row_Integers>:$ids,
                        OptionalAttr<Row_Sizes>:$starts, OptionalAttr<Row_Sizes>:$lengths,
-                       UnitAttr:$fills, DefaultValuedOptionalAttr<I64Attr, "1">:$pieces);
+                       UnitAttr:$fills, OptionalAttr<I64Attr>:$pieces);
   let results = (outs Row_Value:$result);
   let assemblyFormat = "$tensor $value (`at` `[` $ids^ `:` type($ids) `]`)? attr-dict `:` type($value)";
   let builders = [OpBuilder<(ins "::mlir::Type":$type, "TensorAttr":$tensor, "::mlir::Value":$value,
                                  CArg<"::mlir::ValueRange", "{}">:$ids), [{
-    build($_builder, $_state, type, tensor, value, ids, ::mlir::ArrayAttr(), ::mlir::ArrayAttr(), false);
+    build($_builder, $_state, type, tensor, value, ids, ::mlir::ArrayAttr(), ::mlir::ArrayAttr(), false, ::mlir::IntegerAttr());
   }]>];
   let extraClassDeclaration = [{
+    int64_t getPieceCount() { return getPieces().value_or(1); }
     bool isWhole() { return getIds().empty() && !getStarts(); }
     /// Of the axes that no `ids` pick from.
     ::llvm::SmallVector<SizeAttr> getPartLengths();

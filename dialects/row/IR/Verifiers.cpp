@@ -159,8 +159,7 @@ LogicalResult StoreOp::verify() {
   for (auto [size, length] : llvm::zip(MutableArrayRef(*shape).take_back(axes), getPartLengths()))
     size = length.getCapacity();
   auto wanted = tensor.getValueType().clone(*shape);
-  if (auto pieces = static_cast<int64_t>(getPieces());
-      pieces > 1 && sizeOf(*this) * pieces == wanted.getNumElements())
+  if (getPieces() && sizeOf(*this) * getPieceCount() == wanted.getNumElements())
     wanted = wanted.clone(shapeOf(*this));
   if (!sameButForEncoding(getType(), wanted))
     return emitOpError("must give ") << wanted << ", not " << getType();

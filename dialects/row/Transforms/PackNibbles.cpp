@@ -93,7 +93,7 @@ void rewrite(Operation *op) {
     Value bytes = b.pack(store.getValue());
     StoreOp::create(b, bytes.getType(), tensor.inBytes(), bytes, store.getIds(),
                     b.halved(store.getStartsAttr()), b.halved(store.getLengthsAttr()),
-                    store.getFills());
+                    store.getFills(), store.getPiecesAttr());
     return op->erase();
   }
   op->setAttr("tensor", tensor.inBytes());

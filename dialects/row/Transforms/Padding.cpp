@@ -39,7 +39,7 @@ Bounds boundsOf(StoreOp store) {
 }
 
 SizeAttr livePiecesOf(StoreOp store, int64_t pieces) {
-  int64_t whole = sizeOf(store) * static_cast<int64_t>(store.getPieces());
+  int64_t whole = sizeOf(store) * store.getPieceCount();
   SizeAttr live = liveOf(boundsOf(store.getPartLengths()), whole);
   return live && live.getMultiple() % (whole / pieces) == 0 ? live.scaled(1, whole / pieces)
                                                             : nullptr;

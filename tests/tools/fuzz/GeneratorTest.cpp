@@ -42,10 +42,12 @@ TEST_CASE("generated specs are valid, and together use every op, function and st
   for (uint32_t index = 0; index <= row::getMaxEnumValForStorage(); ++index)
     wanted.push_back(stringifyStorage(static_cast<row::Storage>(index)).str());
   std::erase_if(wanted, [&](const std::string &name) { return seen.contains(name); });
-  CHECK(
-      llvm::join(wanted, " ") ==
-      "row.tally row.scan row.best row.aside fma orderkey sortkey ofsortkey"); // Only later passes
-                                                                               // make these.
+  CHECK(llvm::join(wanted, " ") ==
+        "row.tally row.scan row.piece row.best row.aside fma orderkey sortkey ofsortkey"); // Only
+                                                                                           // later
+                                                                                           // passes
+                                                                                           // make
+                                                                                           // these.
 }
 
 TEST_CASE("the judge passes the interpreter's own outputs") {

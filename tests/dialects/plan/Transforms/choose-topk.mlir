@@ -19,9 +19,9 @@ module attributes {plan.target = #plan.target<subgroup = 8, local_bytes = 256>} 
           %1 = row.topk %rows : (tensor<64x8xf32>) -> tensor<64x2xi64>
           %2 = row.best %rows : (tensor<64x8xf32>) -> tensor<64x2xf32>
 
-          // CHECK: plan.topk search 17 of
+          // CHECK: plan.topk search 33 of
           // expected-remark @+1 {{searches its row once for each pick}}
-          %3 = row.topk %x : (tensor<512xf32>) -> tensor<17xi64>
+          %3 = row.topk %x : (tensor<512xf32>) -> tensor<33xi64>
         }
       }
     }
