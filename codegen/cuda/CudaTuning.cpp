@@ -90,7 +90,12 @@ Settings clusterSettings(const Traits &traits) {
 void chooseRunTimeLoops(Settings &settings, int64_t tokens, const Traits &traits) {
   // Those turns keep their loads for the stores that follow a reduction.
   if (traits.reduces || tokens <= 64)
-    settings.leading = tokens <= 64 && traits.collectiveSweep > 0 ? 4 : 2;
+    settings.leading =
+        tokens <= 64 && (traits.collectiveSweep > 0 || (traits.reduces && !traits.selects)) ? 4 : 2;
+  if (tokens <= 8 && traits.canRepeat && traits.isOneLaunch) {
+    settings.wideLanes /= 2;
+    settings.repeats = 4;
+  }
   if (tokens > 64)
     settings.coarsen = traits.collectiveSweep > 0 ? 8 : tokens <= 512 ? 4 : 16;
 }

@@ -15,6 +15,26 @@ std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
   return powers;
 }
 
+/// Measured rules choose better than the model for GEMMs, run-time loops, a selection's lanes, and
+/// kernels that only stream their elements.
+std::vector<Knob> knobsToSearch(std::vector<Knob> knobs, const Traits &traits, const Tuning &tuning,
+                                plan::ScheduleOp draft) {
+  bool onlySelects =
+      traits.selects && !traits.hasPieces && traits.sharedSweep + traits.collectiveSweep == 0;
+  bool onlyStreams = !traits.reduces && !traits.hasPieces && traits.narrow == 0;
+  if (traits.gemm || traits.stopsShort || onlySelects || onlyStreams || plan::spansTokens(draft))
+    return {};
+  llvm::erase_if(knobs, [&](const Knob &knob) {
+    return !knob.matters || knob.field == &Settings::overlap ||
+           (traits.selects && knob.field == &Settings::lanes);
+  });
+  for (Knob &knob : knobs)
+    for (const Knob &fewer : tuning.searched)
+      if (knob.field == fewer.field)
+        knob.choices = fewer.choices;
+  return knobs;
+}
+
 } // namespace
 
 std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp draft) const {
@@ -61,15 +81,7 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   Traits traits(draft);
   traits.suitsClusters = suitsClusters(draft);
-  std::vector<Knob> searched;
-  if (!traits.gemm && !traits.stopsShort && !plan::spansTokens(draft))
-    searched = knobs(traits.target, draft);
-  llvm::erase_if(
-      searched, [](const Knob &knob) { return !knob.matters || knob.field == &Settings::overlap; });
-  for (Knob &knob : searched)
-    for (const Knob &fewer : tuning.searched)
-      if (knob.field == fewer.field)
-        knob.choices = fewer.choices;
+  std::vector<Knob> searched = knobsToSearch(knobs(traits.target, draft), traits, tuning, draft);
   Search search(*this, draft, tuning.device, searched);
 
   std::vector<Settings> all;
@@ -78,7 +90,7 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
     if (!searched.empty()) {
       // Each schedule is more code to build and to load, so it must be worth that. The last serves
       // calls of any size, and always is.
-      constexpr double leastGain = 1.03;
+      constexpr double leastGain = 1.015;
       int64_t tokens = all.empty() ? 1 : std::min(most, manyTokens);
       next = search.improve(next, tokens);
       if (!all.empty() && most < INT64_MAX &&

@@ -32,9 +32,10 @@ std::vector<Settings> Search::neighboursOf(const Settings &settings) const {
   return all;
 }
 
-Settings Search::improve(Settings settings, int64_t tokens) {
-  // The model cannot tell a smaller gain from none.
-  constexpr double leastGain = 1.02;
+Settings Search::improve(const Settings &start, int64_t tokens) {
+  // The model cannot tell smaller gains from none.
+  constexpr double leastGain = 1.02, leastGainInAll = 1.06;
+  Settings settings = start;
   for (bool hasMoved = true; std::exchange(hasMoved, false);) {
     double least = microseconds(settings, tokens) / leastGain;
     for (const Settings &neighbour : neighboursOf(settings)) {
@@ -45,7 +46,8 @@ Settings Search::improve(Settings settings, int64_t tokens) {
       }
     }
   }
-  return settings;
+  return microseconds(start, tokens) > leastGainInAll * microseconds(settings, tokens) ? settings
+                                                                                       : start;
 }
 
 } // namespace kgen::codegen

@@ -17,7 +17,7 @@ public:
 
   double microseconds(const Settings &settings, int64_t tokens);
   /// Turns one knob or two at a time, for as long as that gains anything.
-  Settings improve(Settings settings, int64_t tokens);
+  Settings improve(const Settings &start, int64_t tokens);
 
 private:
   std::vector<Settings> neighboursOf(const Settings &settings) const;

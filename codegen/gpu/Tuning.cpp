@@ -12,7 +12,8 @@ Traits::Traits(plan::ScheduleOp draft)
       vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
   draft.walk([&](plan::GemmOp op) { add(op); });
   draft.walk([&](plan::StageOp op) { add(op); });
-  canFuse = !gemm && !plan::spansTokens(draft) && !llvm::hasSingleElement(*draft.getBody());
+  isOneLaunch = llvm::hasSingleElement(*draft.getBody());
+  canFuse = !gemm && !plan::spansTokens(draft) && !isOneLaunch;
   draft.walk([&](row::ScanOp) { scans = true; });
   DenseSet<row::TensorAttr> moved;
   draft.walk([&](Operation *op) {

@@ -17,6 +17,7 @@ struct Traits {
   bool selects = false;
   bool scans = false;
   bool hasPieces = false;
+  bool isOneLaunch = false;
   bool canRepeat = false;  ///< Whether long stores follow a long reduction.
   bool canFuse = false;    ///< Whether one group could take a token through several launches.
   bool reduces = false;    ///< Whether lanes cooperate on anything.

@@ -95,8 +95,11 @@ private:
       work.add(op);
       if (auto store = dyn_cast<row::StoreOp>(op)) {
         auto rowTokens = op->getAttrOfType<IntegerAttr>(row::rowTokensAttribute);
+        // One value for each run of a run-time length is a plain sweep, with fewer idle groups.
+        bool isSweep =
+            store.getTensor().getRole() == row::Role::Workspace && store.getTensor().getLengths();
         bool isOwnRow = !store.getFills() && (!rowTokens || rowTokens.getInt() == 1);
-        most = std::gcd(most, isOwnRow ? row::sizeOf(store) : 1);
+        most = std::gcd(most, isOwnRow && !isSweep ? row::sizeOf(store) : 1);
       } else if (joinedBy(op) > large) {
         most = std::gcd(most, row::sizeOf(op->getResult(0)));
         // Lanes that lie side by side each fold a column of their own, with or without pieces.
