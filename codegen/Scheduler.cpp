@@ -41,8 +41,7 @@ std::string printKnobs(const Settings &settings, ArrayRef<Knob> knobs) {
   for (const Knob &knob : knobs) {
     if (!knob.matters)
       continue;
-    if (!llvm::is_contained(knob.choices, settings.*knob.field))
-      llvm::reportFatalInternalError("a schedule has a setting that --schedule would refuse");
+
     parts.push_back(fmt::format("{}={}", nameOf(knob).name.str(), settings.*knob.field));
   }
   return parts.empty() ? "default" : llvm::join(parts, ",");
@@ -78,7 +77,12 @@ Cost Scheduler::costOf(const Settings &settings, plan::ScheduleOp draft) const {
 }
 
 std::string Scheduler::print(const Settings &settings, plan::ScheduleOp draft) const {
-  return printKnobs(settings, knobs(plan::targetOf(draft), draft));
+  std::vector<Knob> own = knobs(plan::targetOf(draft), draft);
+  // A kernel's own choices may be fewer than those that `parse` takes.
+  for (auto [knob, any] : llvm::zip_equal(own, knobs(plan::targetOf(draft), nullptr)))
+    if (knob.matters && !llvm::is_contained(any.choices, settings.*knob.field))
+      llvm::reportFatalInternalError("a schedule has a setting that --schedule would refuse");
+  return printKnobs(settings, own);
 }
 
 std::vector<std::string> Scheduler::candidates(plan::ScheduleOp draft) const {
