@@ -16,7 +16,7 @@ constexpr double leastRegisters = 27.2, leastPerHeldWord = 0.998;
 constexpr double overlap = 2.62;
 /// The shares of a group's own instructions and bytes that its waits do not hide.
 constexpr double unhiddenWork = 0.525, unhiddenBytes = 0.947;
-/// The share of a group's chain for which the device is not yet, or no longer, full.
+/// Chains of one group for which the device is not yet, or no longer, full.
 constexpr double tail = 1.13;
 
 double ramp(double x) { return std::clamp(x, 0.0, 1.0); }
