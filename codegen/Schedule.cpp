@@ -66,6 +66,11 @@ LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
       isPredictable(draft))
     remarkIfSlow(scheduler, *chosen, draft);
 
+  // Programs exist that pass no workspace to a kernel of long rows, and they must keep working.
+  if (std::optional<Settings> last = scheduler.withoutWorkspace(draft);
+      last && chosen->back().fuseTokens != 1)
+    chosen->push_back(*last);
+
   OpBuilder b(draft);
   for (const Settings &settings : *chosen) {
     auto copy = cast<plan::ScheduleOp>(b.clone(*draft));

@@ -50,6 +50,8 @@ public:
   }
   /// In order of rising maxTokens.
   virtual std::vector<Settings> defaults(plan::ScheduleOp) const { return {Settings()}; }
+  /// For calls that bring no workspace, if a kernel can do without the one that it asks for.
+  virtual std::optional<Settings> withoutWorkspace(plan::ScheduleOp) const { return std::nullopt; }
   /// Makes a copy of the draft follow the settings.
   virtual void apply(const Settings &, plan::ScheduleOp) const {}
   virtual void sizePack(plan::PackOp) const {}

@@ -68,7 +68,18 @@ void fitToGroup(plan::GemmOp gemm, int64_t threads) {
 
 void storeOperandsFirst(plan::ScheduleOp schedule) { schedule.walk(storeFirst); }
 
+bool canDropWorkspace(plan::ScheduleOp draft) {
+  SmallVector<row::TensorAttr> tensors = plan::workspaceTensorsOf(draft);
+  return !tensors.empty() && !hasGemm(draft) && !plan::spansTokens(draft) &&
+         llvm::all_of(tensors, [](row::TensorAttr each) { return each.isPlain(); }) &&
+         plan::bytesOf(tensors) <= plan::targetOf(draft).getLocalBytes() * 3 / 4;
+}
+
 void fuseOnUnits(plan::ScheduleOp schedule, int64_t tokens, int64_t threads) {
+  if (tokens == 1 && canDropWorkspace(schedule)) {
+    schedule.removeWorkspaceAttr();
+    schedule.setWorkspaceBytes(0);
+  }
   int64_t registers = 0;
   for (auto launch : schedule.getOps<plan::LaunchOp>()) {
     registers = std::max(registers, launch.getRegisters());

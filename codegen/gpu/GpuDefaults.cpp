@@ -1,5 +1,6 @@
 // The settings that a GPU takes, and its schedule for each range of token counts.
 #include "codegen/gpu/Clusters.h"
+#include "codegen/gpu/Fusion.h"
 #include "codegen/gpu/GpuScheduler.h"
 #include "codegen/gpu/Search.h"
 
@@ -76,6 +77,17 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::clusterDepth, depths, !draft || suitsClusters(draft)},
           {&Settings::overlap, {0, 1}, overlaps},
           {&Settings::handover, {0, 1}, gemm && overlaps}};
+}
+
+std::optional<Settings> GpuScheduler::withoutWorkspace(plan::ScheduleOp draft) const {
+  if (!canDropWorkspace(draft))
+    return std::nullopt;
+  plan::TargetAttr target = plan::targetOf(draft);
+  return Settings{.lanes = target.getSubgroup(),
+                  .wideLanes = target.getLargestGroup(),
+                  .stageRegisters = 64,
+                  .overlap = 0,
+                  .fuseTokens = 1};
 }
 
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {

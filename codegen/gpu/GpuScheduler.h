@@ -14,6 +14,7 @@ public:
 
   std::pair<plan::SplitAttr, plan::PackingAttr> chooseSplit(plan::ContractionOp op) const override;
   std::vector<Settings> defaults(plan::ScheduleOp draft) const override;
+  std::optional<Settings> withoutWorkspace(plan::ScheduleOp draft) const override;
   void apply(const Settings &settings, plan::ScheduleOp schedule) const override;
   void sizePack(plan::PackOp pack) const override;
 

@@ -67,9 +67,11 @@ int32_t firstMisaligned(const Sizes &sizes, const kgen_plan &plan, const void *a
 }
 
 const kgen_plan *choosePlan(const Sizes &sizes, const kgen_variant &variant, int64_t tokens,
-                            const void *args) {
+                            const void *args, bool hasWorkspace) {
   for (const kgen_plan &plan : items(variant.plans, variant.plan_count - 1))
-    if (tokens <= plan.max_tokens && firstMisaligned(sizes, plan, args) < 0)
+    if (tokens <= plan.max_tokens &&
+        (hasWorkspace || kgen_plan_workspace_size(&plan, tokens) == 0) &&
+        firstMisaligned(sizes, plan, args) < 0)
       return &plan;
   return &variant.plans[variant.plan_count - 1];
 }
@@ -265,8 +267,12 @@ KGEN_WEAK kgen_status kgen_bind(const kgen_kernel *kernel, const kgen_variant *v
     KGEN_TRY(checkForcedPlan(sizes, *variant, *plan, args));
     workspace = kgen_plan_workspace_size(*plan, tokens);
   } else {
-    *plan = choosePlan(sizes, *variant, tokens, args);
-    workspace = workspaceSize(*kernel, variant->target, tokens);
+    // The last plan serves any call. If it needs no workspace, a call need not bring one.
+    bool doesWithout =
+        readAt<size_t>(args, kernel->workspace_offset + secondField) == 0 &&
+        kgen_plan_workspace_size(&variant->plans[variant->plan_count - 1], tokens) == 0;
+    *plan = choosePlan(sizes, *variant, tokens, args, !doesWithout);
+    workspace = doesWithout ? 0 : workspaceSize(*kernel, variant->target, tokens);
   }
   if (workspace != 0)
     KGEN_TRY(checkWorkspace(*kernel, args, workspace));

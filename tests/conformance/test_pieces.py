@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from catalogue import PIECES_IN_ROUNDS, STATISTICS
+from calls import Call, assert_same_bits
+from catalogue import PIECES_IN_ROUNDS, STATISTICS, VOCABULARY
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import Pick
 
@@ -44,3 +45,15 @@ def test_the_first_maximum_or_nan_wins_across_pieces(kernel):
 def test_each_round_takes_other_pieces(kernel, judge):
     pick = Pick("random", 3)
     judge(kernel, pick, kernel.run(pick.inputs(kernel.tensors), pick.count))
+
+
+@on(*STATISTICS, VOCABULARY[0])
+@pytest.mark.targets("xpu", "cuda")
+@pytest.mark.sanitizer
+def test_a_long_row_needs_no_workspace(kernel):
+    inputs = Pick("random", 3).inputs(kernel.tensors)
+    with Call(kernel, inputs, 3) as call:
+        assert call.workspace.size > 0
+        call.store(kernel.descriptor.workspace_offset, "QQ", 0, 0)
+        call.launch()
+        assert_same_bits(call.outputs(), kernel.run(inputs, 3), "with no workspace")

@@ -150,6 +150,27 @@ bool hasBuffers(Operation *part) {
   return part->walk([](BufferOp) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
+SmallVector<row::TensorAttr> workspaceTensorsOf(Operation *root) {
+  llvm::SetVector<row::TensorAttr> found;
+  root->walk([&](row::StoreOp op) {
+    if (op.getTensor().getRole() == row::Role::Workspace)
+      found.insert(op.getTensor());
+  });
+  return llvm::to_vector(found);
+}
+
+bool keepsWorkspaceLocal(LaunchOp launch) {
+  return launch.getFusedTokens() == 1 && !launch.getParentOp().getWorkspace();
+}
+
+int64_t bytesOf(ArrayRef<row::TensorAttr> tensors) {
+  int64_t bytes = 0;
+  for (row::TensorAttr tensor : tensors)
+    bytes += static_cast<int64_t>(
+        llvm::alignTo(tensor.getElementCount() * row::byteWidth(tensor.getStorage()), 16));
+  return bytes;
+}
+
 Scope scopeOf(StageOp stage) {
   if (stage.getLanes() > targetOf(stage).getSubgroup())
     return Scope::Group;

@@ -92,5 +92,10 @@ bool spansTokens(ScheduleOp schedule);
 /// That of a barrier which the whole of a team takes part in.
 Scope scopeOf(StageOp stage);
 bool hasBuffers(mlir::Operation *part);
+llvm::SmallVector<row::TensorAttr> workspaceTensorsOf(mlir::Operation *root);
+/// Whether one group takes a token through the whole schedule, which has no workspace. What would
+/// be there is in local memory.
+bool keepsWorkspaceLocal(LaunchOp launch);
+int64_t bytesOf(llvm::ArrayRef<row::TensorAttr> tensors);
 
 } // namespace kgen::plan

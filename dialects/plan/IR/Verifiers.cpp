@@ -147,6 +147,9 @@ LogicalResult ScheduleOp::verify() {
     if (!tensor || llvm::is_contained(getParentOp().getTensors(), tensor) ||
         (getWorkspace() && getWorkspace()->getAs<IntegerAttr>(tensor.getName())))
       return success();
+    if (tensor.getRole() == row::Role::Workspace &&
+        keepsWorkspaceLocal(op->getParentOfType<LaunchOp>()))
+      return success();
     return op->emitOpError("uses ")
            << tensor.getName() << ", which is neither declared nor in the workspace";
   };

@@ -253,6 +253,8 @@ struct ChooseKeptValues : impl::ChooseKeptValuesBase<ChooseKeptValues> {
       int64_t localBytesLeft = targetOf(launch).getLocalBytes();
       if (launch.getClusters() > 0)
         localBytesLeft = targetOf(launch).getUnitBytes();
+      if (keepsWorkspaceLocal(launch))
+        localBytesLeft -= plan::bytesOf(workspaceTensorsOf(launch));
       launch.walk([&](BufferOp op) {
         if (isa<StageOp>(op->getParentOp()) || launch.getClusters() > 0)
           localBytesLeft -= op.getBytes();

@@ -67,10 +67,12 @@ public:
   }
 
 private:
-  /// There are then about as many runs as candidates.
+  /// There are then about as many runs as candidates, and their maxima fit in local memory.
   int64_t runLengthFor(int64_t k) const {
     int64_t run = shape[1];
-    while (run > 1 && run * run * k > 2 * length)
+    constexpr int64_t mostRuns = 3072;
+    while (run > 1 && run * run * k > 2 * length &&
+           (2 * length <= run * mostRuns || length < run * k))
       run /= 2;
     return run;
   }

@@ -79,7 +79,19 @@ private:
     });
   }
 
+  void placeWorkspaceLocally() {
+    for (row::TensorAttr tensor : plan::workspaceTensorsOf(launch)) {
+      row::Storage storage = tensor.getStorage();
+      int64_t room = plan::bytesOf(tensor) / row::byteWidth(storage);
+      arguments.replace(tensor,
+                        {b.scratch(storedType(b.getContext(), storage), room, tensor.getName()),
+                         storage, tensor.getElementCount(), b.target.getAccessBytes()});
+    }
+  }
+
   void runInTurn(Value group) {
+    if (plan::keepsWorkspaceLocal(launch))
+      placeWorkspaceLocally();
     for (Operation &op : *launch.getBody()) {
       if (TypeSwitch<Operation *, bool>(&op).Case<plan::StageOp, plan::GemmOp>(
               [](auto part) { return part.getWaits(); }))
