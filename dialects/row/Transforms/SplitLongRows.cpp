@@ -71,8 +71,7 @@ private:
   int64_t runLengthFor(int64_t k) const {
     int64_t run = shape[1];
     constexpr int64_t mostRuns = 3072;
-    while (run > 1 && run * run * k > 2 * length &&
-           (2 * length <= run * mostRuns || length < run * k))
+    while (run > 1 && run * run * k > 2 * length && 2 * length <= run * mostRuns)
       run /= 2;
     return run;
   }
