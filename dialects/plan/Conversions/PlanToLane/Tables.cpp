@@ -15,7 +15,7 @@ namespace {
 /// it reads some of its own stack, and what it finds there is never used.
 void guardAgainstNoRows(Builder &b, MemoryView &row, row::TensorAttr table, Value hasRows) {
   constexpr int64_t mostStackBytes = 16384;
-  if (b.has(Feature::Lockstep) && table.isPlain() &&
+  if (b.has(Feature::Lockstep) && b.subgroup() > 1 && table.isPlain() &&
       row.size * row::byteWidth(row.storage) <= mostStackBytes)
     row.pointer = b.select(hasRows, row.pointer,
                            b.scratch(storedType(b.getContext(), row.storage), row.size, nullptr));
