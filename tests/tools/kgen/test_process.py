@@ -107,6 +107,17 @@ def others_in_session(process):
     return found
 
 
+def code_generator_of(process):
+    """Waits for a child at work. One that has only just been forked is not yet tied to kgen."""
+
+    def has_run(child):
+        fields = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()
+        user_ticks = int(fields[11])
+        return user_ticks > 1
+
+    return eventually(lambda: list(filter(has_run, others_in_session(process))))[0]
+
+
 def eventually(condition):
     for _ in range(3000):
         if result := condition():
@@ -183,7 +194,7 @@ def test_no_file_takes_the_place_of_a_closed_stream():
 def test_a_signal_ends_the_code_generators(slow, scratch, number):
     process = start(*BUILD_SLOWLY)
     # Stopped, it cannot finish by itself.
-    os.kill(eventually(lambda: others_in_session(process))[0], signal.SIGSTOP)
+    os.kill(code_generator_of(process), signal.SIGSTOP)
     check_nothing_is_left(process, number, scratch)
 
 
@@ -222,7 +233,7 @@ def test_an_ignored_signal_stays_ignored(mock_tool):
 )
 def test_the_end_of_a_code_generator_is_explained_once(slow, number, status, cause):
     process = start(*BUILD_SLOWLY)
-    os.kill(eventually(lambda: others_in_session(process))[0], number)
+    os.kill(code_generator_of(process), number)
     (message,) = process.communicate()[1].splitlines()
     assert cause in message
     assert process.returncode == status
