@@ -21,6 +21,7 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::tokens, "tokens"},
                           {&Settings::outputs, "outputs"},
                           {&Settings::tokenSubgroups, "token_subgroups", "stack"},
+                          {&Settings::outputSubgroups, "output_subgroups"},
                           {&Settings::rounds, "rounds"},
                           {&Settings::prefetch, "prefetch", "ahead"},
                           {&Settings::registers, "registers"},
@@ -32,22 +33,57 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::fuseTokens, "fuse_tokens", "chain"},
                           {&Settings::clusterDepth, "cluster_depth"}};
 
+constexpr int64_t Settings::*ownToGemm[] = {
+    &Settings::tokens, &Settings::outputs,  &Settings::tokenSubgroups, &Settings::outputSubgroups,
+    &Settings::rounds, &Settings::prefetch, &Settings::registers};
+
 const Name &nameOf(const Knob &knob) {
   return *llvm::find_if(names, [&](const Name &each) { return each.field == knob.field; });
 }
 
-std::string printKnobs(const Settings &settings, ArrayRef<Knob> knobs) {
+std::string printKnobs(const Settings &settings, ArrayRef<Knob> knobs, int64_t gemms) {
   std::vector<std::string> parts;
-  for (const Knob &knob : knobs) {
-    if (!knob.matters)
-      continue;
-
-    parts.push_back(fmt::format("{}={}", nameOf(knob).name.str(), settings.*knob.field));
-  }
+  for (const Knob &knob : knobs)
+    if (knob.matters)
+      parts.push_back(fmt::format("{}={}", nameOf(knob).name.str(), settings.*knob.field));
+  for (int64_t gemm = 1; gemm < gemms; ++gemm)
+    for (const Knob &knob : knobs)
+      if (int64_t own = settings.ofGemm(gemm).*knob.field; own != settings.*knob.field)
+        parts.push_back(fmt::format("{}.{}={}", nameOf(knob).name.str(), gemm + 1, own));
   return parts.empty() ? "default" : llvm::join(parts, ",");
 }
 
 } // namespace
+
+Settings Settings::ofGemm(int64_t gemm) const {
+  Settings own = *this;
+  for (const Exception &exception : exceptions)
+    if (exception.gemm == gemm)
+      own.*exception.field = exception.value;
+  return own;
+}
+
+void Settings::set(int64_t gemm, int64_t Settings::*field, int64_t value) {
+  if (gemm == 0)
+    this->*field = value;
+  else
+    exceptions.push_back({gemm, field, value});
+}
+
+void Settings::setGemm(int64_t gemm, const Settings &other) {
+  for (auto field : ownToGemm)
+    set(gemm, field, other.*field);
+}
+
+std::vector<Settings> turn(const Settings &from, const Knob &knob, int64_t mostSteps,
+                           int64_t gemm) {
+  std::vector<Settings> turned;
+  auto current = llvm::find(knob.choices, from.ofGemm(gemm).*knob.field);
+  for (auto choice = knob.choices.begin(); choice != knob.choices.end(); ++choice)
+    if (choice != current && std::abs(choice - current) <= mostSteps)
+      turned.emplace_back(from).set(gemm, knob.field, *choice);
+  return turned;
+}
 
 llvm::Expected<Settings> Scheduler::parse(StringRef text, plan::TargetAttr target) const {
   Settings settings{.lanes = target.getSubgroup()};
@@ -55,16 +91,19 @@ llvm::Expected<Settings> Scheduler::parse(StringRef text, plan::TargetAttr targe
     return settings;
   std::vector<Knob> taken = knobs(target, nullptr);
   for (StringRef setting : llvm::split(text, ',')) {
-    auto [name, number] = setting.split('=');
+    auto [key, number] = setting.split('=');
+    auto [name, ordinal] = key.split('.');
     auto knob = llvm::find_if(taken, [&](const Knob &each) {
       return nameOf(each).name == name || nameOf(each).synonym == name;
     });
-    int64_t value = 0;
-    if (knob == taken.end() || number.getAsInteger(10, value) ||
-        !llvm::is_contained(knob->choices, value))
+    int64_t value = 0, gemm = 1;
+    if (knob == taken.end() ||
+        (name != key && (ordinal.getAsInteger(10, gemm) || gemm < 2 ||
+                         !llvm::is_contained(ownToGemm, knob->field))) ||
+        number.getAsInteger(10, value) || !llvm::is_contained(knob->choices, value))
       return llvm::createStringError("the schedule '" + text + "' does not suit this target: '" +
                                      setting + "' is not one of its settings");
-    settings.*knob->field = value;
+    settings.set(gemm - 1, knob->field, value);
   }
   return settings;
 }
@@ -82,26 +121,22 @@ std::string Scheduler::print(const Settings &settings, plan::ScheduleOp draft) c
   for (auto [knob, any] : llvm::zip_equal(own, knobs(plan::targetOf(draft), nullptr)))
     if (knob.matters && !llvm::is_contained(any.choices, settings.*knob.field))
       llvm::reportFatalInternalError("a schedule has a setting that --schedule would refuse");
-  return printKnobs(settings, own);
+  return printKnobs(settings, own, std::ssize(plan::gemmsOf(draft)));
 }
 
 std::vector<std::string> Scheduler::candidates(plan::ScheduleOp draft) const {
   std::vector<Knob> taken = knobs(plan::targetOf(draft), draft);
   std::vector<Settings> centres = defaults(draft);
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> found;
+  int64_t gemms = std::ssize(plan::gemmsOf(draft));
   for (const Settings &centre : centres)
-    found.insert(printKnobs(centre, taken));
-  for (const Settings &centre : centres) {
-    for (const Knob &knob : taken) {
-      auto current = llvm::find(knob.choices, centre.*knob.field);
-      for (auto choice = knob.choices.begin(); choice != knob.choices.end(); ++choice) {
-        Settings neighbour = centre;
-        neighbour.*knob.field = *choice;
-        if (std::abs(choice - current) == 1)
-          found.insert(printKnobs(neighbour, taken));
-      }
-    }
-  }
+    found.insert(printKnobs(centre, taken, gemms));
+  for (const Settings &centre : centres)
+    for (const Knob &knob : taken)
+      for (int64_t gemm = 0;
+           gemm == 0 || (gemm < gemms && llvm::is_contained(ownToGemm, knob.field)); ++gemm)
+        for (const Settings &neighbour : turn(centre, knob, 1, gemm))
+          found.insert(printKnobs(neighbour, taken, gemms));
   return found.takeVector();
 }
 

@@ -94,12 +94,8 @@ bool canRepeat(plan::StageOp stage, const plan::Workload &work) {
          !work.updatesInPlace && stage.getPieces() == 1 && stage.getRowTokens() == 1;
 }
 
-bool hasGemm(plan::ScheduleOp schedule) {
-  return schedule.walk([](plan::GemmOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
-
 Settings feasible(Settings settings, plan::ScheduleOp schedule) {
-  if (plan::spansTokens(schedule) || (settings.fuseTokens == 1 && hasGemm(schedule)))
+  if (plan::spansTokens(schedule) || (settings.fuseTokens == 1 && !plan::gemmsOf(schedule).empty()))
     settings.fuseTokens = 0;
   return settings;
 }

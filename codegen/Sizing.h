@@ -34,8 +34,6 @@ plan::PackingAttr packingOf(mlir::FloatType type, llvm::ArrayRef<plan::Digit> di
 void addBuffers(plan::GemmOp gemm,
                 llvm::function_ref<int64_t(size_t number, int64_t columns)> pitchOf);
 
-bool hasGemm(plan::ScheduleOp schedule);
-
 /// Without what the schedule's launches rule out.
 Settings feasible(Settings settings, plan::ScheduleOp schedule);
 

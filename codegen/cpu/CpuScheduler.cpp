@@ -121,14 +121,14 @@ CpuScheduler::chooseSplit(plan::ContractionOp op) const {
 }
 
 std::vector<Knob> CpuScheduler::knobs(plan::TargetAttr, plan::ScheduleOp draft) const {
-  bool gemm = !draft || hasGemm(draft);
+  bool gemm = !draft || !plan::gemmsOf(draft).empty();
   return {{&Settings::tokens, {1, 2, 4, 8}, gemm},
           {&Settings::prefetch, {0, 1}, gemm},
           {&Settings::fuseTokens, {0, 16, 32, 64}, gemm}};
 }
 
 std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
-  if (!hasGemm(draft))
+  if (plan::gemmsOf(draft).empty())
     return {Settings()};
   if (method == GemmMethod::Amx)
     return {{.tokens = 1, .prefetch = 1, .maxTokens = 16}, {.tokens = 4, .prefetch = 1}};

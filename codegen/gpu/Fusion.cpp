@@ -70,7 +70,7 @@ void storeOperandsFirst(plan::ScheduleOp schedule) { schedule.walk(storeFirst); 
 
 bool canDropWorkspace(plan::ScheduleOp draft) {
   SmallVector<row::TensorAttr> tensors = plan::workspaceTensorsOf(draft);
-  return !tensors.empty() && !hasGemm(draft) && !plan::spansTokens(draft) &&
+  return !tensors.empty() && plan::gemmsOf(draft).empty() && !plan::spansTokens(draft) &&
          llvm::all_of(tensors, [](row::TensorAttr each) { return each.isPlain(); }) &&
          plan::bytesOf(tensors) <= plan::targetOf(draft).getLocalBytes() * 3 / 4;
 }

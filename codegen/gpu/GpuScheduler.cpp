@@ -61,9 +61,45 @@ plan::UnrollAttr unrollOf(plan::GemmOp gemm, plan::TargetAttr target, const Gemm
   return plan::UnrollAttr::get(gemm.getContext(), written, std::min<int64_t>(written, 4));
 }
 
+/// Returns false if the settings ask for no tiles, or the GEMM cannot have them.
+bool tile(const Settings &settings, plan::GemmOp gemm) {
+  plan::TargetAttr target = plan::targetOf(gemm);
+  int64_t columns = settings.outputSubgroups;
+  if (columns == 0 || settings.fuseTokens > 0 ||
+      gemm.getContraction().getSplitAttr().getBands() > 1)
+    return false;
+  int64_t tiles = gemm.getContraction().getPacking().getRadix(Field::Tile);
+  int64_t blocks = divideCeilSigned(tiles, columns * settings.outputs);
+  int64_t rows = std::max<int64_t>(settings.tokenSubgroups, 1);
+  gemm.getParentOp().setThreads(
+      std::min(rows * columns * target.getSubgroup(), target.getLargestGroup()));
+  gemm.getParentOp().setRegisters(settings.registers);
+  gemm.setColumns(columns);
+  gemm.setTokenTiles(std::max(settings.tokens, columns));
+  gemm.setOutputTiles(divideCeilSigned(tiles, columns * blocks));
+  gemm.setUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 1, 1));
+  // Such a group has no exchanges, so their quarter of local memory is free too.
+  int64_t room = target.getLocalBytes() * 4 / 3;
+  for (int64_t copies : {2, 1}) {
+    gemm.setCopies(copies);
+    int64_t bytes = 0;
+    for (plan::BufferShape buffer : gemm.getBufferShapes())
+      bytes += buffer.rows * buffer.columns * 4;
+    if (bytes <= room) {
+      addBuffers(gemm, [](size_t, int64_t length) { return length; });
+      return true;
+    }
+  }
+  gemm.setColumns(0);
+  gemm.setCopies(0);
+  return false;
+}
+
 void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr target,
                  const GemmLimits &limits) {
   plan::ContractionOp op = gemm.getContraction();
+  if (tile(settings, gemm))
+    return;
   int64_t tiles = op.getPacking().getRadix(Field::Tile);
   int64_t outputs = divideCeilSigned(tiles, divideCeilSigned(tiles, settings.outputs));
   bool isFused = settings.fuseTokens > 0;
@@ -203,13 +239,15 @@ void GpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const
   bool isClustered = settings.clusterDepth > 0 && suitsClusters(schedule);
   if (settings.fuseTokens > 0)
     storeOperandsFirst(schedule);
+  int64_t gemms = 0;
   for (auto [number, launch] : llvm::enumerate(schedule.getOps<plan::LaunchOp>())) {
     launch.setDefersStores(true);
     // Every other launch goes backwards, and so starts on the rows that the last one left in cache.
     plan::Order order = number % 2 == 1 ? plan::Order::Backward : plan::Order::Forward;
     for (auto gemm : launch.getOps<plan::GemmOp>()) {
       if (!isClustered)
-        applyToGemm(settings, gemm, target, tuning.limits);
+        applyToGemm(settings.ofGemm(gemms), gemm, target, tuning.limits);
+      ++gemms;
       gemm.setOrder(order);
     }
     for (auto stage : launch.getOps<plan::StageOp>()) {

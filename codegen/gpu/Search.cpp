@@ -14,14 +14,7 @@ double Search::microseconds(const Settings &settings, int64_t tokens) {
 }
 
 std::vector<Settings> Search::neighboursOf(const Settings &settings) const {
-  auto turn = [](const Settings &from, const Knob &knob, int64_t mostSteps) {
-    std::vector<Settings> turned;
-    auto current = llvm::find(knob.choices, from.*knob.field);
-    for (auto choice = knob.choices.begin(); choice != knob.choices.end(); ++choice)
-      if (choice != current && std::abs(choice - current) <= mostSteps)
-        turned.emplace_back(from).*knob.field = *choice;
-    return turned;
-  };
+
   std::vector<Settings> all;
   for (auto [number, knob] : llvm::enumerate(knobs)) {
     llvm::append_range(all, turn(settings, knob, INT64_MAX));

@@ -82,7 +82,8 @@ Grid gridOf(Operation *op) {
   int64_t tokens = gemm.getRounds() * gemm.getTokenTiles() * target.getMatrix().getTokens();
   if (gemm.getSpreadsParts())
     return {tokens, llvm::divideCeilSigned(gemm.getPartCount(), subgroups), gemm.getOrder()};
-  return {tokens * subgroups, gemm.getPartCount(), gemm.getOrder()};
+  return {tokens * subgroups / std::max<int64_t>(gemm.getColumns(), 1), gemm.getPartCount(),
+          gemm.getOrder()};
 }
 
 bool spansTokens(ScheduleOp schedule) {
@@ -90,12 +91,27 @@ bool spansTokens(ScheduleOp schedule) {
       .wasInterrupted();
 }
 
+std::vector<GemmOp> gemmsOf(Operation *op) {
+  std::vector<GemmOp> gemms;
+  op->walk([&](GemmOp gemm) { gemms.push_back(gemm); });
+  return gemms;
+}
+
+TileShape::TileShape(GemmOp gemm)
+    : columns(gemm.getColumns()), rows(threadsOf(gemm) / targetOf(gemm).getSubgroup() / columns),
+      pairs(gemm.getContraction().getSplitAttr().getTerms() *
+            gemm.getContraction().getSplitAttr().getVector() / 2),
+      instructions(gemm.getContraction().getPacking().getRadix(Field::Instruction)),
+      fragments(instructions * gemm.getOutputTiles()),
+      fragmentWords(gemm.getContraction().getPacking().getWordsPerLane()) {}
+
 bool GemmOp::isInCluster() { return getParentOp().getClusters() > 0; }
 
 int64_t GemmOp::getPartCount() {
   ContractionOp op = getContraction();
   return op.getSplitAttr().getSlices() *
-         llvm::divideCeilSigned(op.getPacking().getRadix(Field::Tile), getOutputTiles());
+         llvm::divideCeilSigned(op.getPacking().getRadix(Field::Tile),
+                                getOutputTiles() * std::max<int64_t>(getColumns(), 1));
 }
 
 row::TensorAttr GemmOp::getPlainOperand() {
@@ -129,6 +145,13 @@ SmallVector<BufferShape> GemmOp::getBufferShapes() {
   if (split.getMethod() == GemmMethod::Amx)
     return {{b.getI32Type(), tokens, split.getTerms() * terms / 2},
             {b.getF32Type(), getOutputTiles() * target.getSubgroup(), target.getSubgroup()}};
+  if (isTiled()) {
+    TileShape shape(*this);
+    return {{b.getI32Type(), getCopies() * shape.rows * getTokenTiles(),
+             shape.pairs * target.getSubgroup()},
+            {b.getI32Type(), getCopies() * shape.columns * shape.fragments,
+             shape.fragmentWords * target.getSubgroup()}};
+  }
   if (getSharing() == 1)
     return {};
   return {{b.getF32Type(), split.getChunks() * getTokenTiles() * target.getMatrix().getTokens(),

@@ -69,6 +69,20 @@ struct Grid {
   Order order = Order::Forward;
 };
 Grid gridOf(mlir::Operation *op);
+class GemmOp;
+std::vector<GemmOp> gemmsOf(mlir::Operation *op);
+
+/// What a step of a tiled GEMM keeps in local memory.
+struct TileShape {
+  explicit TileShape(GemmOp gemm);
+  int64_t columns; ///< Of the grid of subgroups.
+  int64_t rows;
+  int64_t pairs;         ///< Of factors, that a lane has for one tile of tokens.
+  int64_t instructions;  ///< For one tile of outputs. Each has a *fragment* of the weights.
+  int64_t fragments;     ///< Of one column.
+  int64_t fragmentWords; ///< For each lane.
+};
+
 /// The threads of a group that take part in a stage or a GEMM.
 int64_t threadsOf(mlir::Operation *op);
 

@@ -120,10 +120,11 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     Plan_Count:$sharing, Plan_Count:$rounds, OptionalAttr<DenseI64ArrayAttr>:$short_tiles,
     Plan_Unroll:$unroll, Plan_Unroll:$side_unroll, Plan_Size:$weights_ahead, Plan_Walk:$order,
     Plan_Size:$threads, UnitAttr:$waits, UnitAttr:$spreads_parts, UnitAttr:$row_blocks,
-    UnitAttr:$prefetches, Plan_Size:$held, Plan_Size:$depth, OptionalAttr<Plan_Tensors>:$staged,
+    UnitAttr:$prefetches, Plan_Size:$columns, Plan_Size:$copies,
+    Plan_Size:$held, Plan_Size:$depth, OptionalAttr<Plan_Tensors>:$staged,
     OptionalAttr<Plan_Tensors>:$restaged),
     Plan_Settings<["token_tiles", "output_tiles", "sharing", "rounds", "short_tiles", "unroll",
-                   "side_unroll", "weights_ahead", "order", "threads", "held", "depth",
+                   "side_unroll", "weights_ahead", "order", "threads", "columns", "copies", "held", "depth",
                    "staged", "restaged"],
                   ["waits", "spreads_parts", "row_blocks", "prefetches"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
@@ -140,6 +141,9 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     another part of the same tokens. With `row_blocks`, a subgroup loads a step of all its tokens at
     once, if the call's pointer and stride allow that.
 
+    A GEMM with `columns` is *tiled*: its subgroups form a grid, each column of which has other
+    outputs, and each row other tokens. Local memory holds the factors of `copies` steps.
+
     In a cluster, a lane keeps the weights of `held` matrix instructions in registers, and the rest in
     local memory. What the group reads of the `staged` tensors is copied there `depth` rounds ahead.
     The `restaged` tensors are copied there too, for the token whose stage the group runs.
@@ -152,8 +156,10 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     row::TensorAttr getPlainOperand();
     int64_t getPartCount();
     bool isInCluster();
+    bool isTiled() { return getColumns() > 0; }
     /// What the contraction's `via` must hold: the operands of `fma`, the operands and sums of `amx`,
     /// or each chunk's sums where subgroups of `mma` share tokens. For a cluster, see Cluster.h.
+    /// A tiled GEMM has the operand's factors, then the weights.
     ::llvm::SmallVector<BufferShape> getBufferShapes();
   }];
 }

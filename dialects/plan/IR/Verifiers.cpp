@@ -190,6 +190,11 @@ LogicalResult GemmOp::verifyRegions() {
     return emitOpError("must store its partial sums, and do nothing else with them");
   if (isInCluster() && !fitsCluster(*this))
     return emitOpError("needs even slices, a subgroup for each chunk, and all steps written out");
+  if (isTiled() &&
+      (getTokenTiles() % getColumns() != 0 || getCopies() < 1 || getSharing() > 1 ||
+       getRounds() > 1 || getSpreadsParts() || getContraction().getSplitAttr().getBands() > 1))
+    return emitOpError("can be tiled only with one band, in one round, and with tokens that its "
+                       "columns share evenly");
   if (getSharing() > 1 &&
       (getSharing() != getContraction().getSplitAttr().getChunks() ||
        getSharing() * targetOf(*this).getSubgroup() != getParentOp().getThreads()))

@@ -7,6 +7,8 @@
 namespace kgen::lane {
 
 void lowerMmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const GroupPlace &place);
+void lowerTiledGemm(Builder &b, const Arguments &arguments, plan::GemmOp op,
+                    const GroupPlace &place);
 void lowerAmxGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const GroupPlace &place);
 void lowerFmaGemm(Builder &b, const Arguments &arguments, plan::GemmOp op, const GroupPlace &place);
 

@@ -35,7 +35,7 @@ private:
     case plan::GemmMethod::Fma:
       return lowerFmaGemm(b, arguments, gemm, place);
     case plan::GemmMethod::Mma:
-      return lowerMmaGemm(b, arguments, gemm, place);
+      return (gemm.isTiled() ? lowerTiledGemm : lowerMmaGemm)(b, arguments, gemm, place);
     case plan::GemmMethod::Amx:
       return lowerAmxGemm(b, arguments, gemm, place);
     }

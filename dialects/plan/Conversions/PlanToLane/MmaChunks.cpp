@@ -17,14 +17,15 @@ MmaChunks::MmaChunks(Builder &b, const Arguments &arguments, plan::GemmOp gemm, 
       instructions(weights.packing.getRadix(Field::Instruction)),
       sumsPerTile(matrix.getSums().getRadix(Field::Element)),
       weightTerms(weights.packing.getRadix(Field::Element, Coordinate::Term)),
-      sideSums(gemm.getContraction().getSideSumCount()) {}
+      sideSums(gemm.isTiled() ? 0 : gemm.getContraction().getSideSumCount()) {}
 
 Index MmaChunks::tileOf(const Index &outputTile) {
   return b.clamp(block * gemm.getOutputTiles() + outputTile, weights.packing.getRadix(Field::Tile))
       .index;
 }
 
-Values MmaChunks::loadFragment(const Index &chunk, int64_t outputTile, const Index &instruction) {
+Values MmaChunks::loadFragment(const Index &chunk, const Index &outputTile,
+                               const Index &instruction) {
   auto [turn, within] = b.divide(instruction, instructions);
   auto [step, band] = b.divide(turn, split.getBands());
   return weights.fragmentAt(b, weights.wordAt({{Field::Tile, tileOf(outputTile)},
@@ -64,21 +65,30 @@ void MmaChunks::startBlockLoads(const Index &chunk, const Index &first) {
       fragmentOf(chunk, o, first + i);
 }
 
-void MmaChunks::multiply(ArrayRef<Value> operands, const Index &chunk,
-                         const Index &firstInstruction, MutableArrayRef<Value> sums) {
+Value MmaChunks::factorsOf(ArrayRef<Value> operands, int64_t pair) {
+  int64_t column = 2 * pair % split.getVector();
+  return bf16Term(b, operands[column], operands[column + 1], 2 * pair >= split.getVector());
+}
+
+void MmaChunks::multiply(function_ref<Value(int64_t, int64_t)> factors, const Index &chunk,
+                         const Index &firstInstruction, MutableArrayRef<Value> sums,
+                         int64_t pitch) {
   SmallVector<Type> types(sumsPerTile, b.getF32Type());
   int64_t ownTerms = weights.packing.getRadix(Field::Instruction, Coordinate::Term);
   for (int64_t term = split.getTerms() - 1; term >= 0; --term) {
     for (int64_t first = 0; first < split.getVector(); first += matrix.getTermsPerLane()) {
-      Values words;
-      for (int64_t i = first; i < first + matrix.getTermsPerLane(); i += 2)
-        words.push_back(bf16Term(b, operands[i], operands[i + 1], term == 1));
+      SmallVector<Values> tiles(std::ssize(sums) / pitch);
+      for (auto [t, words] : llvm::enumerate(tiles))
+        for (int64_t i = first; i < first + matrix.getTermsPerLane(); i += 2)
+          words.push_back(factors(t, (term * split.getVector() + i) / 2));
       Index instruction = firstInstruction + first / matrix.getTermsPerLane() * ownTerms;
       for (int64_t ownTerm = ownTerms - 1; ownTerm >= 0; --ownTerm) {
         for (int64_t o = 0; o < gemm.getOutputTiles(); ++o) {
-          MutableArrayRef<Value> own = sums.slice(o * sumsPerTile, sumsPerTile);
           Values fragment = fragmentOf(chunk, o, instruction + ownTerm);
-          llvm::copy(MatrixOp::create(b, types, fragment, words, own).getResults(), own.begin());
+          for (auto [t, words] : llvm::enumerate(tiles)) {
+            MutableArrayRef<Value> own = sums.slice(t * pitch + o * sumsPerTile, sumsPerTile);
+            llvm::copy(MatrixOp::create(b, types, fragment, words, own).getResults(), own.begin());
+          }
         }
       }
     }
@@ -110,7 +120,8 @@ Values MmaChunks::sumChunk(MutableArrayRef<OperandPass> passes, const Index &chu
       for (auto [t, pass] : llvm::enumerate(passes)) {
         if (byBand)
           pass.addSideSums(column, vector, firstBand + band, sumsOf(t).take_back(sideSums));
-        multiply(operands[t][band], chunk, first, sumsOf(t));
+        multiply([&](int64_t, int64_t pair) { return factorsOf(operands[t][band], pair); }, chunk,
+                 first, sumsOf(t), each);
       }
     }
     return all;
@@ -119,15 +130,17 @@ Values MmaChunks::sumChunk(MutableArrayRef<OperandPass> passes, const Index &chu
       b.loop(steps * turns, gemm.getUnrollAttr(), Values(passes.size() * each, b.f32(0)), runTurn));
 }
 
-/// Adds the two terms of a tile's weights, and the side sums of a token's lanes.
+Value MmaChunks::joinLanes(Value sideSum) {
+  return foldLanes(b, sideSum, lanesPerToken, [&](Value x, Value y) { return b.add(x, y); });
+}
+
 Values MmaChunks::joinTerms(const Values &sums) {
   int64_t each = gemm.getOutputTiles() * sumsPerTile + sideSums;
   Values joined;
   int64_t half = sumsPerTile / 2;
   for (int64_t i = 0; i < std::ssize(sums); ++i) {
     if (i % each >= each - sideSums)
-      joined.push_back(
-          foldLanes(b, sums[i], lanesPerToken, [&](Value x, Value y) { return b.add(x, y); }));
+      joined.push_back(joinLanes(sums[i]));
     else if (weightTerms == 1)
       joined.push_back(sums[i]);
     else if (i % each % sumsPerTile < half)

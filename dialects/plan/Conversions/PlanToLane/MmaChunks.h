@@ -10,6 +10,7 @@ namespace kgen::lane {
 /// One subgroup's sums over a chunk, for one block of outputs.
 class MmaChunks {
 public:
+  /// A tiled GEMM keeps its side sums apart, so there these have none.
   MmaChunks(Builder &b, const Arguments &arguments, plan::GemmOp gemm, Index block);
 
   /// For each pass's tile of tokens: the outputs, then the side sums.
@@ -26,7 +27,16 @@ public:
   Clamped placeOf(const Index &column);
 
   /// A tile's weights for a chunk's instruction. Those count by step, then band.
-  Values loadFragment(const Index &chunk, int64_t outputTile, const Index &instruction);
+  Values loadFragment(const Index &chunk, const Index &outputTile, const Index &instruction);
+  /// A lane's operands of a step are factors in pairs, which count by column, then term.
+  Value factorsOf(llvm::ArrayRef<Value> operands, int64_t pair);
+  /// Adds one band of a step to the sums of some tiles of tokens, which lie `pitch` apart.
+  void multiply(llvm::function_ref<Value(int64_t tokenTile, int64_t pair)> factors,
+                const Index &chunk, const Index &firstInstruction,
+                llvm::MutableArrayRef<Value> sums, int64_t pitch);
+  /// Adds the two terms of a tile's weights, and the side sums of a token's lanes.
+  Values joinTerms(const Values &sums);
+  Value joinLanes(Value sideSum);
   /// Each lane takes a line of the block's weights for the chunk's first steps.
   void prefetchWeights(const Index &chunk);
 
@@ -38,9 +48,7 @@ private:
   Index tileOf(const Index &outputTile);
   Values fragmentOf(const Index &chunk, int64_t outputTile, const Index &instruction);
   void startBlockLoads(const Index &chunk, const Index &first);
-  void multiply(llvm::ArrayRef<Value> operands, const Index &chunk, const Index &firstInstruction,
-                llvm::MutableArrayRef<Value> sums);
-  Values joinTerms(const Values &sums);
+
   Index coordinateOfSum(int64_t reg, plan::Coordinate coordinate);
 
   Builder &b;
