@@ -307,7 +307,12 @@ Demand demandOf(plan::GemmOp gemm) {
                isa<row::LoadOp>(any));
   });
   auto tokens = static_cast<double>(demand.grid.tokensPerTile);
-  demand.cachedBytes = gemm.isInCluster() ? 0 : weights / tokens;
+  // Each further block of outputs reads the operand again.
+  int64_t blocks = gemm.getPartCount() / op.getSplitAttr().getSlices();
+  if (op.getSplitAttr().getMethod() == plan::GemmMethod::Mma)
+    demand.cachedBytes =
+        static_cast<double>((blocks - 1) * terms * op.getSplitAttr().getTerms() * 2);
+  demand.cachedBytes += gemm.isInCluster() ? 0 : weights / tokens;
   demand.operations = static_cast<double>(plan::Workload(gemm).operations) - demand.multiplyAdds;
   demand.instructions = demand.operations * tokens /
                         static_cast<double>(demand.grid.groupsPerTile *

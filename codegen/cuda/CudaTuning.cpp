@@ -58,6 +58,29 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
   }
 }
 
+/// Many outputs are bound by what the groups read from the shared cache, so a group takes as many
+/// tokens as leave the device full. With 128, its subgroups find the weights in their unit's cache,
+/// which is as fast as a tile in shared memory and needs no barriers. With 64, the tile is faster.
+void chooseLargeGroups(Settings &settings, int64_t tokens, const Traits &traits) {
+  if (traits.computesOperand ||
+      traits.outputTiles * traits.target.getMatrix().getRows() <= fewOutputs)
+    return;
+  if (fillsDevice(traits, tokens, 128, 4)) {
+    // A fifth tile needs every register, and pays only where it leaves no block part empty.
+    bool takesFive = traits.outputTiles % 5 == 0 && fillsDevice(traits, tokens, 256, 5);
+    settings.setGemm(0, {.tokens = 4,
+                         .outputs = takesFive ? 5 : 4,
+                         .tokenSubgroups = 4,
+                         .registers = takesFive ? 255 : 0});
+  } else if (fillsDevice(traits, tokens, 64, 4) && tokens > 128) {
+    settings.setGemm(
+        0,
+        {.tokens = 4, .outputs = 2, .tokenSubgroups = 2, .outputSubgroups = 2, .registers = 255});
+  } else if (settings.tokens * settings.outputs >= 8) {
+    settings.registers = 0;
+  }
+}
+
 /// A launch that starts early is put on the units that are free. If those are few, a narrow stage
 /// crowds them, and takes several times as long.
 void chooseHandover(Settings &settings, int64_t tokens, const Traits &traits) {
@@ -143,6 +166,7 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
   if (traits.gemm) {
     chooseTiles(settings, std::min<int64_t>(tokens, 1 << 20), traits, limits);
     chooseGemmLoop(settings, tokens, traits);
+    chooseLargeGroups(settings, std::min<int64_t>(tokens, 1 << 20), traits);
     chooseHandover(settings, tokens, traits);
     bool isOneWave = !traits.computesOperand && tokens > 256 && tokens <= 512;
     settings.overlap = isOneWave && settings.handover == 1 ? 0 : 1;
@@ -162,6 +186,7 @@ Tuning cudaTuning() {
                      .mostBesideWork = 4,
                      .loadedWords = 160},
           .ranges = {8, 64, 256, 512, 1024, 2048, 4096, INT64_MAX},
+          .moreRanges = {128},
           .searched = {{&Settings::pieceTurns, {1, 2, 4}},
                        {&Settings::group, {32, 64, 128, 256}},
                        {&Settings::stageRegisters, {40, 64, 128}},

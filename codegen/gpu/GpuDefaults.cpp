@@ -4,6 +4,8 @@
 #include "codegen/gpu/GpuScheduler.h"
 #include "codegen/gpu/Search.h"
 
+#include <set>
+
 using namespace mlir;
 
 namespace kgen::codegen {
@@ -64,10 +66,10 @@ std::vector<Knob> GpuScheduler::knobs(plan::TargetAttr target, plan::ScheduleOp 
           {&Settings::repeats, powersOfTwo(1, 16), !traits || (traits->canRepeat && !gemm)},
           {&Settings::pieceTurns, powersOfTwo(1, 8), pieces},
           {&Settings::group, groups, !wide || pieces},
-          {&Settings::tokens, {1, 2, 4, 8}, gemm},
-          {&Settings::outputs, {1, 2, 3, 4, 6, 8}, gemm},
+          {&Settings::tokens, {1, 2, 4}, gemm},
+          {&Settings::outputs, {1, 2, 3, 4, 5, 6, 8}, gemm},
           {&Settings::tokenSubgroups, {0, 1, 2, 4, 8}, gemm},
-          {&Settings::outputSubgroups, {0, 1, 2, 4}, gemm},
+          {&Settings::outputSubgroups, {0, 1, 2, 4}, !traits || traits->hasManyOutputs},
           {&Settings::rounds, {1, 2, 4, 8, 16}, gemm},
           {&Settings::prefetch, {0, 1}, gemm},
           {&Settings::registers, tuning.registers, gemm},
@@ -98,8 +100,13 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   Search search(*this, draft, tuning.device, searched);
 
   std::vector<Settings> all;
-  for (int64_t most : tuning.ranges) {
+  std::set<int64_t> ranges(tuning.ranges.begin(), tuning.ranges.end());
+  if (traits.hasManyOutputs)
+    ranges.insert(tuning.moreRanges.begin(), tuning.moreRanges.end());
+  for (int64_t most : ranges) {
     Settings next = tuning.choose(most, traits, tuning.limits);
+    for (int64_t gemm = 1; gemm < std::ssize(plan::gemmsOf(draft)); ++gemm)
+      next.setGemm(gemm, tuning.choose(most, Traits(draft, gemm), tuning.limits));
     if (!searched.empty()) {
       // Each schedule is more code to build and to load, so it must be worth that. The last serves
       // calls of any size, and always is.

@@ -215,8 +215,9 @@ GpuScheduler::chooseSplit(plan::ContractionOp op) const {
   plan::MatrixAttr matrix = target.getMatrix();
   int64_t vector = hasPlainOperand(op) ? tuning.limits.plainVector : tuning.limits.vector;
   // Many outputs need slices to fill the device.
-  int64_t slices =
-      op.getOutputs() > 32 ? target.getComputeUnits() * matrix.getRows() / op.getOutputs() : 1;
+  int64_t slices = op.getOutputs() > fewOutputs
+                       ? target.getComputeUnits() * matrix.getRows() / op.getOutputs()
+                       : 1;
   plan::SplitAttr split = splitSum(op, {.method = plan::GemmMethod::Mma,
                                         .vector = vector,
                                         .step = matrix.getLanesPerToken() * vector,
@@ -225,7 +226,7 @@ GpuScheduler::chooseSplit(plan::ContractionOp op) const {
   // The same chunks, in slices that the groups of a cluster can share evenly.
   int64_t even = 2 * matrix.getTokens();
   int64_t chunks = split.getChunks() * split.getSlices();
-  if (tuning.hasClusters && op.getOutputs() <= 32 && 2 * split.getSlices() > even &&
+  if (tuning.hasClusters && op.getOutputs() <= fewOutputs && 2 * split.getSlices() > even &&
       chunks % even == 0)
     split =
         plan::SplitAttr::get(op.getContext(), split.getMethod(), split.getBands(), split.getChunk(),

@@ -7,10 +7,16 @@ using namespace mlir;
 
 namespace kgen::codegen {
 
-Traits::Traits(plan::ScheduleOp draft)
+Traits::Traits(plan::ScheduleOp draft, size_t gemmNumber)
     : target(plan::targetOf(draft)),
       vector(plan::naturalVector(draft.getParentOp().getDeclarations(), target)) {
-  draft.walk([&](plan::GemmOp op) { add(op); });
+  std::vector<plan::GemmOp> gemms = plan::gemmsOf(draft);
+  gemm = !gemms.empty();
+  hasSecondGemm = gemms.size() > 1;
+  hasManyOutputs = llvm::any_of(
+      gemms, [](plan::GemmOp op) { return op.getContraction().getOutputs() > fewOutputs; });
+  if (gemm)
+    add(gemms[gemmNumber]);
   draft.walk([&](plan::StageOp op) { add(op); });
   isOneLaunch = llvm::hasSingleElement(*draft.getBody());
   canFuse = !gemm && !plan::spansTokens(draft) && !isOneLaunch;
@@ -30,10 +36,7 @@ Traits::Traits(plan::ScheduleOp draft)
 }
 
 void Traits::add(plan::GemmOp op) {
-  computesOperand |= !llvm::hasSingleElement(op.getOps<row::StoreOp>());
-  hasSecondGemm = std::exchange(gemm, true);
-  if (hasSecondGemm)
-    return;
+  computesOperand = !llvm::hasSingleElement(op.getOps<row::StoreOp>());
   plan::SplitAttr split = op.getContraction().getSplitAttr();
   outputTiles = op.getContraction().getPacking().getRadix(plan::Field::Tile);
   termsApart =
@@ -60,24 +63,27 @@ void Traits::add(plan::StageOp op) {
   }
 }
 
+bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles) {
+  int64_t groups = llvm::divideCeilSigned(tokens, groupTokens) * traits.slices *
+                   llvm::divideCeilSigned(traits.outputTiles, outputTiles);
+  return groupTokens <= std::max(tokens, traits.target.getMatrix().getTokens()) &&
+         5 * groups >= 4 * traits.target.getComputeUnits();
+}
+
 void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,
                  const GemmLimits &limits) {
   int64_t tileTokens = traits.target.getMatrix().getTokens();
-  auto fillsDevice = [&](int64_t tokenTiles, int64_t outputTiles) {
-    int64_t tile = tokenTiles * tileTokens;
-    int64_t groups = llvm::divideCeilSigned(tokens, tile) * traits.slices *
-                     llvm::divideCeilSigned(traits.outputTiles, outputTiles);
-    return tile <= std::max(tokens, tileTokens) &&
-           5 * groups >= 4 * traits.target.getComputeUnits();
+  auto fills = [&](int64_t tokenTiles, int64_t outputTiles) {
+    return fillsDevice(traits, tokens, tokenTiles * tileTokens, outputTiles);
   };
   int64_t mostOutputs =
       traits.computesOperand ? limits.mostBesideWork : limits.mostTiles / traits.termsApart;
-  if (traits.outputTiles <= mostOutputs && fillsDevice(1, mostOutputs))
+  if (traits.outputTiles <= mostOutputs && fills(1, mostOutputs))
     settings.outputs = mostOutputs;
   while (settings.tokens * tileTokens < limits.mostTokens / (traits.computesOperand ? 2 : 1) &&
-         fillsDevice(2 * settings.tokens, settings.outputs))
+         fills(2 * settings.tokens, settings.outputs))
     settings.tokens *= 2;
-  while (2 * settings.outputs <= mostOutputs && fillsDevice(settings.tokens, 4 * settings.outputs))
+  while (2 * settings.outputs <= mostOutputs && fills(settings.tokens, 4 * settings.outputs))
     settings.outputs *= 2;
 }
 

@@ -6,9 +6,13 @@
 
 namespace kgen::codegen {
 
+/// A GEMM with no more outputs than these is bound by its operand, and not by its weights.
+constexpr int64_t fewOutputs = 32;
+
 /// What the stages and GEMMs of a kernel are like, taken together.
 struct Traits {
-  explicit Traits(plan::ScheduleOp draft);
+  /// What it says of a GEMM is of the one with that number.
+  explicit Traits(plan::ScheduleOp draft, size_t gemmNumber = 0);
 
   plan::TargetAttr target;
   int64_t vector; ///< Consecutive elements that a lane takes.
@@ -25,8 +29,9 @@ struct Traits {
   bool computesOperand = false;
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.
   bool suitsClusters = false;
-  int64_t outputTiles = 0; ///< Of the first GEMM.
-  int64_t termsApart = 1;  ///< Instructions for each of those tiles.
+  bool hasManyOutputs = false; ///< In any GEMM.
+  int64_t outputTiles = 0;
+  int64_t termsApart = 1; ///< Instructions for each of those tiles.
   int64_t slices = 0;
   int64_t weightWords = 0;     ///< That a lane needs for one chunk.
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
@@ -51,7 +56,8 @@ struct GemmLimits {
 struct Tuning {
   Device device;
   GemmLimits limits;
-  std::vector<int64_t> ranges; ///< The most tokens of each schedule.
+  std::vector<int64_t> ranges;     ///< The most tokens of each schedule.
+  std::vector<int64_t> moreRanges; ///< For a kernel whose GEMM has many outputs.
   /// The search tries only these choices of their knobs. No others were ever worth taking.
   std::vector<Knob> searched;
   std::vector<int64_t> registers; ///< The choices for a GEMM.
@@ -66,6 +72,9 @@ Tuning xpuTuning(int64_t mostTiles);
 inline int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
   return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);
 }
+
+/// Whether a GEMM has a group for nearly every unit, if each takes so many tokens and output tiles.
+bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles);
 
 /// Larger tiles load the weights less often, so they grow for as long as the device stays full.
 void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,

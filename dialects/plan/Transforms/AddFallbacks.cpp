@@ -37,7 +37,7 @@ int64_t widestAccess(row::TensorAttr tensor, int64_t largest, TargetAttr target)
   return target.getAccessBytes();
 }
 
-void addFallback(ScheduleOp model, ScheduleOp after) {
+ScheduleOp addFallback(ScheduleOp model, ScheduleOp after) {
   OpBuilder b(model.getContext());
   b.setInsertionPointAfter(after);
   auto fallback = cast<ScheduleOp>(b.clone(*model));
@@ -46,6 +46,37 @@ void addFallback(ScheduleOp model, ScheduleOp after) {
   fallback.removeAccessBytesAttr();
   for (auto launch : fallback.getOps<LaunchOp>())
     launch.setRegisters(0);
+  return fallback;
+}
+
+/// Gives each subgroup tokens of its own, so that they find the weights in their unit's cache.
+void stackTokens(GemmOp gemm) {
+  constexpr int64_t subgroups = 8;
+  gemm.getParentOp().setThreads(subgroups * targetOf(gemm).getSubgroup());
+  gemm.setSharing(1);
+  gemm.setWeightsAhead(0);
+  SmallVector<Value> buffers(gemm.getContraction().getVia());
+  gemm.getContraction().getViaMutable().clear();
+  for (Value buffer : buffers)
+    buffer.getDefiningOp()->erase();
+}
+
+/// A GEMM is a lot of code for a driver to build, and loads of single elements take many registers.
+/// So only the first schedule, whose tiles are the smallest, is copied: for few tokens, and for
+/// many.
+void addGemmFallbacks(ArrayRef<ScheduleOp> schedules) {
+  constexpr int64_t fewTokens = 256;
+  ScheduleOp last = addFallback(schedules.front(), schedules.back());
+  auto few = llvm::make_filter_range(
+      schedules, [](ScheduleOp each) { return each.getMaxTokens() <= fewTokens; });
+  auto canStack = [](GemmOp gemm) {
+    return gemm.getContraction().getSplitAttr().getMethod() == GemmMethod::Mma && !gemm.isTiled() &&
+           gemm.getParentOp().getFusedTokens() == 0;
+  };
+  if (few.empty() || !llvm::all_of(gemmsOf(last), canStack))
+    return;
+  addFallback(schedules.front(), llvm::to_vector(few).back());
+  llvm::for_each(gemmsOf(last), stackTokens);
 }
 
 void addFallbacks(KernelOp kernel) {
@@ -66,9 +97,8 @@ void addFallbacks(KernelOp kernel) {
     schedule.setAccessBytes(ArrayRef(widths));
   if (!(target.has(Feature::AlignedAccess) || assumesStride) || schedules.empty())
     return;
-  // A GEMM is a lot of code for a driver to build, so its first schedule serves every token count.
-  if (kernel.walk([](GemmOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    addFallback(schedules.front(), schedules.back());
+  if (!gemmsOf(kernel).empty())
+    addGemmFallbacks(schedules);
   // A range is built several times over, and has a case of its own for odd lengths.
   else if (llvm::any_of(tensors, [](row::TensorAttr each) { return bool(each.getLengths()); }))
     addFallback(schedules.back(), schedules.back());
