@@ -5,7 +5,8 @@
 namespace kgen::codegen {
 namespace {
 
-/// From the published figures and the latencies that the executor uses. None is measured.
+/// None of these is measured. Sizes and the memory's rate are published, latencies are the
+/// executor's, what instructions cost is the H200's fit, and the other rates are estimates.
 constexpr Device b60{.name = "an Arc Pro B60",
                      .units = 20,
                      .unitThreads = 1024,

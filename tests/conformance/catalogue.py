@@ -128,6 +128,18 @@ PIECES_IN_ROUNDS = [
     *(replace(each, schedule="coarsen=2,piece_turns=2") for each in [*HEADS, STATISTICS[0]]),
     replace(STATISTICS[1], schedule="fuse_tokens=1,wide_lanes=128"),
 ]
+_GRID = "tokens=2,outputs=2,token_subgroups=2,output_subgroups=2"
+TILED = [
+    replace(*local("tiles", kernel, ""), schedule=schedule)
+    for kernel, schedule in [
+        ("tiled_plain", _GRID),
+        # On CUDA, local memory then holds one step, and not two.
+        ("tiled_plain", "tokens=4,outputs=3,token_subgroups=4,output_subgroups=2"),
+        ("tiled_normed", _GRID),
+        ("tiled_twice", f"{_GRID},outputs.2=1,token_subgroups.2=4,output_subgroups.2=1"),
+    ]
+]
+UNTILED = [replace(each, schedule="") for each in TILED[1:]]
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
 IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
@@ -147,6 +159,8 @@ BY_NAME = [
     *PICKS,
     *STATISTICS,
     *PIECES_IN_ROUNDS,
+    *TILED,
+    *UNTILED,
     *PICKS_IN_ROUNDS,
     *CHOSEN,
     *IN_GROUPS,

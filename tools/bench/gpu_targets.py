@@ -22,8 +22,8 @@ CASES = {
     "telechat4_mhc_pre": _held("telechat4_mhc", [3.68, 5.59, 12, 56, 100]),
     "telechat4_mhc_post": _held("telechat4_mhc", [1.0, 1.7, 10.2, 63.8, 126]),
     "telechat4_mhc_post_pre": _held("telechat4_mhc", [4.14, 5.73, 21, 112, 215]),
-    "inkling_gate_fused": Case("inkling_gate", (1, 8, 16, 32, 64, 128, 256, 512)),
+    "inkling_gate_fused": Case("inkling_gate", (1, 8, 16, 32, 64, 128, 256, 512, 4096)),
     **{name: Case(name, (1, 512, 8192)) for name in [*STREAMING, "fp8_group_quant", "rotary"]},
     "kimi_k3_gate": Case("kimi_k3_gate", (1, 512, 8192)),
-    "low_rank_gate": Case("low_rank_gate", (1, 8, 64, 512, 8192)),
+    "low_rank_gate": Case("low_rank_gate", (1, 8, 64, 128, 256, 512, 8192)),
 }

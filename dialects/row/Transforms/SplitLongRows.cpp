@@ -149,10 +149,17 @@ struct SplitLongRows : impl::SplitLongRowsBase<SplitLongRows> {
            llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*kernel.getBody()))))
         TypeSwitch<Operation *>(op).Case<ReduceOp, ArgmaxOp, TopKOp>([&](auto typed) {
           if (isLong(typed))
-            Splitter(op, pieceLength, spreads).split(typed);
+            Splitter(op, pieceLengthFor(op->getOperand(0)), spreads).split(typed);
         });
     });
     removeRedundancy(getOperation());
+  }
+
+  /// The pieces' results must fit in local memory, for the calls that bring no workspace.
+  int64_t pieceLengthFor(Value row) const {
+    constexpr int64_t mostPieces = 256;
+    return std::max<int64_t>(pieceLength,
+                             llvm::PowerOf2Ceil(llvm::divideCeil(sizeOf(row), mostPieces)));
   }
 
   bool isLong(Value row) const { return spreads && sizeOf(row) > longestForGroup; }
