@@ -62,8 +62,7 @@ void chooseGemmLoop(Settings &settings, int64_t tokens, const Traits &traits) {
 /// tokens as leave the device full. With 128, its subgroups find the weights in their unit's cache,
 /// which is as fast as a tile in shared memory and needs no barriers. With 64, the tile is faster.
 void chooseLargeGroups(Settings &settings, int64_t tokens, const Traits &traits) {
-  if (traits.computesOperand ||
-      traits.outputTiles * traits.target.getMatrix().getRows() <= fewOutputs)
+  if (traits.computesOperand || traits.outputs <= fewOutputs)
     return;
   if (fillsDevice(traits, tokens, 128, 4)) {
     // A fifth tile needs every register, and pays only where it leaves no block part empty.
@@ -169,7 +168,9 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
     chooseLargeGroups(settings, std::min<int64_t>(tokens, 1 << 20), traits);
     chooseHandover(settings, tokens, traits);
     bool isOneWave = !traits.computesOperand && tokens > 256 && tokens <= 512;
-    settings.overlap = isOneWave && settings.handover == 1 ? 0 : 1;
+    // Tiled groups that start early crowd the few units that are free.
+    settings.overlap =
+        (isOneWave && settings.handover == 1) || settings.outputSubgroups > 0 ? 0 : 1;
   }
   return settings;
 }

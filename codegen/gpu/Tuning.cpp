@@ -41,7 +41,9 @@ void Traits::add(plan::GemmOp op) {
   outputTiles = op.getContraction().getPacking().getRadix(plan::Field::Tile);
   termsApart =
       op.getContraction().getPacking().getRadix(plan::Field::Instruction, plan::Coordinate::Term);
+  outputs = op.getContraction().getOutputs();
   slices = split.getSlices();
+  chunks = split.getChunks();
   weightWords = outputTiles * target.getMatrix().getRows() * split.getBands() * split.getChunk() /
                 (2 * target.getSubgroup());
 }
@@ -63,18 +65,22 @@ void Traits::add(plan::StageOp op) {
   }
 }
 
-bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles) {
+bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles,
+                 int64_t unitGroups) {
   int64_t groups = llvm::divideCeilSigned(tokens, groupTokens) * traits.slices *
                    llvm::divideCeilSigned(traits.outputTiles, outputTiles);
   return groupTokens <= std::max(tokens, traits.target.getMatrix().getTokens()) &&
-         5 * groups >= 4 * traits.target.getComputeUnits();
+         5 * groups >= 4 * unitGroups * traits.target.getComputeUnits();
 }
 
 void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,
                  const GemmLimits &limits) {
   int64_t tileTokens = traits.target.getMatrix().getTokens();
+  constexpr int64_t fullChunks = 8;
   auto fills = [&](int64_t tokenTiles, int64_t outputTiles) {
-    return fillsDevice(traits, tokens, tokenTiles * tileTokens, outputTiles);
+    // A group has a subgroup for each chunk, so a short sum needs more groups.
+    return fillsDevice(traits, tokens, tokenTiles * tileTokens, outputTiles,
+                       std::max<int64_t>(fullChunks / traits.chunks, 1));
   };
   int64_t mostOutputs =
       traits.computesOperand ? limits.mostBesideWork : limits.mostTiles / traits.termsApart;

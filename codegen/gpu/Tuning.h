@@ -30,9 +30,11 @@ struct Traits {
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.
   bool suitsClusters = false;
   bool hasManyOutputs = false; ///< In any GEMM.
+  int64_t outputs = 0;
   int64_t outputTiles = 0;
   int64_t termsApart = 1; ///< Instructions for each of those tiles.
   int64_t slices = 0;
+  int64_t chunks = 0;          ///< Of a slice.
   int64_t weightWords = 0;     ///< That a lane needs for one chunk.
   int64_t narrow = 0;          ///< Elements in the largest narrow domain.
   int64_t sharedSweep = 0;     ///< In the longest sweep that several groups can share.
@@ -73,8 +75,10 @@ inline int64_t powerOfTwoWithin(int64_t wanted, int64_t least, int64_t most) {
   return std::clamp(static_cast<int64_t>(llvm::PowerOf2Ceil(wanted)), least, most);
 }
 
-/// Whether a GEMM has a group for nearly every unit, if each takes so many tokens and output tiles.
-bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles);
+/// Whether a GEMM has `unitGroups` for nearly every unit, if each takes so many tokens and output
+/// tiles.
+bool fillsDevice(const Traits &traits, int64_t tokens, int64_t groupTokens, int64_t outputTiles,
+                 int64_t unitGroups = 1);
 
 /// Larger tiles load the weights less often, so they grow for as long as the device stays full.
 void chooseTiles(Settings &settings, int64_t tokens, const Traits &traits,

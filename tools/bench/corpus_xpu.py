@@ -25,7 +25,16 @@ class Counts:
 
 
 def counts_of(kgen: Path, kernel: Kernel) -> Counts:
-    command = [str(kgen), "explain", str(kernel.spec), "-k", kernel.name, "-t", "xpu,cuda", "--json"]
+    command = [
+        str(kgen),
+        "explain",
+        str(kernel.spec),
+        "-k",
+        kernel.name,
+        "-t",
+        "xpu,cuda",
+        "--json",
+    ]
     variants = json.loads(subprocess.check_output(command))
     tokens = min(CALL_BYTES // variants[0]["least_bytes_per_token"], MOST_TOKENS)
     call = calls_of(kgen, kernel.spec, [tokens], "-k", kernel.name)[0]
@@ -59,7 +68,8 @@ def summary_table(kgen: Path) -> str:
 
     header = ["kernels", f"over {TARGET} times their least bytes", "worst"]
     return table(
-        [*header, "spill on Battlemage", "spill on CUDA"], [line(held_out=True), line(held_out=False)]
+        [*header, "spill on Battlemage", "spill on CUDA"],
+        [line(held_out=True), line(held_out=False)],
     )
 
 

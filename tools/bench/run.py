@@ -85,6 +85,7 @@ def main() -> None:
         print(f"xpu: skipped, since {cause}")
     elif "xpu" in options.only:
         replace_part("xpu", output_of(sys.executable, BENCH / "xpu.py"))
+        replace_part("corpus_xpu", output_of(sys.executable, BENCH / "corpus_xpu.py"))
         replace_part("xpu_serving", output_of(sys.executable, BENCH / "xpu_serving.py"))
     if "host" in options.only:
         launches = output_of(PROGRAMS / "kgen_bench_host_cost")
