@@ -18,7 +18,14 @@ target_include_directories(kgen_mlir INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(kgen_mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
                            ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(kgen_mlir INTERFACE KGEN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(kgen_mlir INTERFACE MLIR LLVM fmt::fmt)
+if(SKBUILD)
+  # The targets of MLIR's archives would bring in the shared LLVM. lld takes the members it needs.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  target_link_libraries(kgen_mlir INTERFACE ${archives} z zstd fmt::fmt)
+  target_link_options(kgen_mlir INTERFACE -fuse-ld=lld LINKER:--gc-sections,--as-needed,--icf=safe)
+else()
+  target_link_libraries(kgen_mlir INTERFACE MLIR LLVM fmt::fmt)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # ccache can only reuse objects if the precompiled header has the same bytes each time.
   target_compile_options(kgen_mlir INTERFACE "SHELL:-Xclang -fno-pch-timestamp")

@@ -73,6 +73,9 @@ DenseSet<Value> findLiveValues(row::KernelOp kernel) {
   SmallVector<Value> pending;
   for (auto store : kernel.getRegion().getOps<row::StoreOp>())
     pending.push_back(store);
+  for (auto view : kernel.getRegion().getOps<row::ViewOp>())
+    if (view->hasAttr(row::markAttribute))
+      pending.push_back(view);
   while (!pending.empty()) {
     Value value = pending.pop_back_val();
     if (!live.insert(value).second)

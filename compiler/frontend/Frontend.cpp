@@ -40,7 +40,8 @@ public:
           mlir::ModuleOp::create(mlir::FileLineColLoc::get(&context, path.native(), 1, 1));
       std::vector<Diagnostic> warnings;
       for (const Kernel *kernel : chosen)
-        buildKernel({*spec.module, files, program, *kernel, overrides}, warnings);
+        buildKernel({*spec.module, files, program, *kernel, overrides, options.marksValues},
+                    warnings);
       renderWarnings(warnings);
     } catch (const Diagnostic &diagnostic) {
       report(diagnostic);

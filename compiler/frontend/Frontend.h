@@ -36,6 +36,8 @@ struct LoadOptions {
   /// A `-k` or `-D` that matches nothing is an error, unless this is set. A command that takes
   /// several specs sets it, and checks `kernels()` and `Spec::usedDefines` over them all.
   bool allowUnmatched = false;
+  /// Keeps every named value, marked for the interpreter. Such a kernel is not for compiling.
+  bool marksValues = false;
 };
 
 struct SourceFile {

@@ -85,7 +85,9 @@ public:
   }
 
   std::vector<Diagnostic> build(int64_t number) {
+    evaluator.marksValues = source.marksValues;
     evaluate();
+    evaluator.markValues(scope, "");
     checkPerTokenSizes();
     std::vector<Diagnostic> warnings = findUnusedInputs();
     cleanUp(op);

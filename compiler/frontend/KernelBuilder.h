@@ -14,6 +14,7 @@ struct KernelSource {
   const Program &program;
   const Kernel &kernel;
   const Overrides &overrides;
+  bool marksValues = false;
 };
 
 /// What a quick pass over one case has found.

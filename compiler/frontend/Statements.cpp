@@ -3,6 +3,7 @@
 #include "compiler/frontend/SymbolicEvaluator.h"
 #include "compiler/frontend/Updates.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <fmt/format.h>
@@ -73,6 +74,25 @@ void SymbolicEvaluator::execute(const Statement &statement, Scope &scope) {
   }
   for (auto [name, result] : llvm::zip(statement.targets, results))
     assign(name, result, scope);
+}
+
+void SymbolicEvaluator::markValues(const Scope &scope, llvm::StringRef function) {
+  if (!marksValues || !llvm::isa<row::KernelOp>(emitter.builder.getBlock()->getParentOp()))
+    return;
+  int64_t call = ++markedCalls[function];
+  std::string prefix = function.empty() ? ""
+                       : call == 1      ? function.str() + "."
+                                        : fmt::format("{}#{}.", function.str(), call);
+  for (const auto &[name, binding] : scope) {
+    const Operand &operand = binding.operand;
+    if (binding.role == Role::Parameter ||
+        (operand.form != Operand::Form::Computed && operand.form != Operand::Form::Constant))
+      continue;
+    mlir::Value value = emitter.materialize(operand);
+    row::ViewOp::create(emitter.builder, value.getLoc(), value.getType(), value, 0,
+                        mlir::computeStrides(row::shapeOf(value)))
+        ->setDiscardableAttr(row::markAttribute, emitter.builder.getStringAttr(prefix + name));
+  }
 }
 
 void SymbolicEvaluator::assign(Name name, const Operand &operand, Scope &scope) {

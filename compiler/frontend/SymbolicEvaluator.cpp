@@ -204,6 +204,7 @@ Operands SymbolicEvaluator::inlineCall(const Function &function, const Term::Cal
     for (const Statement &statement : llvm::drop_end(function.body))
       execute(statement, scope);
     Operands results = evaluateAll(function.body.back().expression.terms, scope);
+    markValues(scope, function.name.text);
     emitter.leaveCall();
     return results;
   } catch (Diagnostic &diagnostic) {

@@ -43,8 +43,13 @@ public:
   Operand evaluate(const Expression &expression, const Scope &scope);
   Operand lookUp(Name name, const Scope &scope) const;
   void execute(const Statement &statement, Scope &scope);
+  /// At the end of a function, or with no name, of the kernel. See LoadOptions::marksValues.
+  void markValues(const Scope &scope, llvm::StringRef function);
+
+  bool marksValues = false;
 
 private:
+  llvm::DenseMap<llvm::StringRef, int64_t> markedCalls;
   /// Only an expression's last term may give several values.
   Operands evaluateAll(llvm::ArrayRef<Term> terms, const Scope &scope);
   Operands call(const Term::Call &call, llvm::ArrayRef<Operand> arguments, const Scope &scope);

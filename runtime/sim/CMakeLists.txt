@@ -26,7 +26,7 @@ function(kgen_add_simulator name)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../..)
   target_include_directories(${name} SYSTEM PRIVATE ${KGEN_LEVEL_ZERO_INCLUDE_DIR}
                              ${KGEN_OPENCL_INCLUDE_DIR})
-  if(KGEN_TOOLS_DIR)
+  if(KGEN_TOOLS_DIR AND NOT SKBUILD)
     target_compile_definitions(${name} PRIVATE KGEN_SIM_OPENCL_FOLDER="${KGEN_TOOLS_DIR}/venv/lib")
   endif()
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

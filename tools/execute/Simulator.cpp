@@ -35,6 +35,8 @@ void installSimulator(Simulator simulator) {
         "the xpu simulator cannot run{}: {}",
         memoryLimit() ? ", perhaps for the limit on memory (ulimit -v or -d)" : "", cause));
   setenv("ZE_ENABLE_ALT_DRIVERS", driver.c_str(), /*overwrite=*/1);
+  // A wheel has a loader of its own, which the runtime then finds by its name.
+  dlopen(installedPath("lib/simulator/libze_loader.so.1").c_str(), RTLD_LAZY | RTLD_LOCAL);
 }
 
 } // namespace kgen

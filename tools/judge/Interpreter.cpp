@@ -1,5 +1,6 @@
 #include "tools/judge/Interpreter.h"
 
+#include "dialects/row/IR/TokenDependence.h"
 #include "tools/judge/TokenInterpreter.h"
 
 namespace kgen {
@@ -31,6 +32,36 @@ TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs, OutputPrec
     }
   }
   return outputs;
+}
+
+TensorMap interpretMarked(row::KernelOp kernel, const KernelInputs &inputs) {
+  interpreter::TokenInterpreter exact(kernel, inputs);
+  llvm::DenseSet<mlir::Value> perToken = row::findPerTokenValues(kernel, false);
+  TensorMap found;
+  interpreter::Elements scratch;
+  for (int64_t token = 0; token < std::max<int64_t>(inputs.tokens, 1); ++token) {
+    exact.run(token);
+    for (const auto &[op, values] : exact.marked) {
+      mlir::Value value = op->getResult(0);
+      std::vector<int64_t> shape = row::shapeOf(value).vec();
+      if (perToken.contains(value))
+        shape.insert(shape.begin(), inputs.tokens);
+      mlir::Type kind = row::kindOf(value);
+      ElementType type = kind.isF32()        ? ElementType::F64
+                         : kind.isInteger(1) ? ElementType::Bool
+                                             : ElementType::I64;
+      HostTensor &all =
+          found
+              .try_emplace(op->getAttrOfType<mlir::StringAttr>(row::markAttribute).str(), type,
+                           shape)
+              .first->second;
+      if (!perToken.contains(value))
+        interpreter::write(values.all(scratch), all);
+      else if (token < inputs.tokens)
+        interpreter::write(values.all(scratch), all.rows(token, 1));
+    }
+  }
+  return found;
 }
 
 } // namespace kgen

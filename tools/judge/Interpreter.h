@@ -15,4 +15,7 @@ enum class OutputPrecision : uint8_t {
 TensorMap interpret(row::KernelOp kernel, const KernelInputs &inputs,
                     OutputPrecision precision = OutputPrecision::Declared);
 
+/// The values that LoadOptions::marksValues has kept. One that differs between tokens has T first.
+TensorMap interpretMarked(row::KernelOp kernel, const KernelInputs &inputs);
+
 } // namespace kgen

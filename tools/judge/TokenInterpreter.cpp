@@ -184,6 +184,8 @@ void TokenInterpreter::execute(MutableArrayRef<Step> list) {
     else
       values.insert_or_assign(step.op->getResult(0),
                               compute(step, valuesOf(step.op->getOperands())));
+    if (step.op->hasAttr(row::markAttribute))
+      marked[step.op] = values.at(step.op->getResult(0));
     step.isDone = step.isInvariant;
     for (Value value : step.lastUses)
       values[value] = {};

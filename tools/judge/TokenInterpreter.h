@@ -50,6 +50,9 @@ public:
   /// In a call of no tokens, a token 0 of zeros gives what is the same for all.
   TokenResult run(int64_t token, const Evidence &evidence = Evidence());
 
+  /// The latest value of each op that has a row::markAttribute.
+  llvm::DenseMap<mlir::Operation *, Array> marked;
+
 private:
   /// An output that picks flow into, and how far they are shifted left on the way.
   struct Carrier {

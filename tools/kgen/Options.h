@@ -27,6 +27,7 @@ struct SpecOptions {
   std::vector<std::string> kernels;
   std::vector<std::string> defines;
   std::vector<std::string> includeFolders;
+  bool marksValues = false; ///< As in LoadOptions.
 
   /// Declares -k, -D and -I.
   void declareSelection(Command command);

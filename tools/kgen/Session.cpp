@@ -38,6 +38,7 @@ LoadOptions loadOptions(const SpecOptions &options) {
     result.defines.push_back(parseDefine(define));
   result.includeFolders.assign(options.includeFolders.begin(), options.includeFolders.end());
   result.installedSpecs = installedSpecs();
+  result.marksValues = options.marksValues;
   return result;
 }
 

@@ -29,6 +29,8 @@ namespace kgen::row {
 
 /// The attribute that holds the spec's name for an op's result.
 inline constexpr llvm::StringLiteral nameAttribute = "row.name";
+/// On a view whose value the interpreter is to report, under this name.
+inline constexpr llvm::StringLiteral markAttribute = "row.mark";
 
 /// On a store or a scan, until plan-partition: the launch that it belongs in, counted from 0, and
 /// the tokens that one row of its stage stands for. With 0 there is one row, whatever the tokens.

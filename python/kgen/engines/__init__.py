@@ -1,0 +1,1 @@
+"""Ops with the names, arguments and conventions of inference engines. See docs/engines.md."""

@@ -1,0 +1,2 @@
+kgen_pytest(python_evaluate FILES test_evaluate.py)
+kgen_pytest(python_load FILES test_load.py LABELS torch long)
