@@ -47,5 +47,20 @@ def evaluate(
     ):
         given, found = Path(folder, "inputs"), Path(folder, "values")
         save_file(arrays, given)
-        run(PROGRAM, "run", *arguments, *tokens, "-t", "f64", "--values", "-i", given, "-o", found)
+        try:
+            run(
+                PROGRAM,
+                "run",
+                *arguments,
+                *tokens,
+                "-t",
+                "f64",
+                "--values",
+                "-i",
+                given,
+                "-o",
+                found,
+            )
+        except Error as error:
+            raise Error(str(error).replace(f"{given}: ", "")) from None
         return dict(load_file(found))

@@ -150,6 +150,11 @@ setup_demo() {
   optional "Intel's GPU compiler" newer_ocloc
 }
 
+setup_wheel() {
+  setup_build
+  pip_packages wheel
+}
+
 setup_tests() {
   setup_demo
   optional "the cross compiler or qemu" apt_packages test
@@ -161,5 +166,6 @@ setup_tests() {
 
 setup_everything() {
   setup_tests
+  optional "the tools that build a wheel" pip_packages wheel
   optional "PyTorch" pytorch
 }

@@ -1,5 +1,6 @@
 """Finds the op that serves a call, and builds it the first time."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -16,7 +17,10 @@ _namespaces: dict[tuple[object, ...], str] = {}
 def _namespace_of(family: str, name: str, target: str, *defines: tuple[str, object]) -> str:
     key = (name, target, *defines)
     if key not in _namespaces:
-        ops = load(SPECS / "engines" / f"{family}.kgen", name, target, defines=dict(defines))
+        # With some defines an input has no use, which is not the caller's concern.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r".*\[unused-input\]")
+            ops = load(SPECS / "engines" / f"{family}.kgen", name, target, defines=dict(defines))
         _namespaces[key] = getattr(ops, name).default.namespace
     return _namespaces[key]
 

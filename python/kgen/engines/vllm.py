@@ -118,7 +118,7 @@ def moe_align_block_size(
 def moe_sum(
     input: Tensor, output: Tensor, topk_ids: Tensor | None = None, expert_map: Tensor | None = None
 ) -> None:
-    require(expert_map is None or topk_ids is not None, "expert_map needs topk_ids")
+    require(expert_map is None or topk_ids is not None, "expert_map requires topk_ids")
     types = {"ACT": input.dtype, "ID": dtype_of(topk_ids, torch.int32)}
     op = kernel("dispatch", "moe_sum", input, K=input.shape[-2], H=input.shape[-1], **types)
     op.out(input, topk_ids, expert_map, y=output)
