@@ -223,7 +223,8 @@ std::string printStage(ArrayRef<row::KernelOp> kernels, OptionsOf optionsOf, Str
 }
 
 std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant &variant,
-                                             const CompileOptions &options) {
+                                             const CompileOptions &options,
+                                             llvm::ArrayRef<int64_t> counts) {
   CompileOptions narrowed = options;
   narrowed.targets = {variant.target};
   std::vector<std::vector<Prediction>> all(variant.plans.size());
@@ -244,7 +245,8 @@ std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant
           llvm::cantFail(scheduler.parse(plan.schedule, plan::targetOf(draft))), draft);
       int64_t most = plan.maxTokens == anyTokenCount ? std::max(codegen::manyTokens, served + 1)
                                                      : plan.maxTokens;
-      for (int64_t tokens : std::set{served == 0 ? 1 : most, most}) {
+      for (int64_t tokens : counts.empty() ? std::set{served == 0 ? 1 : most, most}
+                                           : std::set(counts.begin(), counts.end())) {
         codegen::Estimate estimate = cost.on(device, tokens);
         predictions.push_back({device.name.str(), tokens, estimate.microseconds,
                                cost.floorOn(device, tokens), nameOf(estimate.limit).str()});

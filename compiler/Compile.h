@@ -51,8 +51,10 @@ struct Prediction {
 };
 /// For each of the variant's plans: at the most tokens that it serves, and for the first at one
 /// token too. Nothing for a plan of misaligned calls, or where the cost model does not apply.
+/// Given `counts`, each plan is predicted at those instead.
 std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant &variant,
-                                             const CompileOptions &options);
+                                             const CompileOptions &options,
+                                             llvm::ArrayRef<int64_t> counts = {});
 
 /// Every schedule worth timing. They all give the same bits.
 std::vector<std::string> candidateSchedules(row::KernelOp kernel, Target target,

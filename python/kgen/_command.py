@@ -75,7 +75,7 @@ def selection(
     options = [f"--kernel={kernel}" for kernel in kernels]
     options += [f"-D{name}={_spell(value)}" for name, value in (defines or {}).items()]
     options += [f"-I{Path(folder).absolute()}" for folder in includes]
-    if not (isinstance(spec, str) and ("{" in spec or "\n" in spec) and not os.path.exists(spec)):  # noqa: PTH110 - text may be too long for a Path
+    if not (isinstance(spec, str) and ("{" in spec or "\n" in spec) and not os.path.exists(spec)):
         yield [str(Path(spec).absolute()), *options]
         return
     with tempfile.TemporaryDirectory(prefix="kgen-") as folder:

@@ -29,8 +29,8 @@ def evaluate(
     that of its second call.
     """
     # The command needs neither of these, and starts sooner without.
-    import numpy as np  # noqa: PLC0415
-    from safetensors.numpy import load_file, save_file  # noqa: PLC0415
+    import numpy as np
+    from safetensors.numpy import load_file, save_file
 
     arrays = {}
     for name, value in inputs.items():

@@ -26,7 +26,7 @@ class Ops:
         def __getattr__(self, name: str) -> Any: ...
 
 
-def load(  # noqa: PLR0913
+def load(
     spec: Spec,
     kernels: str | Sequence[str] | None = None,
     targets: str | Sequence[str] | None = None,
@@ -47,9 +47,9 @@ def load(  # noqa: PLR0913
     tuning:    files that `kgen tune` wrote.
     """
     # PyTorch is optional, and slow to import.
-    import torch  # noqa: PLC0415
+    import torch
 
-    from . import _native, _register  # noqa: PLC0415
+    from . import _native, _register
 
     if namespace is not None and not (namespace.isidentifier() and namespace.isascii()):
         raise Error(f"the namespace '{namespace}' is not a name")

@@ -1,3 +1,5 @@
 kgen_pytest(python_evaluate FILES test_evaluate.py)
 kgen_pytest(python_load FILES test_load.py LABELS torch long)
 kgen_pytest(python_engines FILES test_engines.py LABELS torch long)
+kgen_pytest(python_engine_specs FILES test_engine_specs.py LABELS xpu long)
+kgen_pytest(python_wheel FILES test_wheel.py LABELS torch long)

@@ -1,6 +1,7 @@
 """Each engine's ops against formulas in PyTorch."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -99,3 +100,18 @@ def test_what_cannot_be_served_raises():
         vllm.topk_softmax(weights, ids, ids.clone(), normal(2, 128), True)
     with pytest.raises(kgen.Error, match="does not divide"):
         vllm.per_token_group_quant_mxfp4(normal(2, 48), ids, weights, 32, 1e-10)
+
+
+def test_scores_that_round_alike_go_to_the_lower_expert():
+    weights, ids = torch.empty(1, 1), torch.empty(1, 1, dtype=torch.int32)
+    logits = torch.tensor([[0, 7, 9]], dtype=torch.bfloat16)
+    vllm.topk_sigmoid(weights, ids, ids.clone(), logits, False)
+    assert (weights.item(), ids.item()) == (1, 1)
+
+
+def test_a_model_gives_the_same_logits():
+    pytest.importorskip("transformers")
+    example = runpy.run_path(Path(__file__).parents[2] / "examples/engine_ops/qwen3_moe.py")
+    wanted, got, calls = example["logits_before_and_after"]()
+    assert_close(got, wanted, rtol=1e-4, atol=1e-4)
+    assert calls == {"rms_norm": 9, "topk_softmax": 2, "rotary_embedding": 2, "silu_and_mul": 16}

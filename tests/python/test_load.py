@@ -189,7 +189,7 @@ def test_one_compiled_graph_serves_every_token_count(ops):
         assert_close(compiled(x, w), layer(x, w))
 
 
-@pytest.mark.skipif(DEVICE != "cuda", reason="no CUDA device is under test")
+@pytest.mark.skipif(DEVICE != "cuda", reason="no CUDA device")
 @pytest.mark.parametrize("is_warm", [False, True])
 def test_a_graph_replays_the_calls(ops, is_warm):
     x, w = randn(3, 32), randn(4, 32)

@@ -92,8 +92,8 @@ class Sizes:
         return (
             count,
             16,
-            blank(16 * blocks, dtype=I32),
-            blank(blocks, dtype=I32),
+            below(9, 16 * blocks),
+            below(9, blocks),
             blank(1, dtype=I32),
         )
 

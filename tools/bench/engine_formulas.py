@@ -27,7 +27,9 @@ def _report(
         weights, ids = weights * ~padding[:, None], ids.masked_fill(padding[:, None], -1)
     outputs[0].copy_(weights)
     outputs[1].copy_(ids)
-    outputs[2].copy_(torch.arange(ids.numel()).view(ids.shape[1], ids.shape[0]).t())
+    outputs[2].copy_(
+        torch.arange(ids.numel(), device=ids.device).view(ids.shape[1], ids.shape[0]).t()
+    )
 
 
 def _best(scores: Tensor, bias: Optional, k: int) -> Tensor:
@@ -57,7 +59,7 @@ def topk_sigmoid(
     scale: float,
     padding: Optional,
 ) -> None:
-    scores = x.float().sigmoid()
+    scores = x.sigmoid().float()
     _report((w, ids, rows), scores, _best(scores, bias, w.shape[1]), renormalize, scale, padding)
 
 
@@ -79,9 +81,11 @@ def topk_softplus_sqrt(
 
 
 def _best_in_groups(merits: Tensor, groups: int, counted: int, kept: int, k: int) -> Tensor:
-    each = merits.unflatten(1, (groups, -1))
+    each = torch.unflatten(merits, 1, (groups, -1))
     chosen = each.topk(counted).values.sum(2).topk(kept).indices
-    is_kept = (chosen[:, None] == torch.arange(groups)[:, None]).any(2, keepdim=True)
+    is_kept = (chosen[:, None] == torch.arange(groups, device=each.device)[:, None]).any(
+        2, keepdim=True
+    )
     return each.where(is_kept, -torch.inf).flatten(1).topk(k).indices
 
 
@@ -95,16 +99,16 @@ def grouped_topk(
     bias: Tensor,
     scoring: int,
 ) -> tuple[Tensor, Tensor]:
-    scores = x.float().sigmoid() if scoring else x.float()
+    scores = x.sigmoid() if scoring else x
     ids = _best_in_groups(scores + bias, groups, 2, kept, k)
-    return _weights(scores, ids, renormalize, scale), ids.int()
+    return _weights(scores.float(), ids, renormalize, scale), ids.int()
 
 
 def _with_shared(
     weights: Tensor, ids: Tensor, first: int, count: int, scale: float
 ) -> list[Tensor]:
     shared = (weights.sum(1, keepdim=True) / scale).expand(-1, count)
-    more = torch.arange(first, first + count).expand(len(ids), -1)
+    more = torch.arange(first, first + count, device=ids.device).expand(len(ids), -1)
     return [torch.cat([weights, shared], 1), torch.cat([ids, more], 1).int()]
 
 
@@ -143,7 +147,9 @@ def inkling_gate_topk_renorm(
     w = (
         _weights(
             x.sigmoid(),
-            torch.cat([ids, torch.arange(len(bias), x.shape[1]).expand(len(x), -1)], 1),
+            torch.cat(
+                [ids, torch.arange(len(bias), x.shape[1], device=x.device).expand(len(x), -1)], 1
+            ),
             True,
             scale,
         )
@@ -163,13 +169,15 @@ def _align(
     bins, picks = bins.where(bins >= 0, count).sort(stable=True)
     sizes = bins.new_zeros(count + 1).index_add(0, bins, torch.ones_like(bins))
     padded = (sizes + block - 1) // block * block
-    place = torch.arange(len(bins)) + ((padded - sizes).cumsum(0) - (padded - sizes))[bins]
+    place = (
+        torch.arange(len(bins), device=bins.device)
+        + ((padded - sizes).cumsum(0) - (padded - sizes))[bins]
+    )
     place = place.where(bins < count, len(experts) * block)
     spare = bins.new_full([len(experts) * block + 1], len(bins))
     order.copy_(spare.scatter(0, place, picks)[: len(order)])
-    experts.copy_(
-        bins.new_full([len(experts) + 1], first).scatter(0, place // block, bins + first)[:-1]
-    )
+    owners = functional.pad(experts.long(), (0, 1))
+    experts.copy_(owners.scatter(0, place // block, bins + first)[:-1])
     total.copy_(padded[:-1].sum())
 
 
@@ -182,6 +190,7 @@ def moe_align_block_size(
     total: Tensor,
     local: Optional,
 ) -> None:
+    experts.zero_()
     _align(ids if local is None else local[ids], count, block, order, experts, total, 0)
 
 
@@ -221,7 +230,7 @@ def _split(
     m: Tensor, scale: Tensor, base: Tensor, n: int, rounds: int, eps: float
 ) -> tuple[Tensor, ...]:
     z = m * torch.cat([scale[0].expand(n), scale[1].expand(n), scale[2].expand(n * n)]) + base
-    comb = z[:, 2 * n :].unflatten(1, (n, n)).softmax(2) + eps
+    comb = torch.unflatten(z[:, 2 * n :], 1, (n, n)).softmax(2) + eps
     for step in range(2 * rounds - 1):
         comb = comb / (comb.sum(1 + step % 2, keepdim=True) + eps)
     return z[:, :n].sigmoid(), z[:, n : 2 * n].sigmoid(), comb
@@ -303,7 +312,7 @@ def _store(q: Tensor, values: Tensor) -> None:
 def _quantise(
     q: Tensor, scales: Tensor, x: Tensor, cap: Optional = None, power_of_two: bool = False
 ) -> None:
-    groups = x.float().unflatten(1, (scales.shape[1], -1))
+    groups = torch.unflatten(x.float(), 1, (scales.shape[1], -1))
     most = 127 if q.dtype == torch.int8 else torch.finfo(q.dtype).max
     peaks = groups.abs().amax(2)
     scale = ((peaks if cap is None else peaks.minimum(cap)) / most).clamp(min=1 / (512 * most))
@@ -354,7 +363,7 @@ def gelu_tanh_and_mul(y: Tensor, x: Tensor) -> None:
 
 
 def swigluoai_and_mul(y: Tensor, x: Tensor, alpha: float, limit: float) -> None:
-    gate, up = x.float().unflatten(-1, (-1, 2)).clamp(max=limit).unbind(-1)
+    gate, up = torch.unflatten(x.float(), -1, (-1, 2)).clamp(max=limit).unbind(-1)
     y.copy_(functional.silu(alpha * gate) / alpha * (1 + up.clamp(min=-limit)))
 
 
@@ -384,7 +393,7 @@ def per_token_group_fp8_quant(x: Tensor, q: Tensor, scales: Tensor, *form: objec
 def per_token_group_quant_mxfp4(
     x: Tensor, q: Tensor, scales: Tensor, size: int, eps: float
 ) -> None:
-    groups = x.float().unflatten(1, (-1, size))
+    groups = torch.unflatten(x.float(), 1, (-1, size))
     scales.copy_((groups.abs().amax(2) / 6).clamp(min=eps).log2().ceil().exp2())
     values = (groups / scales[..., None]).flatten(1)
     # The codes count the steps from 0, which are 1/2 up to 2, then 1 up to 4, and then 2.
@@ -400,7 +409,7 @@ def per_token_group_quant_mxfp4(
 def _turn(heads: Tensor, angles: Tensor, is_neox: bool) -> None:
     c, s = angles.float()[:, None].chunk(2, -1)
     part, axis = heads[..., : angles.shape[1]], -2 if is_neox else -1
-    a, b = part.unflatten(-1, (2, -1) if is_neox else (-1, 2)).unbind(axis)
+    a, b = torch.unflatten(part, -1, (2, -1) if is_neox else (-1, 2)).unbind(axis)
     part.copy_(torch.stack([a * c - b * s, a * s + b * c], axis).flatten(-2))
 
 
@@ -408,7 +417,7 @@ def rotary_embedding(
     positions: Tensor, q: Tensor, k: Optional, size: int, angles: Tensor, is_neox: bool
 ) -> None:
     for each in [q] if k is None else [q, k]:
-        _turn(each.unflatten(1, (-1, size)), angles[positions], is_neox)
+        _turn(torch.unflatten(each, 1, (-1, size)), angles[positions], is_neox)
 
 
 def fused_qk_norm_rope(
@@ -424,9 +433,9 @@ def fused_qk_norm_rope(
     is_neox: bool,
     positions: Tensor,
 ) -> None:
-    heads = qkv.unflatten(1, (q + k + v, size))
+    heads = torch.unflatten(qkv, 1, (q + k + v, size))
     for part, gain in ((heads[:, :q], q_gain), (heads[:, q : q + k], k_gain)):
-        rms_norm(part, part, gain, eps)
+        part.copy_(_normalised(part, eps) * gain)
         _turn(part, angles[positions], is_neox)
 
 

@@ -5,6 +5,7 @@ tools/bench/engines.py table cuda.json       where the executor is: prints the t
 """
 
 import argparse
+import contextlib
 import json
 import multiprocessing
 import os
@@ -63,7 +64,9 @@ def prepare(name: str) -> Any:
 
 
 def warm(name: str) -> None:
-    prepare(name)
+    # PyTorch's exceptions cannot leave a process. The timing meets the same one, and shows it.
+    with contextlib.suppress(Exception):
+        prepare(name)
 
 
 def time_op(name: str) -> list[Json]:
@@ -74,7 +77,10 @@ def time_op(name: str) -> list[Json]:
         sets = [copy_of(call) for _ in range(gpu_timing.buffer_sets(moved))]
         race = gpu_timing.Race(moved)
         sides = {"kgen": op_named(name), "compiled": compiled}
-        laps = {side: race.enter([[partial(run, *each)] for each in sets]) for side, run in sides.items()}
+        laps = {
+            side: race.enter([[partial(run, *each)] for each in sets])
+            for side, run in sides.items()
+        }
         laps["copy"] = race.enter(gpu_timing.copies(moved))
         race.run()
         rows.append({side: race.microseconds(lap) for side, lap in laps.items()})
@@ -115,7 +121,7 @@ def ops_table(results: Json) -> str:
         [
             op_named(name).__module__.rpartition(".")[2],
             f"`{op_named(name).__name__}`",
-            *map(cell, results["ops"][name]),
+            *(map(cell, results["ops"][name]) if name in results["ops"] else ["not timed"] * 3),
             *own,
         ]
         for name, own in zip(NAMES, counts, strict=True)

@@ -1,5 +1,6 @@
 // The first Level Zero GPU, or the simulator, in a context of our own.
 #include "compiler/support/Error.h"
+#include "runtime/core/SharedLibrary.h"
 #include "runtime/level_zero/Session.h"
 #include "runtime/sim/Extensions.h"
 #include "tools/execute/Platform.h"
@@ -21,14 +22,31 @@ struct Gpu {
     return properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
   }
 
+  /// Such as 1.6.33578. The runtime has no use for this call, so its table lacks it.
+  std::string driverVersion() const {
+    struct {
+      int32_t stype = 1;
+      void *next = nullptr;
+      uint8_t uuid[16] = {};
+      uint32_t version = 0;
+    } own;
+    int32_t (*ask)(ze_driver_handle_t, void *) = nullptr;
+    if (!runtime::SharedLibrary("libze_loader.so.1", "Level Zero")
+             .find(ask, "zeDriverGetProperties") ||
+        ask(driver, &own) != 0)
+      return "unknown";
+    return fmt::format("{}.{}.{}", own.version >> 24U, (own.version >> 16U) & 0xffU,
+                       own.version & 0xffffU);
+  }
+
   PlatformInfo info() const {
     if (llvm::StringRef(properties.name).starts_with("kgen simulator (Battlemage"))
       return {properties.name, "an Arc Pro B60's machine code, executed on the CPU", true, true};
     if (llvm::StringRef(properties.name).starts_with("kgen simulator"))
       return {properties.name, "simulated on the CPU", true};
     return {properties.name,
-            fmt::format("device {:#06x}, {} vector engines, {} MHz", properties.deviceId,
-                        vectorEngines(), properties.coreClockRate)};
+            fmt::format("device {:#06x}, {} vector engines, {} MHz, driver {}", properties.deviceId,
+                        vectorEngines(), properties.coreClockRate, driverVersion())};
   }
 };
 

@@ -38,6 +38,8 @@ void benchKernel(const Session &session, const Instance &instance, const TargetD
                estimated ? countColumns("instructions", "messages", "DRAM bytes") : "");
   std::vector<int64_t> counts = options.timing.counts();
   TimingInputs inputs(instance, counts);
+  auto predictions = predict(instance.built, executor.variant(),
+                             session.compileOptions(instance.built, {target}), counts);
   for (int64_t tokens : counts) {
     ExecutionCounts executed = estimated ? executor.count(inputs.of(tokens)) : ExecutionCounts();
     double time = estimated
@@ -61,6 +63,11 @@ void benchKernel(const Session &session, const Instance &instance, const TargetD
         {"microseconds", time},
         {"floor_microseconds", floor},
     };
+    for (const Prediction &prediction : predictions[*executor.lastPlan()])
+      if (prediction.tokens == tokens)
+        result["predicted"] = llvm::json::Object{{"device", prediction.device},
+                                                 {"microseconds", prediction.microseconds},
+                                                 {"bound", prediction.bound}};
     llvm::json::Object sizes;
     for (const auto &[name, value] : instance.values)
       sizes[name] = value;

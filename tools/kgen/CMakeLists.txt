@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 kgen_compiler_library(kgen_commands
-  SOURCES Bench.cpp Build.cpp Clock.cpp CommandLine.cpp Devices.cpp Explain.cpp Folder.cpp GoldenCheck.cpp
+  SOURCES Bench.cpp Build.cpp Clock.cpp CommandLine.cpp DeviceReport.cpp Devices.cpp Explain.cpp Folder.cpp GoldenCheck.cpp
           GoldenFile.cpp GoldenRecord.cpp Import.cpp Options.cpp PassWatch.cpp Report.cpp Run.cpp
           Runner.cpp Session.cpp Streams.cpp Supervisor.cpp Test.cpp Timing.cpp Tokens.cpp Tune.cpp Tuning.cpp VendorTools.cpp
   LINK CLI11::CLI11 kgen_compiler kgen_emit kgen_execute kgen_frontend kgen_import kgen_interpreter kgen_row

@@ -8,6 +8,7 @@ namespace kgen {
 void addBenchCommand(Command kgen);
 void addBuildCommand(Command kgen);
 void addDevicesCommand(Command kgen);
+void addReportCommand(Command kgen);
 void addExplainCommand(Command kgen);
 void addGoldenCheckCommand(Command golden);
 void addGoldenRecordCommand(Command golden);

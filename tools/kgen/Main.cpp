@@ -37,6 +37,7 @@ ExitStatus run(int argc, char **argv) try {
     addTuneCommand(kgen);
     addImportCommand(kgen);
     addDevicesCommand(kgen);
+    addReportCommand(kgen);
   });
   flushOutput();
   return ExitStatus::Success;

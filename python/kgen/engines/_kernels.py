@@ -40,7 +40,7 @@ def flat(tensor: torch.Tensor | None) -> torch.Tensor | None:
     return tensor if tensor is None or tensor.dim() == 1 else tensor.reshape(-1)
 
 
-def require(holds: bool, why: str) -> None:  # noqa: FBT001
+def require(holds: bool, why: str) -> None:
     if not holds:
         raise Error(why)
 

@@ -93,7 +93,8 @@ def grouped_topk(
     """`scoring_func` is 0 for scores as they are, or 1 for their sigmoid."""
     require(scoring_func in (0, 1), f"scoring_func is {scoring_func}, and not 0 or 1")
     sizes = {"E": scores.shape[-1], "GROUPS": n_group, "KEPT": topk_group, "K": topk}
-    types = {"ACT": scores.dtype, "BIAS": bias.dtype}
+    sums = torch.promote_types(scores.dtype, bias.dtype)
+    types = {"ACT": scores.dtype, "BIAS": bias.dtype, "SUM": sums}
     op = kernel("routers", "grouped_topk", scores, **sizes, **types, SIGMOID=scoring_func == 1)
     return op(scores, bias, renormalize, routed_scaling_factor)
 
@@ -399,7 +400,7 @@ def rotary_embedding(
         return (
             tensor
             if tensor.dim() == positions.dim() + 2
-            else tensor.unflatten(-1, (tensor.shape[-1] // head_size, head_size))
+            else torch.unflatten(tensor, -1, (tensor.shape[-1] // head_size, head_size))
         )
 
     query, key = heads_of(query), None if key is None else heads_of(key)
@@ -436,7 +437,7 @@ def fused_qk_norm_rope(
     forced_token_heads_per_warp: int = -1,
 ) -> None:
     heads = num_heads_q + num_heads_k
-    qk = qkv.unflatten(-1, (heads + num_heads_v, head_dim))[..., :heads, :]
+    qk = torch.unflatten(qkv, -1, (heads + num_heads_v, head_dim))[..., :heads, :]
     sizes = {
         "HEADS": num_heads_q,
         "KV_HEADS": num_heads_k,
