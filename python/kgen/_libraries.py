@@ -16,7 +16,8 @@ def _link(work: Path, exported: str, *arguments: object) -> Path:
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     if not shutil.which(compiler[0]):
         raise Error(
-            f"kgen.load links with the C++ compiler '{compiler[0]}', which is not there. Install g++, or set CXX"
+            f"kgen.load links with the C++ compiler '{compiler[0]}', which is not there. "
+            "Install g++, or set CXX"
         )
     (work / "exports.map").write_text(f"{{ global: {exported}; local: *; }};\n")
     linking = ["-Xlinker", f"--version-script={work / 'exports.map'}", "-Wl,--gc-sections,-s"]

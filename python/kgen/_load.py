@@ -72,7 +72,8 @@ def load(
                 f"{namespace}::{name}"
             ):
                 raise Error(
-                    f"torch.ops.{namespace}.{name} is already another op. Give this one another namespace, or none"
+                    f"torch.ops.{namespace}.{name} is already another op. "
+                    "Give this one another namespace, or none"
                 )
         for name, kernel in found.items():
             if (namespace, name) not in _keys:

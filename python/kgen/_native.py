@@ -1,4 +1,4 @@
-"""libkgen_ops.so, and the structs of kgen/kernel.h and kgen/family.h as far as Python reads them."""
+"""libkgen_ops.so, and what Python reads of the structs in kgen/kernel.h and kgen/family.h."""
 
 import ctypes as c
 import functools

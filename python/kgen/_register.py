@@ -72,7 +72,8 @@ def _tracer(kernel: native.Kernel, names: list[str]) -> Callable[..., Any]:
             outer = tensor.dim() - declared.rank
             if outer < 0 or tensor.dtype not in DTYPES:
                 raise Error(
-                    f"kgen: {kernel.name.decode()}: '{name}' cannot be a {tensor.dtype} of the shape {list(tensor.shape)}"
+                    f"kgen: {kernel.name.decode()}: '{name}' cannot be a {tensor.dtype} "
+                    f"of the shape {list(tensor.shape)}"
                 )
             device = tensor.device
             if leading is None and declared.extent == native.PER_TOKEN:

@@ -4,8 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-Optional = Tensor | None
-
 # Routers
 
 
@@ -20,7 +18,7 @@ def _report(
     ids: Tensor,
     renormalize: bool,
     scale: float,
-    padding: Optional,
+    padding: Tensor | None,
 ) -> None:
     weights = _weights(scores, ids, renormalize, scale)
     if padding is not None:
@@ -32,7 +30,7 @@ def _report(
     )
 
 
-def _best(scores: Tensor, bias: Optional, k: int) -> Tensor:
+def _best(scores: Tensor, bias: Tensor | None, k: int) -> Tensor:
     return (scores if bias is None else scores + bias).topk(k).indices
 
 
@@ -42,8 +40,8 @@ def topk_softmax(
     rows: Tensor,
     x: Tensor,
     renormalize: bool,
-    bias: Optional,
-    padding: Optional,
+    bias: Tensor | None,
+    padding: Tensor | None,
 ) -> None:
     scores = x.float().softmax(1)
     _report((w, ids, rows), scores, _best(scores, bias, w.shape[1]), renormalize, 1, padding)
@@ -55,9 +53,9 @@ def topk_sigmoid(
     rows: Tensor,
     x: Tensor,
     renormalize: bool,
-    bias: Optional,
+    bias: Tensor | None,
     scale: float,
-    padding: Optional,
+    padding: Tensor | None,
 ) -> None:
     scores = x.sigmoid().float()
     _report((w, ids, rows), scores, _best(scores, bias, w.shape[1]), renormalize, scale, padding)
@@ -70,10 +68,10 @@ def topk_softplus_sqrt(
     x: Tensor,
     renormalize: bool,
     scale: float,
-    bias: Optional,
-    words: Optional,
-    table: Optional,
-    padding: Optional,
+    bias: Tensor | None,
+    words: Tensor | None,
+    table: Tensor | None,
+    padding: Tensor | None,
 ) -> None:
     scores = functional.softplus(x.float()).sqrt()
     picks = _best(scores, bias, w.shape[1]) if table is None else table[words]
@@ -114,7 +112,7 @@ def _with_shared(
 
 def moe_fused_gate(
     x: Tensor,
-    bias: Optional,
+    bias: Tensor | None,
     groups: int,
     kept: int,
     k: int,
@@ -188,7 +186,7 @@ def moe_align_block_size(
     order: Tensor,
     experts: Tensor,
     total: Tensor,
-    local: Optional,
+    local: Tensor | None,
 ) -> None:
     experts.zero_()
     _align(ids if local is None else local[ids], count, block, order, experts, total, 0)
@@ -200,7 +198,7 @@ def sglang_moe_align_block_size(
     _align(ids + 1, count, block, order, experts, total, -1)
 
 
-def moe_sum(x: Tensor, y: Tensor, ids: Optional, local: Optional) -> None:
+def moe_sum(x: Tensor, y: Tensor, ids: Tensor | None, local: Tensor | None) -> None:
     if ids is not None and local is not None:
         x = x * ((ids >= 0) & (local[ids] >= 0))[..., None]
     y.copy_(x.float().sum(1))
@@ -310,7 +308,7 @@ def _store(q: Tensor, values: Tensor) -> None:
 
 
 def _quantise(
-    q: Tensor, scales: Tensor, x: Tensor, cap: Optional = None, power_of_two: bool = False
+    q: Tensor, scales: Tensor, x: Tensor, cap: Tensor | None = None, power_of_two: bool = False
 ) -> None:
     groups = torch.unflatten(x.float(), 1, (scales.shape[1], -1))
     most = 127 if q.dtype == torch.int8 else torch.finfo(q.dtype).max
@@ -321,11 +319,11 @@ def _quantise(
     _store(q, groups / scale[..., None])
 
 
-def rms_norm(y: Tensor, x: Tensor, gain: Optional, eps: float) -> None:
+def rms_norm(y: Tensor, x: Tensor, gain: Tensor | None, eps: float) -> None:
     y.copy_(_normalised(x, eps).to(y.dtype) * (1 if gain is None else gain))
 
 
-def fused_add_rms_norm(x: Tensor, residual: Tensor, gain: Optional, eps: float) -> None:
+def fused_add_rms_norm(x: Tensor, residual: Tensor, gain: Tensor | None, eps: float) -> None:
     total = x.float() + residual
     residual.copy_(total)
     rms_norm(x, total, gain, eps)
@@ -337,8 +335,8 @@ def rms_norm_per_block_quant(
     gain: Tensor,
     scales: Tensor,
     eps: float,
-    cap: Optional,
-    residual: Optional,
+    cap: Tensor | None,
+    residual: Tensor | None,
     *form: object,
 ) -> None:
     total = x if residual is None else residual.add_(x)
@@ -382,7 +380,9 @@ def dynamic_scaled_fp8_quant(q: Tensor, x: Tensor, scale: Tensor) -> None:
     _store(q, x * (1 / scale))
 
 
-def dynamic_per_token_scaled_fp8_quant(q: Tensor, x: Tensor, scales: Tensor, cap: Optional) -> None:
+def dynamic_per_token_scaled_fp8_quant(
+    q: Tensor, x: Tensor, scales: Tensor, cap: Tensor | None
+) -> None:
     _quantise(q, scales, x, cap)
 
 
@@ -414,7 +414,7 @@ def _turn(heads: Tensor, angles: Tensor, is_neox: bool) -> None:
 
 
 def rotary_embedding(
-    positions: Tensor, q: Tensor, k: Optional, size: int, angles: Tensor, is_neox: bool
+    positions: Tensor, q: Tensor, k: Tensor | None, size: int, angles: Tensor, is_neox: bool
 ) -> None:
     for each in [q] if k is None else [q, k]:
         _turn(torch.unflatten(each, 1, (-1, size)), angles[positions], is_neox)
@@ -478,7 +478,7 @@ def causal_conv1d_update(
     taps: Tensor,
     bias: Tensor,
     silu: bool,
-    seen: Optional,
+    seen: Tensor | None,
     slots: Tensor,
     _: int,
 ) -> None:
@@ -502,11 +502,11 @@ def _keep(y: Tensor, probs: Tensor, ordered: Tensor, last: Tensor) -> None:
     y.copy_(kept / kept.sum(1, keepdim=True))
 
 
-def top_k_renorm_probs(probs: Tensor, y: Tensor, own: Optional, k: int) -> None:
+def top_k_renorm_probs(probs: Tensor, y: Tensor, own: Tensor | None, k: int) -> None:
     counts = torch.full([len(probs)], k) if own is None else own
     _keep(y, probs, probs.sort(descending=True).values, counts - 1)
 
 
-def top_p_renorm_probs(probs: Tensor, y: Tensor, own: Optional, p: float) -> None:
+def top_p_renorm_probs(probs: Tensor, y: Tensor, own: Tensor | None, p: float) -> None:
     ordered = probs.sort(descending=True).values
     _keep(y, probs, ordered, (ordered.cumsum(1) < (p if own is None else own[:, None])).sum(1))
