@@ -115,3 +115,20 @@ def test_a_model_gives_the_same_logits():
     wanted, got, calls = example["logits_before_and_after"]()
     assert_close(got, wanted, rtol=1e-4, atol=1e-4)
     assert calls == {"rms_norm": 9, "topk_softmax": 2, "rotary_embedding": 2, "silu_and_mul": 16}
+
+
+def test_a_graph_with_dynamic_shapes_is_tied_to_widths_alone():
+    def layer(x):
+        y = torch.empty_like(x)
+        vllm.rms_norm(y, x, None, 1e-6)
+        return y
+
+    compiled = torch.compile(layer, dynamic=True, fullgraph=True, backend="aot_eager")
+    for tokens, width, stance in (
+        (3, 16, "default"),
+        (5, 16, "fail_on_recompile"),
+        (5, 32, "default"),
+    ):
+        x = normal(tokens, width)
+        with torch.compiler.set_stance(stance):
+            assert_close(compiled(x), layer(x))

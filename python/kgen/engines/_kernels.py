@@ -1,5 +1,6 @@
 """Finds the op that serves a call, and builds it the first time."""
 
+import operator
 import warnings
 from typing import Any
 
@@ -27,6 +28,12 @@ def _namespace_of(family: str, name: str, target: str, *defines: tuple[str, obje
 
 def kernel(family: str, name: str, like: torch.Tensor, **defines: object) -> Any:
     """The op of a kernel in specs/engines, for the device of `like`."""
+    if torch.compiler.is_compiling():
+        # The kernel is built for these sizes, so the graph must be too.
+        defines = {
+            key: operator.index(value) if type(value) is int else value
+            for key, value in defines.items()
+        }
     return getattr(
         getattr(torch.ops, _namespace_of(family, name, like.device.type, *defines.items())), name
     )
