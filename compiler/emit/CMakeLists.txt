@@ -1,6 +1,6 @@
 # The runtime's sources are compiled into kgen as text, for `kgen build` to write out again.
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)
-file(GLOB vendored CONFIGURE_DEPENDS ${runtime}/include/kgen/*)
+file(GLOB_RECURSE vendored CONFIGURE_DEPENDS ${runtime}/include/kgen/*)
 foreach(folder bridge core cpu cuda level_zero)
   file(GLOB files CONFIGURE_DEPENDS ${runtime}/${folder}/*.h ${runtime}/${folder}/*.cpp)
   list(APPEND vendored ${files})
@@ -11,7 +11,7 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${vendored} Embed.cmake VERBATIM
           -P ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
 
 kgen_compiler_library(kgen_emit
-  SOURCES Descriptor.cpp Emit.cpp Header.cpp Manifest.cpp Names.cpp Ownership.cpp RuntimeFiles.cpp
-          Tables.cpp ${embedded}
+  SOURCES CmakeFiles.cpp Descriptor.cpp Emit.cpp Header.cpp Manifest.cpp Names.cpp Ownership.cpp
+          RuntimeFiles.cpp Tables.cpp ${embedded}
   LINK kgen_row kgen_runtime kgen_support)
 include(Torch.cmake)

@@ -30,7 +30,8 @@ struct Library {
   std::vector<std::string> options;
   std::vector<CompiledKernel> kernels; ///< A family's cases follow each other.
   std::vector<NativeBinary> natives;
-  bool torch = false; ///< Also register each kernel as a PyTorch op.
+  bool torch = false;       ///< Also register each kernel as a PyTorch op.
+  bool inlinesCode = false; ///< The sources spell out the GPU code, and do not read its files.
 };
 
 /// A kernel's symbol under `--name PREFIX`: PREFIX_kernel, or the kernel's name for no prefix.

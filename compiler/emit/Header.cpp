@@ -232,17 +232,24 @@ std::vector<Function> functionsOf(KernelCases cases) {
   return functions;
 }
 
-std::string headerText(const Library &library) {
-  // Two builds of one kernel must clash when both are included, not hide each other.
-  std::string guard =
-      fmt::format("KGEN_GENERATED_{:016X}_H", llvm::xxh3_64bits(library.name + stampOf(library)));
-  std::string text = blockComment("Generated; do not edit.\n" + stampOf(library));
-  text += fmt::format(R"(#ifndef {0}
-#define {0}
+/// A kernel is declared by NAME.h and by its own header. Two builds of it must clash when both are
+/// included, not hide each other.
+static std::string declarationsOf(KernelCases cases) {
+  std::string text = clashGuard(cases.front()) + "\n" + structText(cases) + "\n";
+  for (const Function &function : functionsOf(cases))
+    text += blockComment(function.comment) + prototype(cases, function);
+  text += descriptorText(cases);
+  return fmt::format(
+      "\n#ifndef KGEN_GENERATED_{0:016X}\n#define KGEN_GENERATED_{0:016X}\n{1}#endif\n",
+      llvm::xxh3_64bits(text), text);
+}
 
-#include "kgen/{2}.h"
+static std::string headerOver(llvm::ArrayRef<KernelCases> kernels, const std::string &stamp) {
+  bool hasFamily =
+      llvm::any_of(kernels, [](KernelCases each) { return each.front().member.has_value(); });
+  return fmt::format(R"({}#include "kgen/{}.h"
 
-#if KGEN_ABI != {1}
+#if KGEN_ABI != {}
 #error "Another version's kgen headers came first. Include each version in its own source files."
 #endif
 
@@ -251,15 +258,22 @@ extern "C" {{
 #endif
 
 /* The names in __asm__ keep these kernels apart from any of the same name in the program. */
+{}
+#ifdef __cplusplus
+}}
+#endif
 )",
-                      guard, KGEN_ABI, hasFamily(library) ? "family" : "kernel");
-  for (KernelCases cases : entryPointsOf(library)) {
-    text += "\n" + clashGuard(cases.front()) + "\n" + structText(cases) + "\n";
-    for (const Function &function : functionsOf(cases))
-      text += blockComment(function.comment) + prototype(cases, function);
-    text += descriptorText(cases);
-  }
-  return text + "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+                     blockComment("Generated; do not edit.\n" + stamp),
+                     hasFamily ? "family" : "kernel", KGEN_ABI,
+                     llvm::join(llvm::map_to_vector(kernels, declarationsOf), ""));
+}
+
+std::string headerText(const Library &library) {
+  return headerOver(entryPointsOf(library), stampOf(library));
+}
+
+std::string headerText(const Library &library, KernelCases cases) {
+  return headerOver(cases, lastingStampOf(library));
 }
 
 } // namespace kgen::emit

@@ -17,7 +17,9 @@ public:
     json.object([&] {
       json.attribute("format", formatName);
       // A reader of version 1 would misread a family, and has no need to refuse anything else.
-      json.attribute("version", hasFamily(library) ? 2 : 1);
+      bool hasFamily = llvm::any_of(
+          library.kernels, [](const CompiledKernel &each) { return each.member.has_value(); });
+      json.attribute("version", hasFamily ? 2 : 1);
       json.attribute("kgen_version", KGEN_VERSION);
       json.attribute("abi", KGEN_ABI);
       text("name", library.name);

@@ -1,8 +1,9 @@
-// NAME.cpp: each kernel's descriptor as constant data, and the functions of NAME.h.
+// Each kernel's descriptor as constant data and its header's functions, and NAME.cpp over them.
 #include "compiler/emit/Names.h"
 #include "compiler/emit/Parts.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 #include <fmt/ranges.h>
 
@@ -13,6 +14,11 @@ std::string enumerator(llvm::StringRef name) { return "KGEN_" + name.upper(); }
 
 std::string literal(int64_t value) {
   return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
+}
+
+/// It holds the hash of the whole spec, so NAME.cpp defines it.
+std::string stampNameOf(KernelCases cases) {
+  return linkerName(cases, "kgen_stamp_of_" + cases.front().symbol);
 }
 
 class TablePrinter {
@@ -26,11 +32,13 @@ public:
     bool isFamily = cases.front().member.has_value();
     std::string value =
         isFamily ? describe(descriptor.whole(), cases.front()) : describe(kernel, cases.front());
-    std::string text =
-        fmt::format("\n// ---- {0} ----\n\n{1}namespace {{\nnamespace {0}_tables {{\n\n"
-                    "uint32_t reported;\n{2}\n}} // namespace {0}_tables\n"
-                    "}} // namespace\n\n",
-                    symbol, hostEntries, tables);
+    std::string text = blockComment("Generated; do not edit.\n" + lastingStampOf(library));
+    text += fmt::format("#include \"{}{}\"\n\n{}", symbol, headerEnding, codeFilesText());
+    text += fmt::format("#include \"kgen/tables.h\"\n\nKGEN_HIDDEN const char "
+                        "{1}[];\n{2}\nnamespace {{\nnamespace {0}_tables {{\n\n"
+                        "uint32_t reported;\n{3}\n}} // namespace {0}_tables\n"
+                        "}} // namespace\n\n",
+                        symbol, stampNameOf(cases), hostEntries, tables);
     FieldNames fields(cases.front());
     auto assertOffset = [&](const std::string &field, size_t offset) {
       text += fmt::format("static_assert(offsetof({}_args, {}) == {});\n", symbol, field, offset);
@@ -56,6 +64,39 @@ public:
   }
 
 private:
+  struct CodeFile {
+    std::string path;
+    std::string name;
+    size_t bytes;
+  };
+
+  std::string codeFilesText() const {
+    if (codeFiles.empty())
+      return "";
+    std::string checks;
+    std::string list = "#define KGEN_CODE_FILES(folder)";
+    for (const CodeFile &file : codeFiles) {
+      checks += fmt::format("{}!__has_include(\"{}\")", checks.empty() ? "#if " : " || \\\n    ",
+                            file.path);
+      list += fmt::format(" \\\n  KGEN_CODE_FILE({}, folder, \"{}\", {})", file.name, file.path,
+                          file.bytes);
+    }
+    return fmt::format("{}\n#error \"A file of the GPU code of {} is missing. Vendor each .spv, "
+                       ".ptx and .bin, or build with --inline-code.\"\n#endif\n{}\n",
+                       checks, cases.front().symbol, list);
+  }
+
+  /// The name and the size of an array that holds a file's bytes.
+  std::string code(const std::string &path, llvm::StringRef bytes) {
+
+    if (library.inlinesCode)
+      return fmt::format("{}, {}", path.ends_with(".ptx") ? lines(bytes) : binary(bytes),
+                         bytes.size());
+    std::string name = fmt::format("kgen_code_{:016x}", llvm::xxh3_64bits(bytes));
+    codeFiles.push_back({path, name, bytes.size()});
+    return fmt::format("{}, {}", name, bytes.size());
+  }
+
   std::string plainName(const std::string &name) const {
     return fmt::format("KGEN_PLAIN_NAME({}, \"{}\");\n", name, linkerName(cases, name));
   }
@@ -112,17 +153,20 @@ private:
   }
 
   std::string describe(const kgen_kernel &kernel, const CompiledKernel &compiled) {
-    fileStem = fileStemOf(compiled);
+
     std::string tensors = array("kgen_tensor", "tensors", kernel.tensors, kernel.tensor_count,
                                 [&](const kgen_tensor &tensor) { return describe(tensor); });
-    std::string variants = array("kgen_variant", "variants", kernel.variants, kernel.variant_count,
-                                 [&](const kgen_variant &variant) { return describe(variant); });
-    return fmt::format("{1}, {2}, stamp,\n    {3}, {4},\n    {5}, {6},\n"
-                       "    sizeof({0}_args), offsetof({0}_args, workspace),\n    {7}",
-                       kernel.symbol, stringLiteral(kernel.name), stringLiteral(kernel.symbol),
-                       kernel.tensor_count, qualified(tensors), kernel.variant_count,
-                       qualified(variants),
-                       kernel.reported ? "&" + qualified("reported") : "nullptr");
+    std::string variants =
+        array("kgen_variant", "variants", kernel.variants, kernel.variant_count,
+              [&](const kgen_variant &variant) {
+                return describe(variant, compiled, compiled.variants[&variant - kernel.variants]);
+              });
+    return fmt::format(
+        "{1}, {2}, {8},\n    {3}, {4},\n    {5}, {6},\n"
+        "    sizeof({0}_args), offsetof({0}_args, workspace),\n    {7}",
+        kernel.symbol, stringLiteral(kernel.name), stringLiteral(kernel.symbol),
+        kernel.tensor_count, qualified(tensors), kernel.variant_count, qualified(variants),
+        kernel.reported ? "&" + qualified("reported") : "nullptr", stampNameOf(cases));
   }
 
   std::string describe(const kgen_family &family, const CompiledKernel &compiled) {
@@ -221,20 +265,20 @@ private:
     return fmt::format("{}, {}, {}", stringLiteral(entry.name), entry.group_size, function);
   }
 
-  std::string describe(const kgen_variant &variant) {
-    llvm::StringRef bytes(static_cast<const char *>(variant.code.data), variant.code.size);
-    std::string code = bytes.empty()                ? "nullptr"
-                       : variant.target == KGEN_XPU ? binary(bytes)
-                                                    : lines(bytes);
+  std::string describe(const kgen_variant &variant, const CompiledKernel &compiled,
+                       const Variant &built) {
+    std::string gpuCode = variant.code.size == 0 ? "nullptr, 0"
+                                                 : code(codeFileOf(library, compiled, built),
+                                                        codeTextOf(library, built));
     std::vector<NativeBinary> natives;
     llvm::copy_if(library.natives, std::back_inserter(natives), [&](const NativeBinary &native) {
-      return variant.target == KGEN_XPU && native.stem == fileStem &&
+      return variant.target == KGEN_XPU && native.stem == fileStemOf(compiled) &&
              native.variant == variant.name;
     });
     std::string nativeTable =
         array("kgen_binary", "natives", natives.data(), natives.size(), [&](const auto &native) {
-          return fmt::format("{}, {}, {}", stringLiteral(native.device), binary(native.bytes),
-                             native.bytes.size());
+          return fmt::format("{}, {}", stringLiteral(native.device),
+                             code(nativeFileOf(native), native.bytes));
         });
     std::string entries = array("kgen_entry", "entries", variant.entries, variant.entry_count,
                                 [&](const kgen_entry &entry) { return describe(variant, entry); });
@@ -246,9 +290,9 @@ private:
                 return fmt::format("{}, {}, {}, {}, {:#x}u", packing.tensor, packing.entry,
                                    packing.groups, packing.bytes, packing.layout);
               });
-    return fmt::format("{}, {}, {}, {{nullptr, {}, {}}}, {}, {}, {}, {}, {}, {}, {}, {}",
+    return fmt::format("{}, {}, {}, {{nullptr, {}}}, {}, {}, {}, {}, {}, {}, {}, {}",
                        enumerator(kgen_target_name(variant.target)), stringLiteral(variant.name),
-                       variant.requirement, code, bytes.size(), natives.size(), nativeTable,
+                       variant.requirement, gpuCode, natives.size(), nativeTable,
                        variant.entry_count, entries, variant.plan_count, plans,
                        variant.packing_count, packings);
   }
@@ -256,7 +300,7 @@ private:
   const Library &library;
   KernelCases cases;
   Descriptor descriptor;
-  std::string fileStem; ///< Of the case that is being printed.
+  std::vector<CodeFile> codeFiles;
   std::string hostEntries;
   std::string tables;
   std::map<std::string, std::string> defined;
@@ -265,37 +309,29 @@ private:
 
 } // namespace
 
-std::string tablesText(const Library &library) {
-  std::string text = blockComment("Generated; do not edit.\n" + stampOf(library));
-  text += fmt::format(R"(#include "{}.h"
+std::vector<OutputFile> tableFilesOf(const Library &library) {
+  std::vector<OutputFile> files;
+  std::string stamps;
+  std::string includes;
+  for (KernelCases cases : entryPointsOf(library)) {
+    const OutputFile &file = files.emplace_back(cases.front().symbol + tablesEnding,
+                                                TablePrinter(library, cases).print());
+    stamps += fmt::format("KGEN_HIDDEN __attribute__((weak)) const char {}[] =\n    {};\n",
+                          stampNameOf(cases), stringLiteral(stampOf(library)));
+    // The hash is for builds that watch this file alone.
+    includes +=
+        fmt::format("#include \"{}\" // {:016x}\n", file.path, llvm::xxh3_64bits(file.bytes));
+  }
+  files.push_back({library.name + ".cpp",
+                   fmt::format(R"({}#include "kgen/tables.h"
 
-#pragma GCC diagnostic ignored "-Woverlength-strings"
-
-#define KGEN_DECLARE_ENTRY(name) \
-  extern "C" __attribute__((visibility("hidden"))) void name(const uint64_t *, int64_t, int64_t)
-
-// For callers without the header, such as dlsym.
-#define KGEN_PLAIN_NAME(name, linked) \
-  extern "C" __typeof__(name) kgen_plain_##name __asm__(#name) __attribute__((weak, alias(linked)))
-
-// Code for another architecture is left out, and the runtime then falls back or says why.
-#ifdef __x86_64__
-#define KGEN_ON_X86_64(name) name
-#else
-#define KGEN_ON_X86_64(name) nullptr
-#endif
-#ifdef __aarch64__
-#define KGEN_ON_AARCH64(name) name
-#else
-#define KGEN_ON_AARCH64(name) nullptr
-#endif
-
-[[maybe_unused]] static const char stamp[] = {};
+{}
+#ifndef KGEN_KERNELS_APART
+{}#endif
 )",
-                      library.name, stringLiteral(stampOf(library)));
-  for (KernelCases cases : entryPointsOf(library))
-    text += TablePrinter(library, cases).print();
-  return text;
+                               blockComment("Generated; do not edit.\n" + stampOf(library)), stamps,
+                               includes)});
+  return files;
 }
 
 } // namespace kgen::emit

@@ -15,7 +15,7 @@ std::vector<OutputFile> torchFilesOf(const Library &library, const std::string &
   std::string registrations;
   for (KernelCases cases : entryPointsOf(library))
     registrations += fmt::format("    kgen_torch_register(&{}_kernel),\n", cases.front().symbol);
-  std::string stamp = commentLine(stampOf(library));
+  std::string stamp = commentLine(lastingStampOf(library));
 
   std::string source = fmt::format(R"(// Generated; do not edit.
 // {0}

@@ -88,7 +88,7 @@ def test_without_exceptions_or_rtti(project, compiler, more):
 
 def test_without_the_optional_files(project):
     configure(project)
-    patterns = ["kgen_bridge.cpp", "kgen/bridge.h", "kgen/sycl*", "*.spv", "*.ptx", "*.json"]
+    patterns = ["kgen_bridge.cpp", "kgen/bridge.h", "kgen/sycl*", "*.json"]
     for pattern in patterns:
         files = list((project / "a").glob(pattern))
         assert files, pattern

@@ -28,6 +28,7 @@ struct BuildOptions {
   std::vector<std::string> nativeDevices;
   bool check = false;
   bool torch = false;
+  bool inlinesCode = false;
 };
 
 void checkUsage(const BuildOptions &options) {
@@ -81,6 +82,8 @@ std::vector<std::string> stampedOptions(const Spec &spec, const BuildOptions &op
     add("--narrow-limit", std::to_string(*options.scheduling.narrowLimit));
   if (options.torch)
     words.emplace_back("--torch");
+  if (options.inlinesCode)
+    words.emplace_back("--inline-code");
   return words;
 }
 
@@ -105,6 +108,7 @@ Library buildLibrary(const Session &session, const Spec &spec, const BuildOption
   library.specFile = path.filename();
   library.specHash = specHash(spec);
   library.torch = options.torch;
+  library.inlinesCode = options.inlinesCode;
   library.options = stampedOptions(spec, options);
   llvm::DenseSet<mlir::Location> remarked;
   for (row::KernelOp kernel : spec.kernels()) {
@@ -231,6 +235,8 @@ void addBuildCommand(Command kgen) {
   command.option("--depfile", "FILE", options.depfile, "Also write a Make rule of the files read");
   command.flag("--check", options.check, "Write nothing, and fail if the folder is stale");
   command.flag("--torch", options.torch, "Add a source file that registers PyTorch ops");
+  command.flag("--inline-code", options.inlinesCode,
+               "Copy the GPU code into the sources, for builds that see only those");
   command.option("--emit", "STAGE", options.stage, "Only print the IR: row, plan, lane or llvm")
       .oneOf({"row", "plan", "lane", "llvm"});
   command.option("--cpu", "ARCH", options.cpu, "x86-64 (the default) or aarch64")

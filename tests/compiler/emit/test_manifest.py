@@ -78,12 +78,9 @@ def test_it_lists_the_files_and_each_is_stamped(folder, manifest):
     for name in manifest["files"]:
         if not name.endswith((".spv", ".a")):
             start = (folder / name).read_text()[:400]
-            for part in (
-                f"kgen {manifest['kgen_version']}",
-                manifest["spec"]["sha256"],
-                "-D N=128",
-            ):
-                assert part in start, name
+            assert f"kgen {manifest['kgen_version']}" in start and "-D N=128" in start, name
+            is_of_the_spec = name in ("mixed.h", "mixed.cpp", "mixed.ref.cpp")
+            assert (manifest["spec"]["sha256"] in start) == is_of_the_spec, name
 
 
 def test_the_embedded_code_is_that_of_the_files(folder, manifest):
