@@ -27,7 +27,8 @@ enum class CodeForm : uint8_t { Final, LlvmText };
 struct Demands {
   int64_t contractedOutputs = 0; ///< Of its largest contraction.
   bool roundsToBf16 = false;
-  plan::ScheduleOp draft; ///< Null if it has no matrix product.
+  int64_t longestReduced = 0; ///< Of the rows whose length is fixed.
+  plan::ScheduleOp draft;     ///< Null if it has no matrix product.
 };
 
 struct Backend {

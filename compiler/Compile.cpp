@@ -114,6 +114,11 @@ bool serves(const Backend &backend, row::KernelOp kernel, CompileOptions options
   if (!backend.serves)
     return true;
   codegen::Demands demands{.roundsToBf16 = roundsToBf16(kernel)};
+  kernel.walk([&](row::ReduceOp op) {
+    if (!op.getLive())
+      demands.longestReduced =
+          std::max(demands.longestReduced, row::shapeOf(op.getInput())[op.getAxis()]);
+  });
   if (!kernel.walk([](row::MatmulOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return backend.serves(demands);
   options.instrument = nullptr;

@@ -84,6 +84,7 @@ void planToLane(OpPassManager &pm, const Route &route) {
   pm.addPass(lane::createTrimLoads());
   pm.addPass(lane::createDropFallbacks());
   pm.addPass(lane::createHoistLoads());
+  pm.addPass(lane::createRaiseRegisters());
   pm.addPass(lane::createMergeEntries({route.prefix}));
 }
 

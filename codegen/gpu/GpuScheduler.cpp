@@ -185,6 +185,12 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), target.getRegisters() / 2, 4));
 }
 
+/// The larger a group with one token, the fewer rows must stay in the cache between its steps.
+int64_t fusedThreads(const Settings &settings, plan::TargetAttr target) {
+  int64_t most = std::max(target.getUnitThreads(), target.getLargestGroup());
+  return settings.fuseTokens == 1 ? std::min(settings.wideLanes * settings.coarsen, most) : most;
+}
+
 void overlapLaunches(plan::ScheduleOp schedule, const Settings &settings) {
   bool firstOverlaps = settings.overlap > 0;
   for (auto launch : schedule.getOps<plan::LaunchOp>()) {
@@ -257,10 +263,10 @@ void GpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const
     }
   }
   if (settings.fuseTokens > 0)
-    fuseOnUnits(schedule, settings.fuseTokens,
-                settings.fuseTokens == 1 ? settings.wideLanes : target.getUnitThreads());
+    fuseOnUnits(schedule, settings.fuseTokens, fusedThreads(settings, target));
   if (isClustered)
     fuseOnClusters(schedule, settings);
+
   if (target.has(plan::Feature::OverlappedLaunches))
     overlapLaunches(schedule, settings);
 }

@@ -107,7 +107,9 @@ std::vector<Backend> xpuBackends() {
   Backend bf16 = backendFor("bf16", "|round_bf16|local_blocks|emulated_matrix", 3, wideEngines);
   bf16.requirement = KGEN_NEEDS_BF16_CONVERSION;
   bf16.serves = [](const Demands &demands) {
-    return demands.roundsToBf16 && demands.contractedOutputs == 0;
+    // Only large groups leave so few long rows in flight that the cache holds them.
+    bool hasLongRow = demands.longestReduced > 32768;
+    return (demands.roundsToBf16 || hasLongRow) && demands.contractedOutputs == 0;
   };
   return {dpas, bf16, backendFor("portable", "|emulated_matrix", 3, anyEngines)};
 }

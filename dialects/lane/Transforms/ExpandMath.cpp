@@ -14,7 +14,7 @@ namespace {
 void expandMath(func::FuncOp function, bool hasFma) {
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
+    if (isa<math::LogOp, math::Log1pOp, math::TanhOp>(op))
       ops.push_back(op);
   });
   if (ops.empty())

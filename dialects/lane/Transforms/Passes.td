@@ -16,6 +16,9 @@ def TrimLoads : Lane_Pass<"trim-loads", "Narrows each wide load to the aligned p
 def HoistLoads : Lane_Pass<"hoist-loads",
     "Starts each block with the loads that fit in `lane.registers`, a turn early if `lane.pipelined`">;
 
+def RaiseRegisters : Lane_Pass<"raise-registers",
+    "Raises `lane.registers` where the values that are live at once would not fit">;
+
 def DropFallbacks : Lane_Pass<"drop-fallbacks",
     "Erases a fallback if the entries that it stands in for need no alignment">;
 

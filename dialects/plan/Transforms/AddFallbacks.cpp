@@ -10,7 +10,8 @@ namespace kgen::plan {
 
 namespace {
 
-/// Of a tensor whose rows need not be as its shape says. `largest` is the most elements of any.
+/// Of a tensor whose rows need not be as its shape says. `largest` is the most elements that
+/// a token has in any.
 int64_t widestLooseAccess(row::TensorAttr tensor, int64_t largest, TargetAttr target) {
   constexpr int64_t shortRow = 8;
   ArrayRef<int64_t> shape = tensor.getShape();
@@ -85,7 +86,7 @@ void addFallbacks(KernelOp kernel) {
   SmallVector<row::TensorAttr> tensors = kernel.getDeclarations();
   int64_t largest = 0;
   for (row::TensorAttr tensor : tensors)
-    if (row::formOf(tensor).leadingAxes() > 0)
+    if (tensor.getExtent() == row::Extent::PerToken) // A table's row may be a page of many tokens.
       largest = std::max(largest, tensor.getElementCount());
   auto widths = llvm::map_to_vector(
       tensors, [&](row::TensorAttr each) { return widestAccess(each, largest, target); });

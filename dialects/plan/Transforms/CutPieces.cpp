@@ -20,6 +20,8 @@ namespace {
 
 /// A lane then has a whole vector, of whatever type.
 constexpr int64_t shortestPiece = 16;
+/// Of a row that is updated in place and not reduced: what one group takes, and else each piece.
+constexpr int64_t longestUpdate = 8192, updatedPiece = 512;
 
 using Stores = SmallVector<row::StoreOp>;
 
@@ -35,6 +37,13 @@ int64_t joinedBy(Operation *op) {
 row::TensorAttr tensorOf(Operation *op) { return op->getAttrOfType<row::TensorAttr>("tensor"); }
 
 bool isInOut(Operation *op) { return tensorOf(op) && tensorOf(op).getRole() == row::Role::InOut; }
+
+/// Whether its pieces would be other parts of a table than those that are read.
+bool crossesLookups(row::StoreOp store) {
+  return isInOut(store) && row::sizeOf(store) != store.getTensor().getElementCount() &&
+         llvm::any_of(store->getBlock()->getOps<row::LookupOp>(),
+                      [&](row::LookupOp op) { return op.getTensor() == store.getTensor(); });
+}
 
 llvm::SetVector<Operation *> opsOf(ArrayRef<row::StoreOp> stores) {
   SmallVector<Value> roots;
@@ -90,9 +99,11 @@ private:
   /// As many as there can be, or 1.
   int64_t choosePieces(const Stores &stores) const {
     int64_t most = 0, longest = 0;
+    bool readsInOut = false;
     Workload work;
     for (Operation *op : opsOf(stores)) {
       work.add(op);
+      readsInOut |= isInOut(op) && !isa<row::StoreOp>(op);
       if (auto store = dyn_cast<row::StoreOp>(op)) {
         auto rowTokens = op->getAttrOfType<IntegerAttr>(row::rowTokensAttribute);
         // One value for each run of a run-time length is a plain sweep, with fewer idle groups.
@@ -100,6 +111,7 @@ private:
             store.getTensor().getRole() == row::Role::Workspace && store.getTensor().getLengths();
         bool isOwnRow = !store.getFills() && (!rowTokens || rowTokens.getInt() == 1);
         most = std::gcd(most, isOwnRow && !isSweep ? row::sizeOf(store) : 1);
+
       } else if (joinedBy(op) > large) {
         most = std::gcd(most, row::sizeOf(op->getResult(0)));
         // Lanes that lie side by side each fold a column of their own, with or without pieces.
@@ -109,7 +121,12 @@ private:
           longest = std::max(longest, joinedBy(op));
       }
     }
-    for (int64_t pieces = std::min(most, longest / shortestPiece); pieces > 1; --pieces)
+    int64_t wanted = longest / shortestPiece;
+    // Only pieces let several groups update one token in place.
+    if (work.largestCollective <= large && longest == 0 && readsInOut &&
+        work.largestStore > longestUpdate)
+      wanted = work.largestStore / updatedPiece;
+    for (int64_t pieces = std::min(most, wanted); pieces > 1; --pieces)
       if (most % pieces == 0 && suits(stores, pieces, work.operations))
         return pieces;
     return 1;
@@ -122,7 +139,7 @@ private:
       row::SizeAttr live = row::livePiecesOf(store, pieces);
       if (live != row::livePiecesOf(stores.front(), pieces) ||
           (!live && row::liveOf(row::boundsOf(store), row::sizeOf(store))) ||
-          (isInOut(store) && store.getStarts()))
+          (isInOut(store) && store.getStarts()) || crossesLookups(store))
         return false;
       values.push_back(store.getValue());
       llvm::append_range(whole, store.getIds());

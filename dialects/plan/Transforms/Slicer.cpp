@@ -30,6 +30,10 @@ Slicer::Slicer(ArrayRef<Value> roots, int64_t pieces) : roots(roots), pieces(pie
     if (std::optional<OperandRange> operands = cutOperands(&op)) {
       needed.insert_range(*operands);
       whole.insert_range(op.getOperands().drop_front(operands->size()));
+    } else if (auto lookup = dyn_cast<row::LookupOp>(op);
+               lookup && row::sizeOf(lookup) == lookup.getTensor().getElementCount()) {
+      whole.insert_range(
+          op.getOperands()); // Like a load, each piece reads its own part of the row.
     } else if (!isa<row::LoadOp>(op)) {
       whole.insert_range(op.getResults());
     }

@@ -184,7 +184,11 @@ def causal_conv1d_update(
     """`x` is [batch, channels, steps]. With `cache_seqlens_`, the state is a ring."""
     sizes = {"D": x.shape[1], "S": x.shape[2], "W": weight.shape[1], "L": conv_state.shape[2]}
     require(sizes["L"] >= sizes["W"] - 1, "the state is shorter than the convolution needs")
-    name = "causal_conv1d_update" if cache_seqlens_ is None else "causal_conv1d_update_ring"
+    name = "causal_conv1d_update"
+    if cache_seqlens_ is not None:
+        name += "_ring"
+    elif x.is_contiguous() and conv_state.is_contiguous():
+        name += "_dense"
     op = kernel("caches", name, x, **sizes, SILU=silu_activation, ACT=x.dtype, TAP=weight.dtype)
     seen = [] if cache_seqlens_ is None else [cache_seqlens_]
     op(x, conv_state, weight, bias_, conv_state_indices_, pad_slot_id, *seen)

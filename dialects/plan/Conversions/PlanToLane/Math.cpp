@@ -201,8 +201,20 @@ Value rsqrt(Builder &b, Value x) {
 }
 
 Value erf(Builder &b, Value x) {
-  Value result = math::ErfOp::create(b, x);
-  return b.has(Feature::Libm) ? result : b.select(b.isNan(x), x, result);
+  if (b.has(Feature::Libm))
+    return math::ErfOp::create(b, x);
+  // Near 0 a polynomial, and farther out one for the logarithm of what is missing to 1.
+  Value magnitude = b.abs(x);
+  Value series = polynomial(
+      b, b.mul(x, x),
+      {-0.000609031704, 0.00501195481, -0.0267789047, 0.112821408, -0.376125246, 0.128379151});
+  Value logarithm = polynomial(
+      b, b.min(4.0, magnitude),
+      {-0.00181982061, 0.0225820933, -0.131751582, -0.938405514, -1.61639297, -0.00262879208});
+  Value missing = b.has(Feature::Approximations) ? approximate(b, Approximation::Exp2, logarithm)
+                                                 : exp2(b, logarithm);
+  Value far = b.sub(b.f32(1), missing), near = b.fma(series, magnitude, magnitude);
+  return copySign(b, b.select(b.ge(magnitude, 0.9), far, near), x);
 }
 
 Value sine(Builder &b, Value x, int quarterTurns) {
