@@ -1,6 +1,6 @@
 # The runtime's sources are compiled into kgen as text, for `kgen build` to write out again.
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)
-file(GLOB_RECURSE vendored CONFIGURE_DEPENDS ${runtime}/include/kgen/*)
+file(GLOB vendored CONFIGURE_DEPENDS ${runtime}/include/kgen/*)
 foreach(folder bridge core cpu cuda level_zero)
   file(GLOB files CONFIGURE_DEPENDS ${runtime}/${folder}/*.h ${runtime}/${folder}/*.cpp)
   list(APPEND vendored ${files})

@@ -23,6 +23,9 @@ std::string nativeFileOf(const NativeBinary &native);
 /// What the file of a GPU variant holds.
 std::string codeTextOf(const Library &library, const Variant &variant);
 
+/// The file that finds the folder for the assembler. It says why it has this name.
+constexpr const char *wayFinder = "kge";
+
 /// What follows a kernel's symbol in the names of its own sources. Only NAME.cpp and NAME.ref.cpp
 /// end in .cpp, for builds that compile every such file, or those two by name.
 constexpr const char *headerEnding = ".kernel.h";

@@ -17,6 +17,18 @@ const std::map<llvm::StringRef, llvm::StringRef> &sources() {
 }
 
 /// Joins source files into one, with each private header in place of its first #include.
+constexpr const char *wayFinderText =
+    R"(/* Leads the assembler to the files of a kernel's GPU code, since it does not look beside a source.
+ * No macro can cut the last name off a path, but this file's name can be completed to "kgen/..".
+ * A build that rewrites __FILE__ defines KGEN_FOLDER instead, such as "/src/kernels/". */
+#ifdef KGEN_FOLDER
+KGEN_CODE_FILES(KGEN_FOLDER)
+#else
+KGEN_CODE_FILES(__FILE__ "n/../")
+#endif
+#undef KGEN_CODE_FILES
+)";
+
 class Amalgam {
 public:
   void add(llvm::StringRef path) {
@@ -54,6 +66,7 @@ std::vector<OutputFile> runtimeFiles() {
     else if (path.ends_with(".cpp"))
       (path.starts_with("runtime/bridge/") ? bridge : runtime).add(path);
   }
+  files.push_back({wayFinder, wayFinderText});
   files.push_back({"kgen_runtime.cpp", std::move(runtime.text)});
   files.push_back({"kgen_bridge.cpp", std::move(bridge.text)});
   return files;

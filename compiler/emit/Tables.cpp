@@ -33,8 +33,9 @@ public:
     std::string value =
         isFamily ? describe(descriptor.whole(), cases.front()) : describe(kernel, cases.front());
     std::string text = blockComment("Generated; do not edit.\n" + lastingStampOf(library));
-    text += fmt::format("#include \"{}{}\"\n\n{}", symbol, headerEnding, codeFilesText());
-    text += fmt::format("#include \"kgen/tables.h\"\n\nKGEN_HIDDEN const char "
+    text += fmt::format("#include \"{}{}\"\n#include \"kgen/tables.h\"\n\n{}", symbol, headerEnding,
+                        codeFilesText());
+    text += fmt::format("\nKGEN_HIDDEN const char "
                         "{1}[];\n{2}\nnamespace {{\nnamespace {0}_tables {{\n\n"
                         "uint32_t reported;\n{3}\n}} // namespace {0}_tables\n"
                         "}} // namespace\n\n",
@@ -81,9 +82,10 @@ private:
       list += fmt::format(" \\\n  KGEN_CODE_FILE({}, folder, \"{}\", {})", file.name, file.path,
                           file.bytes);
     }
-    return fmt::format("{}\n#error \"A file of the GPU code of {} is missing. Vendor each .spv, "
-                       ".ptx and .bin, or build with --inline-code.\"\n#endif\n{}\n",
-                       checks, cases.front().symbol, list);
+    return fmt::format(
+        "{}\n#error \"A file of the GPU code of {} is missing. Vendor each .spv, "
+        ".ptx and .bin, or build with --inline-code.\"\n#endif\n{}\n#include \"{}\"\n",
+        checks, cases.front().symbol, list, wayFinder);
   }
 
   /// The name and the size of an array that holds a file's bytes.

@@ -19,23 +19,6 @@ int64_t productOf(Axes sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
 }
 
-/// The one stride that steps through the axes from `first` to before `end`, if they have one. It is
-/// `otherwise` if they hold no second element.
-std::optional<int64_t> foldedStride(const Tensor &tensor, size_t first, size_t end,
-                                    int64_t otherwise) {
-  std::optional<int64_t> stride;
-  int64_t count = 1;
-  for (size_t axis = end; axis-- > first;) {
-    if (tensor.sizes[axis] == 1)
-      continue;
-    if (stride && tensor.strides[axis] != *stride * count)
-      return std::nullopt;
-    stride = stride.value_or(tensor.strides[axis]);
-    count *= tensor.sizes[axis];
-  }
-  return stride.value_or(otherwise);
-}
-
 /// What the call has for one of the kernel's tensors.
 struct Operand {
   Tensor tensor;

@@ -198,4 +198,19 @@ void Tensor::copyFrom(const Tensor &source) const {
 
 void Tensor::Deleter::operator()(void *handle) const { torch.destroy(handle); }
 
+std::optional<int64_t> foldedStride(const Tensor &tensor, size_t first, size_t end,
+                                    int64_t otherwise) {
+  std::optional<int64_t> stride;
+  int64_t count = 1;
+  for (size_t axis = end; axis-- > first;) {
+    if (tensor.sizes[axis] == 1)
+      continue;
+    if (stride && tensor.strides[axis] != *stride * count)
+      return std::nullopt;
+    stride = stride.value_or(tensor.strides[axis]);
+    count *= tensor.sizes[axis];
+  }
+  return stride.value_or(otherwise);
+}
+
 } // namespace kgen::ops

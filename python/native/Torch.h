@@ -50,6 +50,7 @@ public:
   explicit operator bool() const { return handle != nullptr; }
   Slot release() { return reinterpret_cast<Slot>(handle.release()); }
   void *data() const;
+
   void copyFrom(const Tensor &source) const;
 
   std::span<const int64_t> sizes, strides;
@@ -62,5 +63,10 @@ private:
   };
   std::unique_ptr<void, Deleter> handle;
 };
+
+/// The one stride that steps through the axes from `first` to before `end`, if they have one. It is
+/// `otherwise` if they hold no second element.
+std::optional<int64_t> foldedStride(const Tensor &tensor, size_t first, size_t end,
+                                    int64_t otherwise);
 
 } // namespace kgen::ops

@@ -37,6 +37,8 @@ kgen_packed packInto(Tensor &buffer, const Place &place, int32_t tensor, const T
   auto bytes = static_cast<int64_t>(packingOf(*place.variant, tensor).bytes);
   if (!buffer)
     buffer = Tensor::empty({&bytes, 1}, KGEN_U8, place.device);
+  if (foldedStride(weight, 0, weight.sizes.size(), 1) == 1)
+    return place.pack(tensor, weight.data(), buffer);
   Tensor dense = Tensor::empty(weight.sizes, place.kernel.tensors[tensor].type, place.device);
   dense.copyFrom(weight);
   return place.pack(tensor, dense.data(), buffer);

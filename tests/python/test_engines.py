@@ -65,6 +65,14 @@ def test_a_batch_may_be_empty(name):
         assert result is None or len(result) == 0
 
 
+def test_a_transposed_state_gives_what_a_contiguous_one_does():
+    x, state, *rest = Sizes(4, **SMALL).causal_conv1d_update()[0]
+    other_x, other_state = x.clone(), state.mT.contiguous().mT
+    sglang.causal_conv1d_update(x, state, *rest)
+    sglang.causal_conv1d_update(other_x, other_state, *rest)
+    assert_close((other_x, other_state), (x, state), rtol=0, atol=0)
+
+
 def test_a_skipped_slot_changes_nothing():
     x, state, *rest = Sizes(4, **SMALL).causal_conv1d_update()[0]
     before = x.clone(), state.clone()

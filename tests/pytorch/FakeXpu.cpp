@@ -40,6 +40,13 @@ at::Tensor emptyOnDevice(c10::IntArrayRef shape, std::optional<at::ScalarType> d
                                    *dtype, std::nullopt);
 }
 
+at::Tensor emptyStrided(c10::IntArrayRef shape, c10::IntArrayRef strides,
+                        std::optional<at::ScalarType> dtype, std::optional<at::Layout> = {},
+                        std::optional<at::Device> = {}, std::optional<bool> = {}) {
+  return at::detail::empty_strided_generic(shape, strides, &allocator,
+                                           c10::DispatchKeySet(c10::DispatchKey::XPU), *dtype);
+}
+
 at::Tensor hostView(const at::Tensor &tensor) {
   currentQueue().wait();
   return at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.scalar_type());
@@ -66,6 +73,7 @@ at::Tensor &fill(at::Tensor &tensor, const at::Scalar &value) {
 C10_REGISTER_GUARD_IMPL(XPU, c10::impl::FakeGuardImpl<c10::kXPU>)
 
 TORCH_LIBRARY_IMPL(aten, XPU, library) {
+  library.impl("empty_strided", emptyStrided);
   library.impl("empty.memory_format", emptyOnDevice);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
   library.impl("fill_.Scalar", fill);
@@ -83,3 +91,10 @@ extern "C" int32_t aoti_torch_get_current_sycl_queue(void **queue) {
   *queue = &currentQueue();
   return 0;
 }
+
+extern "C" int32_t aoti_torch_create_xpu_guard(int32_t index, void **guard) {
+  *guard = nullptr;
+  return index == 0 ? 0 : 1;
+}
+
+extern "C" int32_t aoti_torch_delete_xpu_guard(void * /*guard*/) { return 0; }

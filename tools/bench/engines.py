@@ -121,7 +121,7 @@ def ops_table(results: Json) -> str:
         [
             op_named(name).__module__.rpartition(".")[2],
             f"`{op_named(name).__name__}`",
-            *(map(cell, results["ops"][name]) if name in results["ops"] else ["not timed"] * 3),
+            *map(cell, results["ops"][name]),
             *own,
         ]
         for name, own in zip(NAMES, counts, strict=True)
