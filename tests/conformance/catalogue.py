@@ -128,7 +128,7 @@ PIECES_IN_ROUNDS = [
     *(replace(each, schedule="coarsen=2,piece_turns=2") for each in [*HEADS, STATISTICS[0]]),
     replace(STATISTICS[1], schedule="fuse_tokens=1,wide_lanes=128"),
     replace(STATISTICS[0], schedule="fuse_tokens=1,wide_lanes=256,coarsen=4"),
-    *local("pieces", "update_rows", ""),
+    *local("pieces", "update_rows", "", "SUMS=true"),
 ]
 _GRID = "tokens=2,outputs=2,token_subgroups=2,output_subgroups=2"
 TILED = [

@@ -54,10 +54,21 @@ Value Evaluator::element(row::LookupOp op, const Index &index) {
   return b.select(first.isValid, convert(row.read(b, first.index + within), op), missing(op));
 }
 
+static bool replacesDenseRow(row::StoreOp op) {
+  row::TensorAttr tensor = op.getTensor();
+  return !op.getStarts() && !tensor.isStrided() && !tensor.getLengths() &&
+         std::ssize(op.getPartLengths()) == std::ssize(tensor.getShape()) &&
+         row::sizeOf(op) * op.getPieceCount() == tensor.getElementCount();
+}
+
 void Evaluator::store(row::StoreOp op, const Index &index, ArrayRef<Value> values, Value mask) {
   Index first = piece * row::sizeOf(op) + index;
   if (op.isWhole())
     return viewOf(op.getTensor()).write(b, first, values, mask);
+  if (replacesDenseRow(op)) {
+    auto [row, start] = pick(op, op.getTensor(), op.getIds(), Index());
+    return row.write(b, start.index + first, values, b.both(mask, start.isValid));
+  }
   // Only what lies side by side along the part's last axis is stored together.
   SmallVector<row::SizeAttr> lengths = op.getPartLengths();
   int64_t count = lengths.empty() ? 1 : std::gcd(std::ssize(values), lengths.back().getMultiple());
