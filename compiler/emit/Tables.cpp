@@ -35,10 +35,18 @@ public:
     std::string text = blockComment("Generated; do not edit.\n" + lastingStampOf(library));
     text += fmt::format("#include \"{}{}\"\n#include \"kgen/tables.h\"\n\n{}", symbol, headerEnding,
                         codeFilesText());
-    text += fmt::format("\nKGEN_HIDDEN const char "
-                        "{1}[];\n{2}\nnamespace {{\nnamespace {0}_tables {{\n\n"
-                        "uint32_t reported;\n{3}\n}} // namespace {0}_tables\n"
-                        "}} // namespace\n\n",
+    text += fmt::format(R"(
+KGEN_HIDDEN const char {1}[];
+{2}
+namespace {{
+namespace {0}_tables {{
+
+uint32_t reported;
+{3}
+}} // namespace {0}_tables
+}} // namespace
+
+)",
                         symbol, stampNameOf(cases), hostEntries, tables);
     FieldNames fields(cases.front());
     auto assertOffset = [&](const std::string &field, size_t offset) {
@@ -90,7 +98,6 @@ private:
 
   /// The name and the size of an array that holds a file's bytes.
   std::string code(const std::string &path, llvm::StringRef bytes) {
-
     if (library.inlinesCode)
       return fmt::format("{}, {}", path.ends_with(".ptx") ? lines(bytes) : binary(bytes),
                          bytes.size());
@@ -155,7 +162,6 @@ private:
   }
 
   std::string describe(const kgen_kernel &kernel, const CompiledKernel &compiled) {
-
     std::string tensors = array("kgen_tensor", "tensors", kernel.tensors, kernel.tensor_count,
                                 [&](const kgen_tensor &tensor) { return describe(tensor); });
     std::string variants =

@@ -55,7 +55,9 @@ def kernels_library(selection: list[str], options: list[str]) -> tuple[str, Path
         # The C functions are left out by the linker, and with them all need of the runtime.
         ending = f'extern "C" {{ const kgen_kernel *kgen_kernels[] = {{{table}nullptr}}; }}\n'
         sources = [work / "table.cpp", *folder.glob("*.ref.cpp"), *folder.glob("*.a")]
-        (work / "table.cpp").write_bytes(os.fsencode(f'#include "{description.stem}.cpp"\n{ending}'))
+        (work / "table.cpp").write_bytes(
+            os.fsencode(f'#include "{description.stem}.cpp"\n{ending}')
+        )
         return _link(work, "kgen_kernels", "-I", folder, *sources)
 
     key = key_of(meaning.stdout, options, [file.read_bytes() for file in tunings if file.is_file()])

@@ -125,7 +125,9 @@ def test_ptx_may_gain_a_licence_and_other_line_ends(project):
 @pytest.mark.parametrize("name", ["twice.portable.spv", "twice.sm80.ptx"])
 def test_a_damaged_or_missing_file_is_named(project, compiler, name):
     (project / "kernels" / name).write_text("version https://git-lfs.github.com/spec/v1\n")
-    assert f"{name} is cut short, or is a Git LFS pointer" in compile_by_hand(project, compiler).stderr
+    assert (
+        f"{name} is cut short, or is a Git LFS pointer" in compile_by_hand(project, compiler).stderr
+    )
     (project / "kernels" / name).unlink()
     assert "the GPU code of twice is missing" in compile_by_hand(project, compiler).stderr
 

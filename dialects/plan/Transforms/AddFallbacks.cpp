@@ -10,8 +10,8 @@ namespace kgen::plan {
 
 namespace {
 
-/// Of a tensor whose rows need not be as its shape says. `largest` is the most elements that
-/// a token has in any.
+/// Of a tensor whose rows need not be as its shape says. `largest` is the most elements that a
+/// token has in any.
 int64_t widestLooseAccess(row::TensorAttr tensor, int64_t largest, TargetAttr target) {
   constexpr int64_t shortRow = 8;
   ArrayRef<int64_t> shape = tensor.getShape();

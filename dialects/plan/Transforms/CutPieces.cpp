@@ -40,7 +40,7 @@ bool isInOut(Operation *op) { return tensorOf(op) && tensorOf(op).getRole() == r
 
 /// Whether its pieces would be other parts of a table than those that are read.
 bool crossesLookups(row::StoreOp store) {
-  return isInOut(store) && row::sizeOf(store) != store.getTensor().getElementCount() &&
+  return isInOut(store) && !coversOneRow(store, row::sizeOf(store)) &&
          llvm::any_of(store->getBlock()->getOps<row::LookupOp>(),
                       [&](row::LookupOp op) { return op.getTensor() == store.getTensor(); });
 }

@@ -69,8 +69,7 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
     int64_t size = llvm::product_of(shape);
     int64_t last = shape.empty() ? 1 : shape.back();
     int64_t lanes = stage.getLanes() * groups;
-    // A lane that has a few short rows to itself knows each element's place, and joins their
-    // stores.
+    // A lane with a few short rows to itself knows each element's place, so it joins their stores.
     if (lanes == 1 && stage.getPieces() > 1 && bounds.empty() && size <= 8 * vector)
       last = size;
     for (row::Bound bound : bounds)

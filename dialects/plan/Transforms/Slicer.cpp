@@ -31,9 +31,9 @@ Slicer::Slicer(ArrayRef<Value> roots, int64_t pieces) : roots(roots), pieces(pie
       needed.insert_range(*operands);
       whole.insert_range(op.getOperands().drop_front(operands->size()));
     } else if (auto lookup = dyn_cast<row::LookupOp>(op);
-               lookup && row::sizeOf(lookup) == lookup.getTensor().getElementCount()) {
-      whole.insert_range(
-          op.getOperands()); // Like a load, each piece reads its own part of the row.
+               lookup && coversOneRow(lookup, row::sizeOf(lookup))) {
+      // As with a load, each piece reads its own part of the row.
+      whole.insert_range(op.getOperands());
     } else if (!isa<row::LoadOp>(op)) {
       whole.insert_range(op.getResults());
     }

@@ -36,4 +36,11 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> built;
 };
 
+/// Whether a lookup or a store of so many elements is of one whole row, in order.
+template <class Op>
+bool coversOneRow(Op op, int64_t size) {
+  return size == op.getTensor().getElementCount() &&
+         llvm::all_of(op.getIds(), [](mlir::Value ids) { return row::sizeOf(ids) == 1; });
+}
+
 } // namespace kgen::plan
