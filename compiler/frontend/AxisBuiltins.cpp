@@ -91,11 +91,13 @@ Operand rankable(const BuiltinCall &call) {
 Operand argmax(const BuiltinCall &call) {
   Along along(call, rankable(call));
   expectSome(call.emitter, along.x.shape()[along.axis], "argmax");
+  call.emitter.uses.reduces = true;
   along.x = pad(call.emitter, along.x, along.axis, lowest(along.x.kind, -HUGE_VAL));
   Shape shape(along.x.shape());
   shape.erase(shape.begin() + along.axis);
   return along.finish(
-      call, call.emitter.create<row::ArgmaxOp>(shape, Kind::Integer, along.x.value, along.axis));
+      call, call.emitter.create<row::ArgmaxOp>(shape, Kind::Integer, along.x.value, along.axis,
+                                               call.emitter.liveOf(along.x.shape()[along.axis])));
 }
 
 Operand cumsum(const BuiltinCall &call) {
@@ -136,9 +138,10 @@ Operand topk(const BuiltinCall &call) {
       },
       "", call[1].at);
   shape.back() = count;
-  call.emitter.hasSelected = true;
+  call.emitter.uses.selects = true;
   return call.emitter.create<row::TopKOp>(shape, Kind::Integer,
-                                          pad(call.emitter, x, axis, lowest(x.kind, NAN)).value);
+                                          pad(call.emitter, x, axis, lowest(x.kind, NAN)).value,
+                                          call.emitter.liveOf(x.shape()[axis]));
 }
 
 Operand kth(const BuiltinCall &call) {
@@ -172,9 +175,9 @@ Operand kth(const BuiltinCall &call) {
     rank = emitter.map(Fn::Minimum, {emitter.map(Fn::Maximum, {rank, Operand::ofInteger(1)}),
                                      emitter.ofSize(length)});
   }
-  Size pieces = quotient(length + (row::KthOp::pieceLength - 1), row::KthOp::pieceLength);
+  emitter.uses.searches = true;
   return emitter.create<row::KthOp>(rows, x.kind, x.value, fit(rank, call[1].at, rows).value,
-                                    weights.value, emitter.liveOf(length), emitter.liveOf(pieces));
+                                    weights.value, emitter.liveOf(length));
 }
 
 Operand take(const BuiltinCall &call) {

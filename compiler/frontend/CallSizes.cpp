@@ -60,7 +60,7 @@ SmallVector<int64_t> renumberSlots(row::KernelOp kernel) {
     used.insert(size.getSlot());
     return row::SizeAttr::get(size.getContext(), size.getMultiple(),
                               llvm::find(used, size.getSlot()) - used.begin(), size.getFrom(),
-                              size.getTo());
+                              size.getTo(), size.getFactor(), size.getDivisor());
   });
   replacer.recursivelyReplaceElementsIn(kernel);
   return {used.begin(), used.end()};
@@ -80,7 +80,7 @@ row::SizeAttr CallSizes::attributeOf(MLIRContext *context, const Size &size, int
   return row::SizeAttr::get(
       context, multiple, slot->second,
       llvm::divideCeilSigned(std::max(size.least(), least), multiple) * multiple,
-      llvm::divideFloorSigned(std::min(size.most(), most), multiple) * multiple);
+      llvm::divideFloorSigned(std::min(size.most(), most), multiple) * multiple, 1, 1);
 }
 
 void CallSizes::addCheck(const Size &condition, std::string message) {

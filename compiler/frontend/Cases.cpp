@@ -17,6 +17,8 @@ using Settings = std::vector<Setting>;
 constexpr int64_t usualMultiple = 16;
 /// Up to here, one subgroup serves a token.
 constexpr int64_t narrowRow = 1024;
+/// Up to here, one group reduces a row sooner than two launches would.
+constexpr int64_t rowOfOneGroup = 24576;
 
 /// The last parameter changes fastest.
 std::vector<Settings> combinationsOf(const KernelSource &source) {
@@ -100,10 +102,14 @@ std::vector<Settings> shortcutsFor(const Sketch &sketch, const Settings &general
   // A selection takes as long as its padding is, while loops stop at the true length.
   auto whole = static_cast<int64_t>(llvm::PowerOf2Ceil(lead.most));
   llvm::SmallVector<int64_t> ends;
-  if (sketch.selects)
+  if (sketch.uses.selects)
     ends = {whole / 4, whole / 2};
   else if (row.most() > narrowRow)
     ends = {lead.most * narrowRow / row.most()};
+  // A search takes several launches anyway.
+  if (sketch.uses.reduces && !sketch.uses.selects && !sketch.uses.searches &&
+      row.most() > 2 * rowOfOneGroup)
+    ends.push_back(lead.most * rowOfOneGroup / row.most());
 
   std::vector<Settings> shortcuts;
   for (int64_t end : ends)

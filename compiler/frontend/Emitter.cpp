@@ -383,6 +383,7 @@ Operand Emitter::reduce(row::Combiner combiner, const Operand &x, size_t axis, b
   shape.erase(shape.begin() + axis);
   if (combiner != row::Combiner::Sum)
     expectSome(*this, length, "max or min");
+  uses.reduces |= shape.empty();
   Operand result =
       length == 0 ? broadcast(Operand::of(x.kind, {.integer = 0}), shape)
                   : create<row::ReduceOp>(shape, x.kind, combiner, x.value, axis, liveOf(length));

@@ -68,6 +68,13 @@ inline bool isExact(llvm::ArrayRef<Size> shape) {
 
 /// Builds ops at the current place in the spec, folds constants and enforces the limits on size.
 /// It takes operands of the right kinds.
+/// What a kernel does with whole rows.
+struct RowUses {
+  bool reduces = false;
+  bool selects = false;  ///< With a topk.
+  bool searches = false; ///< With a kth.
+};
+
 class Emitter {
 public:
   Emitter(mlir::MLIRContext &context, const SourceFiles &files) : builder(&context), files(files) {}
@@ -76,7 +83,7 @@ public:
   Position at; ///< Where new ops and errors are located.
   CallSizes sizes;
   size_t repeatDepth = 0;
-  bool hasSelected = false; ///< Whether there is a topk.
+  RowUses uses;
 
   [[noreturn]] void fail(Problem problem, std::string message, std::string help = {}) const {
     frontend::fail(problem, at, std::move(message), std::move(help));

@@ -75,7 +75,7 @@ public:
   Sketch sketch() {
     emitter.sketchIn(op.getBody());
     evaluate();
-    Sketch found{open, emitter.sizes.checks().vec(), {}, emitter.hasSelected};
+    Sketch found{open, emitter.sizes.checks().vec(), {}, emitter.uses};
     for (const Declaration &declaration : kernel.declarations)
       if (const Binding &binding = scope.at(declaration.name.text);
           declaration.extent == Extent::PerToken &&

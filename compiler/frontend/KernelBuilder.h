@@ -1,6 +1,7 @@
 // Builds one row.kernel: binds its parameters, declares its tensors and checks its body.
 #pragma once
 
+#include "compiler/frontend/Emitter.h"
 #include "compiler/frontend/Parameters.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -22,7 +23,7 @@ struct Sketch {
   std::vector<OpenParameter> open;
   std::vector<Check> checks;
   Shape largest; ///< The row of the tensor that has the most elements for each token.
-  bool selects = false;
+  RowUses uses;
 };
 
 /// Finds nearly every error, and leaves nothing behind.

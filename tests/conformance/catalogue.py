@@ -121,7 +121,13 @@ FAMILIES = [
 # These take only the tests that name them.
 PICKS = selecting("picks", "", "E=20 K=3", "E=160 K=8", "E=257 K=1", "E=384 K=16", "E=2048 K=5")
 PICKS += selecting("picks", "E=512 K=22", "E=4099 K=32")
+PICKS += [selecting("picks", "E=8..20000 K=8")[0].at(E=length) for length in (9, 4097)]
 STATISTICS = local("pieces", "statistics", "", "V=25001")
+# A piece's edge, an odd length, and a multiple that a piece's length does not divide.
+RUN_TIME_STATISTICS = [
+    *(local("pieces", "statistics", "V=1..65536")[0].at(V=length) for length in (25600, 21001)),
+    local("pieces", "statistics", "V=1..1024 M=96")[0].at(V=267),
+]
 HEADS = [*local("pieces", "turn_heads", ""), local("pieces", "cache_heads", "")[0].at(N=11)]
 # A group takes its pieces in several rounds, or takes a token through every launch.
 PIECES_IN_ROUNDS = [
@@ -160,6 +166,7 @@ BY_NAME = [
     *THRESHOLDS,
     *PICKS,
     *STATISTICS,
+    *RUN_TIME_STATISTICS,
     *PIECES_IN_ROUNDS,
     *TILED,
     *UNTILED,

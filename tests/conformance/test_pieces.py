@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 from calls import Call, assert_same_bits
-from catalogue import PIECES_IN_ROUNDS, STATISTICS, VOCABULARY
+from catalogue import PIECES_IN_ROUNDS, RUN_TIME_STATISTICS, STATISTICS, VOCABULARY
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import Pick
 
 on = pytest.mark.builds
 
 
-@on(*STATISTICS)
+@on(*STATISTICS, *RUN_TIME_STATISTICS)
 @pytest.mark.sanitizer
 def test_masked_pieces_add_nothing(kernel):
     length = kernel.tensors[0].elements
@@ -25,7 +25,7 @@ def test_masked_pieces_add_nothing(kernel):
     assert_allclose(got["p"], np.exp(x - lse[:, None]), rtol=1e-5)
 
 
-@on(*STATISTICS)
+@on(*STATISTICS, *RUN_TIME_STATISTICS)
 def test_the_first_maximum_or_nan_wins_across_pieces(kernel):
     length = kernel.tensors[0].elements
     x = np.zeros((5, length), np.float32)

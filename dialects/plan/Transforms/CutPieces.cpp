@@ -106,9 +106,14 @@ private:
       readsInOut |= isInOut(op) && !isa<row::StoreOp>(op);
       if (auto store = dyn_cast<row::StoreOp>(op)) {
         auto rowTokens = op->getAttrOfType<IntegerAttr>(row::rowTokensAttribute);
-        // One value for each run of a run-time length is a plain sweep, with fewer idle groups.
-        bool isSweep =
-            store.getTensor().getRole() == row::Role::Workspace && store.getTensor().getLengths();
+        // One value for each short run of a run-time length is a plain sweep, with fewer idle
+        // groups.
+        bool isSweep = store.getTensor().getRole() == row::Role::Workspace &&
+                       store.getTensor().getLengths() &&
+                       llvm::none_of(opsOf(store), [](Operation *each) {
+                         auto reduce = dyn_cast<ReduceOp>(each);
+                         return reduce && !reduce.isShort();
+                       });
         bool isOwnRow = !store.getFills() && (!rowTokens || rowTokens.getInt() == 1);
         most = std::gcd(most, isOwnRow && !isSweep ? row::sizeOf(store) : 1);
 

@@ -1,7 +1,11 @@
 #include "dialects/row/IR/Row.h"
 
+#include <numeric>
+
 #include "mlir/IR/DialectImplementation.h"
+
 #include "llvm/ADT/TypeSwitch.h"
+#include <numeric>
 
 #include "dialects/row/IR/RowDialect.cpp.inc"
 #include "dialects/row/IR/RowEnums.cpp.inc"
@@ -54,7 +58,16 @@ llvm::SmallVector<Argument> argumentsOf(llvm::ArrayRef<TensorAttr> tensors) {
 
 SizeAttr SizeAttr::scaled(int64_t factor, int64_t divisor) const {
   return get(getContext(), getMultiple() * factor / divisor, getSlot(),
-             getFrom() * factor / divisor, getTo() * factor / divisor);
+             getFrom() * factor / divisor, getTo() * factor / divisor, getFactor(), getDivisor());
+}
+
+SizeAttr SizeAttr::inPiecesOf(int64_t length) const {
+  if (getMultiple() % length == 0)
+    return scaled(1, length);
+  assert(!isConstant() && getDivisor() == 1);
+  int64_t common = std::gcd(getMultiple(), length);
+  return get(getContext(), 1, getSlot(), llvm::divideCeilSigned(getFrom(), length),
+             llvm::divideCeilSigned(getTo(), length), getMultiple() / common, length / common);
 }
 
 SizeAttr TensorAttr::getLength(size_t axis) const {

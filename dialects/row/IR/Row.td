@@ -58,12 +58,17 @@ def Row_Mark : I32BitEnum<"Mark", "what may follow a declaration", [
 def Row_SizeAttr : AttrDef<Row_Dialect, "Size"> {
   let mnemonic = "size";
   let summary = "A constant, or that `multiple` of the size scalar number `slot`";
+  let description = [{ With a `divisor`, the scalar is first scaled by a ratio, and rounded up. }];
   let parameters = (ins "int64_t":$multiple, DefaultValuedParameter<"int64_t", "-1">:$slot,
                         DefaultValuedParameter<"int64_t", "0">:$from,
-                        DefaultValuedParameter<"int64_t", "0">:$to);
-  let assemblyFormat = "`<` $multiple (`times` $slot^ `from` $from `to` $to)? `>`";
+                        DefaultValuedParameter<"int64_t", "0">:$to,
+                        DefaultValuedParameter<"int64_t", "1">:$factor,
+                        DefaultValuedParameter<"int64_t", "1">:$divisor);
+  let assemblyFormat = [{
+    `<` $multiple (`times` $slot^ `from` $from `to` $to)? (`by` $factor^)? (`over` $divisor^)? `>`
+  }];
   let builders = [AttrBuilder<(ins "int64_t":$constant), [{
-    return $_get($_ctxt, constant, -1, 0, 0);
+    return $_get($_ctxt, constant, -1, 0, 0, 1, 1);
   }]>];
   let extraClassDeclaration = [{
     bool isConstant() const { return getSlot() < 0; }
@@ -73,6 +78,8 @@ def Row_SizeAttr : AttrDef<Row_Dialect, "Size"> {
     int64_t getCapacity() const { return std::max<int64_t>(getMost(), 1); }
     /// `divisor` must divide the multiple, once that is scaled.
     SizeAttr scaled(int64_t factor, int64_t divisor = 1) const;
+    /// How many pieces of that length it takes to hold so many elements.
+    SizeAttr inPiecesOf(int64_t length) const;
   }];
 }
 def Row_Sizes : TypedArrayAttrBase<Row_SizeAttr, "sizes">;
@@ -302,8 +309,10 @@ def Row_CumsumOp : Row_ValueOp<"cumsum", (ins Row_Numbers:$input, I64Attr:$axis)
   let summary = "Inclusive running sums along `axis`";
 }
 
-def Row_ArgmaxOp : Row_ValueOp<"argmax", (ins Row_Numbers:$input, I64Attr:$axis), "", Row_Integers> {
+def Row_ArgmaxOp : Row_ValueOp<"argmax",
+    (ins Row_Numbers:$input, I64Attr:$axis, OptionalAttr<Row_SizeAttr>:$live), "", Row_Integers> {
   let summary = "Removes `axis`: the first position of its maximum, or of its first NaN";
+  let description = [{ What lies past `live` must be the least of its kind, and need not be read. }];
 }
 
 def Row_MatmulOp : Row_ValueOp<"matmul", (ins Row_Floats:$lhs, Row_Floats:$rhs), "", Row_Floats> {
@@ -314,8 +323,10 @@ def Row_IsInOp : Row_ValueOp<"isin", (ins Row_Value:$input, Row_Value:$set)> {
   let summary = "Whether each element equals one of the 1-D `set`, which is of the same kind";
 }
 
-def Row_TopKOp : Row_ValueOp<"topk", (ins Row_Numbers:$input), "", Row_Integers> {
+def Row_TopKOp : Row_ValueOp<"topk", (ins Row_Numbers:$input, OptionalAttr<Row_SizeAttr>:$live), "",
+                             Row_Integers> {
   let summary = "Positions of the best elements along the last axis, as many as the result holds";
+  let description = [{ What lies past `live` must be the worst of its kind, and need not be read. }];
 }
 
 def Row_BestOp : Row_ValueOp<"best", (ins Row_Floats:$input), "", Row_Floats> {
@@ -324,15 +335,13 @@ def Row_BestOp : Row_ValueOp<"best", (ins Row_Floats:$input), "", Row_Floats> {
 }
 
 def Row_KthOp : Row_ValueOp<"kth", (ins Row_Numbers:$input, Row_Numbers:$rank,
-                                        Optional<Row_Floats>:$weights, OptionalAttr<Row_SizeAttr>:$live,
-                                        OptionalAttr<Row_SizeAttr>:$live_pieces), "", Row_Numbers> {
+                                        Optional<Row_Floats>:$weights, OptionalAttr<Row_SizeAttr>:$live), "",
+                            Row_Numbers> {
   let summary = "Removes the last axis: its element of that `rank`, from 1, in the order of `topk`";
   let description = [{
     With `weights`, the greatest element such that those which reach it weigh at least `rank`. It is
-    the least if there is none, or if `rank` is 1 or more. `live_pieces` is `live` divided by
-    `pieceLength`, rounded up.
+    the least if there is none, or if `rank` is 1 or more.
   }];
-  let extraClassDeclaration = [{ static constexpr int64_t pieceLength = 16; }];
 }
 
 def Row_TallyOp : Row_ValueOp<"tally", (ins Row_Integers:$ids, Optional<Row_Integers>:$terms,

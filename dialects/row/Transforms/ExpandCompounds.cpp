@@ -22,11 +22,13 @@ void expand(ArgmaxOp op) {
   auto [outer, length, inner] = AroundAxis(shapeOf(op.getInput()), op.getAxis());
   Shape shape{outer, length, inner};
   Value x = b.reshape(op.getInput(), shape);
-  Value hit = b.map(Fn::Eq, {x, b.view(b.reduce(Combiner::Max, x, 1), shape, {inner, 0, 1})});
+  Value hit = b.map(
+      Fn::Eq, {x, b.view(b.reduce(Combiner::Max, x, 1, op.getLiveAttr()), shape, {inner, 0, 1})});
   if (kindOf(x).isF32())
     hit = b.map(Fn::Or, {hit, b.map(Fn::Ne, {x, x})});
   Value last = b.full(shape, b.getI64Type(), static_cast<double>(length - 1));
-  b.replaceWith(b.reduce(Combiner::Min, b.map(Fn::Where, {hit, b.positions(shape, 1), last}), 1));
+  b.replaceWith(b.reduce(Combiner::Min, b.map(Fn::Where, {hit, b.positions(shape, 1), last}), 1,
+                         op.getLiveAttr()));
 }
 
 void expand(CumsumOp op) {

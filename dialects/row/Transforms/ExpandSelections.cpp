@@ -19,7 +19,8 @@ constexpr int64_t pieceLength = 1024;
 /// `rows` has two axes. Candidates stay in the order of their positions, so ties fall as they must.
 Value pickInPieces(GraphBuilder &b, Value rows, int64_t k) {
   auto topk = [&](Value input) {
-    return TopKOp::create(b, RankedTensorType::get({shapeOf(input)[0], k}, b.getI64Type()), input);
+    return TopKOp::create(b, RankedTensorType::get({shapeOf(input)[0], k}, b.getI64Type()), input,
+                          SizeAttr());
   };
   auto take = [&](Value input, Value ids) {
     return TakeOp::create(b, typeOf(input).clone(shapeOf(ids)), input, ids);
@@ -139,16 +140,12 @@ struct ExpandSelections : impl::ExpandSelectionsBase<ExpandSelections> {
 
   /// Each launch would otherwise repeat them, and in one group.
   void spreadReductions(KernelOp kernel) const {
-    DenseMap<Attribute, SizeAttr> piecesOf;
-    for (KthOp op : kernel.getOps<KthOp>())
-      if (op.getLive())
-        piecesOf[op.getLiveAttr()] = op.getLivePiecesAttr();
     for (ReduceOp op : llvm::to_vector(kernel.getOps<ReduceOp>())) {
       int64_t length = sizeOf(op.getInput());
       if (sizeOf(op) > 1 || length <= longestForGroup || kindOf(op).isInteger(1))
         continue;
       GraphBuilder b(op);
-      LongRow row(b, length, op.getLiveAttr(), piecesOf.lookup(op.getLiveAttr()), true);
+      LongRow row(b, length, op.getLiveAttr(), LongRow::laneLength, true);
       b.replaceWith(row.reduce(op.getCombiner(), op.getInput()));
     }
   }

@@ -173,7 +173,7 @@ bool suitsRadixSelect(KthOp op) {
 void selectByRadix(KthOp op, bool spreads) {
   GraphBuilder b(op);
   int64_t length = shapeOf(op.getInput()).back();
-  LongRow row(b, length, op.getLiveAttr(), op.getLivePiecesAttr(), spreads);
+  LongRow row(b, length, op.getLiveAttr(), LongRow::laneLength, spreads);
   SmallVector<Value> results;
   for (int64_t number = 0; number < sizeOf(op); ++number) {
     auto own = [&](Value all) { return all ? b.view(all, length, 1, number * length) : nullptr; };

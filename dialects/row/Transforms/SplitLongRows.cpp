@@ -1,12 +1,13 @@
 // One group would take a long time over a row as long as a vocabulary. Here each reduction and
 // selection of one becomes two: of each of its pieces, and then, a launch later, of their results.
 
-#include "dialects/row/Transforms/Graph.h"
+#include "dialects/row/Transforms/LongRow.h"
 #include "dialects/row/Transforms/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cfloat>
+#include <numeric>
 
 using namespace mlir;
 
@@ -16,12 +17,13 @@ namespace kgen::row {
 
 namespace {
 
-/// The operand that `value` has taken the greatest element from, in `exp(x - max(x))`. Or null.
-Value shiftedByItsPeak(Value value) {
-  MapOp exponential = definingMap(skipReshapes(value), Fn::Exp);
+/// The `x` of a `sum(exp(x - max(x)))`, or null.
+Value shiftedByItsPeak(ReduceOp sum) {
+  MapOp exponential = definingMap(skipReshapes(sum.getInput()), Fn::Exp);
   MapOp difference = exponential ? definingMap(exponential.getInputs()[0], Fn::Sub) : nullptr;
   auto peak = difference ? skipViews(difference.getInputs()[1]).getDefiningOp<ReduceOp>() : nullptr;
   bool matches = peak && peak.getCombiner() == Combiner::Max && sizeOf(peak) == 1 &&
+                 peak.getLive() == sum.getLive() &&
                  skipReshapes(peak.getInput()) == skipReshapes(difference.getInputs()[0]);
   return matches ? peak.getInput() : Value();
 }
@@ -29,22 +31,22 @@ Value shiftedByItsPeak(Value value) {
 /// Builds in front of the op that it replaces. Equal ops are merged afterwards.
 class Splitter {
 public:
-  Splitter(Operation *op, int64_t pieceLength, bool spreads)
-      : b(op), length(sizeOf(op->getOperand(0))),
-        pieces(llvm::divideCeilSigned(length, pieceLength)), shape{pieces, pieceLength},
-        spreads(spreads) {}
+  Splitter(Operation *op, SizeAttr live, int64_t pieceLength, bool spreads)
+      : b(op), length(sizeOf(op->getOperand(0))), row(b, length, live, pieceLength, spreads),
+        shape(row.shape()) {}
 
   void split(ReduceOp op) {
-    Value shifted = op.getCombiner() == Combiner::Sum ? shiftedByItsPeak(op.getInput()) : nullptr;
-    Value each =
-        shifted ? sumsOfExponentials(shifted) : passOn(ofPieces(op.getCombiner(), op.getInput()));
-    b.replaceWith(b.reduce(op.getCombiner(), each, 0));
+    Value shifted = op.getCombiner() == Combiner::Sum ? shiftedByItsPeak(op) : nullptr;
+    Value each = shifted ? sumsOfExponentials(shifted)
+                         : row.passOnEach(ofPieces(op.getCombiner(), op.getInput()));
+    b.replaceWith(row.combine(op.getCombiner(), each));
   }
 
   void split(ArgmaxOp op) {
-    Value x = op.getInput();
-    Value peaks = passOn(ofPieces(Combiner::Max, x));
-    Value places = passOn(argmax(cut(x, b.neutral({}, kindOf(x), Combiner::Max))));
+    Value least = b.neutral({}, kindOf(op.getInput()), Combiner::Max);
+    Value x = row.cut(op.getInput(), least);
+    Value peaks = row.fillDeadPieces(row.passOnEach(b.reduce(Combiner::Max, x, 1)), least);
+    Value places = row.passOnEach(argmax(x));
     Value piece = b.reshape(argmax(peaks), 1);
     b.replaceWith(b.map(Fn::Add, {scaled(piece, shape[1]), take(places, piece)}));
   }
@@ -52,10 +54,12 @@ public:
   /// Each pick lies in one of the k runs that have the best maxima.
   void split(TopKOp op) {
     int64_t k = sizeOf(op), run = runLengthFor(k);
-    Value x = cut(op.getInput(), b.full({}, b.getF32Type(), NAN));
+    Value worst = b.full({}, b.getF32Type(), NAN);
+    Value x = row.cut(op.getInput(), worst);
     // As keys, NaN is the least of all.
     Value keys = b.reshape(b.map(Fn::SortKey, x), {sizeOf(x) / run, run});
-    Value best = topk(passOn(b.map(Fn::OfSortKey, b.reduce(Combiner::Max, keys, 1))), k);
+    Value maxima = row.passOnEach(b.map(Fn::OfSortKey, b.reduce(Combiner::Max, keys, 1)));
+    Value best = topk(row.fillDeadPieces(maxima, worst), k);
     // Candidates that are in the order of their positions let ties fall as they must.
     best = sorted(best);
     Shape runs{k, run};
@@ -76,19 +80,8 @@ private:
     return run;
   }
 
-  Value cut(Value row, Value filler) {
-    row = b.reshape(row, length);
-    if (int64_t missing = pieces * shape[1] - length)
-      row = b.concat(row, b.stretchOver(filler, missing), 0);
-    return b.reshape(row, shape);
-  }
-
-  Value ofPieces(Combiner combiner, Value row) {
-    return b.reduce(combiner, cut(row, b.neutral({}, kindOf(row), combiner)), 1);
-  }
-
-  Value passOn(Value value) {
-    return spreads ? AsideOp::create(b, value.getType(), value, SizeAttr()) : value;
+  Value ofPieces(Combiner combiner, Value x) {
+    return b.reduce(combiner, row.cutAndFill(x, b.neutral({}, kindOf(x), combiner)), 1);
   }
 
   /// Each piece subtracts its own peak, and so need not wait for the row's.
@@ -99,11 +92,12 @@ private:
     };
     Value peaks = ofPieces(Combiner::Max, x);
     // A piece that is all -inf must add 0.
-    Value finite = b.map(Fn::Maximum, {peaks, b.full(pieces, real, -FLT_MAX)});
-    Value sums =
-        b.reduce(Combiner::Sum, excessOf(cut(x, b.neutral({}, real, Combiner::Max)), finite), 1);
-    peaks = passOn(peaks);
-    return b.map(Fn::Mul, {passOn(sums), excessOf(peaks, b.reduce(Combiner::Max, peaks, 0))});
+    Value finite = b.map(Fn::Maximum, {peaks, b.full(shape[0], real, -FLT_MAX)});
+    Value sums = b.reduce(
+        Combiner::Sum, excessOf(row.cutAndFill(x, b.neutral({}, real, Combiner::Max)), finite), 1);
+    peaks = row.passOnEach(peaks);
+    return b.map(Fn::Mul,
+                 {row.passOnEach(sums), excessOf(peaks, row.combine(Combiner::Max, peaks))});
   }
 
   /// Of a few integers that all differ.
@@ -120,10 +114,10 @@ private:
 
   Value argmax(Value x) {
     return ArgmaxOp::create(b, RankedTensorType::get(shapeOf(x).drop_back(), b.getI64Type()), x,
-                            typeOf(x).getRank() - 1);
+                            typeOf(x).getRank() - 1, SizeAttr());
   }
   Value topk(Value x, int64_t k) {
-    return TopKOp::create(b, RankedTensorType::get(k, b.getI64Type()), x);
+    return TopKOp::create(b, RankedTensorType::get(k, b.getI64Type()), x, SizeAttr());
   }
   Value take(Value x, Value ids) {
     return TakeOp::create(b, typeOf(x).clone(shapeOf(ids)), x, ids);
@@ -134,9 +128,8 @@ private:
 
   GraphBuilder b;
   int64_t length;
-  int64_t pieces;
+  LongRow row;
   Shape shape;
-  bool spreads;
 };
 
 struct SplitLongRows : impl::SplitLongRowsBase<SplitLongRows> {
@@ -149,7 +142,8 @@ struct SplitLongRows : impl::SplitLongRowsBase<SplitLongRows> {
            llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*kernel.getBody()))))
         TypeSwitch<Operation *>(op).Case<ReduceOp, ArgmaxOp, TopKOp>([&](auto typed) {
           if (isLong(typed))
-            Splitter(op, pieceLengthFor(op->getOperand(0)), spreads).split(typed);
+            Splitter(op, typed.getLiveAttr(), pieceLengthFor(op->getOperand(0)), spreads)
+                .split(typed);
         });
     });
     removeRedundancy(getOperation());
@@ -162,10 +156,16 @@ struct SplitLongRows : impl::SplitLongRowsBase<SplitLongRows> {
                              llvm::PowerOf2Ceil(llvm::divideCeil(sizeOf(row), mostPieces)));
   }
 
-  bool isLong(Value row) const { return spreads && sizeOf(row) > longestForGroup; }
-  bool isLong(ArgmaxOp op) const { return sizeOf(op) == 1 && isLong(op.getInput()); }
+  /// A short row pays a launch for the split, so a run-time length goes by the middle of its range.
+  bool isLong(Value row, SizeAttr live) const {
+    return spreads &&
+           (live ? std::midpoint(live.getLeast(), live.getMost()) : sizeOf(row)) > longestForGroup;
+  }
+  bool isLong(ArgmaxOp op) const {
+    return sizeOf(op) == 1 && isLong(op.getInput(), op.getLiveAttr());
+  }
   bool isLong(ReduceOp op) const {
-    return sizeOf(op) == 1 && isLong(op.getInput()) && !op.getLive() && !kindOf(op).isInteger(1);
+    return sizeOf(op) == 1 && isLong(op.getInput(), op.getLiveAttr()) && !kindOf(op).isInteger(1);
   }
   bool isLong(TopKOp op) const {
     int64_t length = sizeOf(op.getInput()), k = sizeOf(op);

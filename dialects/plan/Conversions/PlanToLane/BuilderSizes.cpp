@@ -11,7 +11,7 @@ namespace {
 
 /// Their addresses tell apart the things remembered about one size.
 constexpr struct {
-  char value, shifted, scaled;
+  char value, shifted, scaled, pieces;
 } sizeOperations{};
 
 constexpr auto neverWraps = arith::IntegerOverflowFlags::nsw | arith::IntegerOverflowFlags::nuw;
@@ -20,10 +20,16 @@ unsigned bitsFor(int64_t least, int64_t most) {
   return llvm::isInt<32>(least) && llvm::isInt<32>(most) ? 32 : 64;
 }
 
+/// Equal for all multiples of one scalar.
+SizeAttr scalarOf(SizeAttr size) {
+  return SizeAttr::get(size.getContext(), 1, size.getSlot(), 0, 0, size.getFactor(),
+                       size.getDivisor());
+}
+
 /// Equal for all the indices of one run, and for all multiples of one scalar.
 Builder::Key factOf(const Index &index, SizeAttr count) {
   Index::Split split = index.splitByDivisorOf(count.getMultiple());
-  auto scalar = SizeAttr::get(count.getContext(), 1, count.getSlot(), 0, 0);
+  SizeAttr scalar = scalarOf(count);
   return {nullptr, scalar.getAsOpaquePointer(), count.getMultiple() / split.unit, split.quotient};
 }
 
@@ -34,6 +40,13 @@ Value Builder::valueOf(SizeAttr size, unsigned bits, int64_t unit) {
   if (size.isConstant())
     return constant(getIntegerType(bits), multiple);
   Value scalar = sizes[size.getSlot()];
+  if (int64_t divisor = size.getDivisor(); divisor > 1)
+    scalar = remember(
+        {&sizeOperations.pieces, scalar.getAsOpaquePointer(), size.getFactor(), divisor}, 0, [&] {
+          Value elements = mul(resize(scalar, 32), size.getFactor());
+          return Values{arith::DivUIOp::create(*this, add(elements, divisor - 1),
+                                               constant(getI32Type(), divisor))};
+        })[0];
   return remember({&sizeOperations.value, scalar.getAsOpaquePointer(), multiple, bits}, 0,
                   [&] { return Values{mul(resize(scalar, bits), multiple)}; })[0];
 }
