@@ -62,8 +62,7 @@ LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
   if (!chosen)
     return kernel.emitError(llvm::toString(chosen.takeError()));
 
-  if (choices.empty() && scheduler.device() && scheduler.device()->isPrecise &&
-      isPredictable(draft))
+  if (choices.empty() && scheduler.device() && isPredictable(draft) && hasFixedSizes(draft))
     remarkIfSlow(scheduler, *chosen, draft);
 
   // Programs exist that pass no workspace to a kernel of long rows, and they must keep working.

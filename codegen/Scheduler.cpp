@@ -31,7 +31,8 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::overlap, "overlap", "early"},
                           {&Settings::handover, "handover"},
                           {&Settings::fuseTokens, "fuse_tokens", "chain"},
-                          {&Settings::clusterDepth, "cluster_depth"}};
+                          {&Settings::clusterDepth, "cluster_depth"},
+                          {&Settings::acrossTokens, "across_tokens"}};
 
 constexpr int64_t Settings::*ownToGemm[] = {
     &Settings::tokens, &Settings::outputs,  &Settings::tokenSubgroups, &Settings::outputSubgroups,
@@ -75,6 +76,18 @@ void Settings::setGemm(int64_t gemm, const Settings &other) {
     set(gemm, field, other.*field);
 }
 
+std::vector<int64_t> Settings::values(int64_t gemms) const {
+  std::vector<int64_t> all;
+  for (int64_t gemm = 0; gemm == 0 || gemm < gemms; ++gemm) {
+    Settings own = ofGemm(gemm);
+    for (const Name &name : names)
+      all.push_back(own.*name.field);
+  }
+  return all;
+}
+
+bool Knob::isOwnToGemm() const { return llvm::is_contained(ownToGemm, field); }
+
 std::vector<Settings> turn(const Settings &from, const Knob &knob, int64_t mostSteps,
                            int64_t gemm) {
   std::vector<Settings> turned;
@@ -98,8 +111,7 @@ llvm::Expected<Settings> Scheduler::parse(StringRef text, plan::TargetAttr targe
     });
     int64_t value = 0, gemm = 1;
     if (knob == taken.end() ||
-        (name != key && (ordinal.getAsInteger(10, gemm) || gemm < 2 ||
-                         !llvm::is_contained(ownToGemm, knob->field))) ||
+        (name != key && (ordinal.getAsInteger(10, gemm) || gemm < 2 || !knob->isOwnToGemm())) ||
         number.getAsInteger(10, value) || !llvm::is_contained(knob->choices, value))
       return llvm::createStringError("the schedule '" + text + "' does not suit this target: '" +
                                      setting + "' is not one of its settings");
@@ -133,8 +145,7 @@ std::vector<std::string> Scheduler::candidates(plan::ScheduleOp draft) const {
     found.insert(printKnobs(centre, taken, gemms));
   for (const Settings &centre : centres)
     for (const Knob &knob : taken)
-      for (int64_t gemm = 0;
-           gemm == 0 || (gemm < gemms && llvm::is_contained(ownToGemm, knob.field)); ++gemm)
+      for (int64_t gemm = 0; gemm == 0 || (gemm < gemms && knob.isOwnToGemm()); ++gemm)
         for (const Settings &neighbour : turn(centre, knob, 1, gemm))
           found.insert(printKnobs(neighbour, taken, gemms));
   return found.takeVector();

@@ -30,6 +30,10 @@ struct Settings {
   int64_t fuseTokens = 0;      ///< That a group takes through every stage; 0 for separate launches.
   int64_t clusterDepth = 0;    ///< Rounds of rows that a cluster has in flight; 0 for no clusters.
 
+  /// Where each lane of a CPU takes a token: 0 nowhere, 1 in selections and short rows, 2 in any
+  /// narrow stage.
+  int64_t acrossTokens = 1;
+
   int64_t maxTokens = INT64_MAX;
 
   /// A setting in which a later GEMM differs from the first, which is GEMM 0.
@@ -45,6 +49,8 @@ struct Settings {
   void set(int64_t gemm, int64_t Settings::*field, int64_t value);
   /// Gives a GEMM those of `other`'s settings that each GEMM has for itself.
   void setGemm(int64_t gemm, const Settings &other);
+  /// Equal for two that give a kernel with so many GEMMs the same schedule.
+  std::vector<int64_t> values(int64_t gemms) const;
 };
 
 /// One setting that a target takes, with its legal values in rising order.
@@ -52,6 +58,8 @@ struct Knob {
   int64_t Settings::*field;
   std::vector<int64_t> choices;
   bool matters = true; ///< To the kernel in question.
+
+  bool isOwnToGemm() const;
 };
 
 /// The settings with each choice of one GEMM's knob that is up to `mostSteps` from its own.

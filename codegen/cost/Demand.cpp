@@ -10,24 +10,11 @@ using llvm::divideCeilSigned;
 namespace kgen::codegen {
 namespace {
 
-/// `plan::costOf` gives this much to a division or a transcendental function.
-constexpr int64_t slowCost = 12;
 constexpr double lineBytes = 128;
-/// Of a lane, in a matrix instruction and the loads that feed it. It only ranks a GEMM among the
-/// steps.
-constexpr int64_t productsPerInstruction = 8;
+/// That work out how many turns a loop of run-time length takes.
+constexpr double liveLoopInstructions = 30;
 
-double bytesOf(row::TensorAttr tensor, double elements) {
-  return elements * static_cast<double>(row::byteWidth(tensor.getStorage()));
-}
-
-void addBytes(Demand &demand, row::TensorAttr tensor, double bytes, bool isRead) {
-  demand.bytes += bytes;
-  if (tensor.getRole() == row::Role::Workspace)
-    demand.workspaceBytes += bytes;
-  else if (isRead)
-    demand.bytesRead[tensor] += bytes;
-}
+bool isSlow(Operation *op) { return isa<row::MapOp>(op) && plan::costOf(op) >= slowCost; }
 
 /// A lane's turns over some elements.
 struct Loop {
@@ -35,6 +22,7 @@ struct Loop {
       : vector(vector), turns(rounds * divideCeilSigned(elements, lanes * vector)) {}
   int64_t vector;
   int64_t turns;
+  int64_t mostTurns = 0; ///< If the length is known only at run time.
   double elements() const { return static_cast<double>(vector * turns); }
 };
 
@@ -50,7 +38,8 @@ public:
     auto rounds = static_cast<double>(
         stage.getPieces() > 1 ? divideCeilSigned(pieces, stage.getTogether() * stage.getParts())
                               : 1);
-    for (double *each : {&demand.instructions, &demand.slowInstructions, &demand.accesses,
+    for (double *each : {&demand.instructions, &demand.slowInstructions, &demand.ranking,
+                         &demand.narrowings, &demand.scattered, &demand.accesses,
                          &demand.extraLines, &demand.waits, &demand.exchanges, &demand.barriers})
       *each *= rounds;
 
@@ -61,11 +50,16 @@ public:
                      (tensor.getLengths() ? 4 : 1);
       double first =
           tensor.getExtent() == row::Extent::Shared ? 0 : std::min(touched * teams, whole);
-      addBytes(demand, tensor, first, true);
+      demand.addBytes(tensor, first, true);
       demand.cachedBytes += touched * teams - first;
       demand.sharedBytes += tensor.getExtent() == row::Extent::Shared ? whole : 0;
     }
-    demand.operations = leastOperations();
+    int64_t busy =
+        stage.getLivePieces() ? divideCeilSigned(pieces, stage.getTogether()) : busySharers;
+    if (busy > 0)
+      demand.busyShare =
+          std::min(static_cast<double>(busy) / static_cast<double>(stage.getParts()), 1.0);
+    countLeastOperations();
     demand.grid = plan::gridOf(stage);
     demand.threads = plan::threadsOf(stage);
     return demand;
@@ -76,9 +70,8 @@ private:
     return divideCeilSigned(stage.getPieces(), stage.getLivePieces() ? 4 : 1);
   }
 
-  double leastOperations() const {
+  void countLeastOperations() {
     DenseSet<Operation *> inPieces;
-    int64_t total = 0;
     for (Operation &op : *stage.getBody()) {
       bool isCut = isa<row::PieceOp>(op) || llvm::any_of(op.getOperands(), [&](Value input) {
                      return inPieces.contains(input.getDefiningOp());
@@ -86,10 +79,14 @@ private:
       if (isCut)
         inPieces.insert(&op);
       auto repeat = dyn_cast<row::RepeatOp>(op);
-      total += plan::Workload(&op).operations * (isCut ? usualPieces() : 1) *
-               (repeat ? static_cast<int64_t>(repeat.getCount()) : 1);
+      plan::Workload own(&op);
+      double count = static_cast<double>(own.operations * (isCut ? usualPieces() : 1) *
+                                         (repeat ? static_cast<int64_t>(repeat.getCount()) : 1)) /
+                     (work.stopsShort && !stage.getLivePieces() ? 4 : 1);
+      demand.operations += count;
+      demand.slowOperations += isSlow(&op) ? count : 0;
+      demand.rankingOperations += own.selects ? count : 0;
     }
-    return static_cast<double>(work.usual(total));
   }
 
   void count(Block &block, double times) {
@@ -109,7 +106,14 @@ private:
     for (const auto &[size, stores] : sweeps) {
       int64_t vector =
           plan::fitVector(stage.getVector(), size, size, std::min(lanes, target.getSubgroup()));
-      addStep(stores, {work.usual(size), lanes * sharers, vector}, sharers, times);
+      auto store = dyn_cast<row::StoreOp>(stores.front());
+      bool isLive = store && !row::boundsOf(store).empty();
+      Loop loop(isLive ? work.usual(size) : size, lanes * sharers, vector);
+      if (isLive) {
+        loop.mostTurns = Loop(size, lanes * sharers, vector).turns;
+        busySharers = std::max(busySharers, divideCeilSigned(work.usual(size), lanes * vector));
+      }
+      addStep(stores, loop, sharers, times);
     }
   }
 
@@ -119,10 +123,11 @@ private:
     if (results * target.getSubgroup() >= lanes)
       across = std::min(across, target.getSubgroup());
     int64_t rounds = divideCeilSigned(results, lanes / across);
-    addStep({op},
-            {op.getLive() ? work.usual(op.getLength()) : op.getLength(), across, op.getVector(),
-             rounds},
-            1, times);
+    Loop loop(op.getLive() ? work.usual(op.getLength()) : op.getLength(), across, op.getVector(),
+              rounds);
+    if (op.getLive())
+      loop.mostTurns = Loop(op.getLength(), across, op.getVector(), rounds).turns;
+    addStep({op}, loop, 1, times);
 
     // Rows that are written out exchange their sums side by side.
     double folds = times * std::log2(std::min(across, target.getSubgroup()));
@@ -158,6 +163,7 @@ private:
     double own = times * (loop.elements() * (3 + std::log2(k + 1)) +
                           static_cast<double>(rounds) * k * (6 + 3 * folds + 2 * crowding));
     demand.instructions += own;
+    demand.ranking += own;
     demand.steps.back().instructions += own;
     demand.exchanges += times * static_cast<double>(rounds) * k * folds;
   }
@@ -189,6 +195,10 @@ private:
       if (size <= 2 * target.getSubgroup() && !isa<row::ViewOp, row::LoadOp>(op))
         count = std::min(count, static_cast<double>(
                                     divideCeilSigned(size, std::min(lanes, target.getSubgroup()))));
+      // So is a costly one that is used over and over.
+      else if (size <= target.getNarrowLimit() && plan::costOf(op) > 2 && stage.getPieces() == 1 &&
+               count > 2 * share)
+        count = std::ceil(share);
       elements[op] = count;
       if (auto reduce = dyn_cast<plan::ReduceOp>(op))
         count *= static_cast<double>(reduce.getLength());
@@ -206,6 +216,17 @@ private:
   void addStep(ArrayRef<Operation *> roots, Loop loop, int64_t groups, double times) {
     // A written-out loop finds in registers what an earlier one has computed.
     bool isWrittenOut = loop.elements() <= static_cast<double>(stage.getUnrollAttr().getWhole());
+    int64_t rounds = divideCeilSigned(loop.turns, stage.getUnrollAttr().getBy());
+    if (loop.mostTurns > 0) {
+      int64_t leading = stage.getLeading() > 1 || loop.mostTurns == 1
+                            ? std::min(stage.getLeading(), loop.mostTurns)
+                            : 0;
+      isWrittenOut &= loop.turns <= leading;
+      rounds =
+          (leading > 0 ? 1 : 0) + divideCeilSigned(std::max<int64_t>(loop.turns - leading, 0), 2);
+      loop.turns = std::max(loop.turns, leading);
+      demand.instructions += times * (leading == loop.mostTurns ? 0 : liveLoopInstructions);
+    }
     Step step{row::placeOf(roots.front())};
     bool loads = false, loadsLate = false;
     double slow = 0;
@@ -218,8 +239,13 @@ private:
         continue;
       }
       auto cost = static_cast<double>(plan::costOf(op));
-      (isa<row::MapOp>(op) && cost >= slowCost ? slow : step.instructions) += times * cost * count;
+      (isSlow(op) ? slow : step.instructions) += times * cost * count;
       loadsLate |= isa<row::LookupOp, row::GatherOp, row::TakeOp>(op);
+      if (isa<row::GatherOp, row::TakeOp>(op))
+        demand.scattered += times * count;
+      if (auto round = dyn_cast<row::RoundOp>(op);
+          round && round.getStorage() == row::Storage::F8E4M3)
+        demand.narrowings += times * count;
       if (isa<row::LoadOp, row::LookupOp>(op)) {
         loads = true;
         addAccess(op, count, loop, isWrittenOut, step);
@@ -238,8 +264,7 @@ private:
 
     // The loads of all written-out loops start together.
     if (loads && !isWrittenOut)
-      demand.waits +=
-          static_cast<double>(divideCeilSigned(loop.turns, stage.getUnrollAttr().getBy()));
+      demand.waits += static_cast<double>(rounds);
     else if (loads && !std::exchange(hasWaited, true))
       demand.waits += 1;
     demand.waits += loadsLate ? 0.5 : 0;
@@ -259,15 +284,17 @@ private:
       demand.extraLines += accesses * static_cast<double>(target.getSubgroup()) *
                            std::max(1 / static_cast<double>(lanes) - width / lineBytes, 0.0);
     step.instructions += each < 4 ? count * (isa<row::StoreOp>(op) ? 1 / each : 1) : 0;
+    if (isa<row::StoreOp>(op) && tensor.getStorage() == row::Storage::F8E4M3)
+      demand.narrowings += count;
     demand.heldWords +=
         isHeld ? count * std::min(std::max(each, 4 / static_cast<double>(aligned)), 4.0) / 4 : 0;
 
     int64_t size = work.usual(row::sizeOf(op->getResult(0)));
     double touched = each * std::min(count * static_cast<double>(lanes), static_cast<double>(size));
     if (isa<row::StoreOp, row::LookupOp>(op)) {
-      addBytes(demand, tensor,
-               each * static_cast<double>(size * (isa<row::StoreOp>(op) ? usualPieces() : 1)),
-               false);
+      demand.addBytes(
+          tensor, each * static_cast<double>(size * (isa<row::StoreOp>(op) ? usualPieces() : 1)),
+          false);
       return;
     }
     double &before = touchedByTeam[tensor];
@@ -283,46 +310,24 @@ private:
   Demand demand;
   llvm::MapVector<row::TensorAttr, double> touchedByTeam;
   DenseMap<Operation *, double> inRegisters;
+  int64_t busySharers = 0; ///< Those that a store of run-time length usually reaches.
   bool hasWaited = false;
 };
 
 } // namespace
 
-Demand demandOf(plan::StageOp stage) { return Counter(stage).run(); }
-
-Demand demandOf(plan::GemmOp gemm) {
-  plan::ContractionOp op = gemm.getContraction();
-  plan::TargetAttr target = plan::targetOf(gemm);
-  Demand demand{
-      .grid = plan::gridOf(gemm), .threads = plan::threadsOf(gemm), .waits = 2, .barriers = 1};
-  int64_t terms = row::sizeOf(op.getOperand());
-  auto weights = static_cast<double>(op.getPacking().getBytes());
-  demand.sharedBytes = weights;
-  demand.multiplyAdds = static_cast<double>(terms * op.getOutputs());
-  gemm.walk([&](Operation *any) {
-    auto tensor = any->getAttrOfType<row::TensorAttr>("tensor");
-    if (tensor && tensor.getExtent() == row::Extent::PerToken &&
-        (gemm.getParentOp().getClusters() == 0 || tensor.getRole() != row::Role::Workspace))
-      addBytes(demand, tensor, bytesOf(tensor, static_cast<double>(tensor.getElementCount())),
-               isa<row::LoadOp>(any));
-  });
-  auto tokens = static_cast<double>(demand.grid.tokensPerTile);
-  // Each further block of outputs reads the operand again.
-  int64_t blocks = gemm.getPartCount() / op.getSplitAttr().getSlices();
-  if (op.getSplitAttr().getMethod() == plan::GemmMethod::Mma)
-    demand.cachedBytes =
-        static_cast<double>((blocks - 1) * terms * op.getSplitAttr().getTerms() * 2);
-  demand.cachedBytes += gemm.isInCluster() ? 0 : weights / tokens;
-  demand.operations = static_cast<double>(plan::Workload(gemm).operations) - demand.multiplyAdds;
-  demand.instructions = demand.operations * tokens /
-                        static_cast<double>(demand.grid.groupsPerTile *
-                                            std::max(demand.threads, target.getSubgroup()));
-  demand.steps.push_back(
-      {row::placeOf(op),
-       demand.instructions + demand.multiplyAdds * tokens /
-                                 static_cast<double>(demand.grid.groupsPerTile * demand.threads *
-                                                     productsPerInstruction)});
-  return demand;
+double bytesOf(row::TensorAttr tensor, double elements) {
+  return elements * static_cast<double>(row::byteWidth(tensor.getStorage()));
 }
+
+void Demand::addBytes(row::TensorAttr tensor, double count, bool isRead) {
+  bytes += count;
+  if (tensor.getRole() == row::Role::Workspace)
+    workspaceBytes += count;
+  else if (isRead)
+    bytesRead[tensor] += count;
+}
+
+Demand demandOf(plan::StageOp stage) { return Counter(stage).run(); }
 
 } // namespace kgen::codegen

@@ -1,5 +1,7 @@
 #include "codegen/cost/Estimate.h"
 
+#include "codegen/cost/Group.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -7,17 +9,13 @@ using namespace mlir;
 namespace kgen::codegen {
 namespace {
 
-// How a demand's counts become a device's. docs/performance.md says how they were fitted.
-constexpr double perKeptValue = 1.57, perAllowedRegister = 0.101;
-constexpr double leastPerKeptValue = 0.448;
-constexpr double usualRegisters = 22.7, perHeldWord = 1.26, loopRegisters = 29.5;
-constexpr double leastRegisters = 27.2, leastPerHeldWord = 0.998;
+// docs/performance.md says how these were fitted.
 /// Limits that are near each other add up in part: as a norm of this order.
-constexpr double overlap = 2.62;
-/// The shares of a group's own instructions and bytes that its waits do not hide.
-constexpr double unhiddenWork = 0.525, unhiddenBytes = 0.947;
+constexpr double overlap = 2.62, gemmOverlap = 2.95;
 /// Chains of one group for which the device is not yet, or no longer, full.
 constexpr double tail = 1.13;
+/// Of a group's first instructions, those that run if it lies past a run-time length.
+constexpr double idleShare = 0.5;
 
 double ramp(double x) { return std::clamp(x, 0.0, 1.0); }
 
@@ -28,22 +26,32 @@ double sumOf(ArrayRef<Demand> parts, double Demand::*field) {
   return sum;
 }
 
+bool startsEarly(plan::LaunchOp launch) {
+  auto before = cast_or_null<plan::LaunchOp>(launch->getPrevNode());
+  return launch.getOverlaps() && !(before && before.getRunsAlone()) &&
+         !plan::gemmsOf(launch->getParentOfType<plan::ScheduleOp>()).empty();
+}
+
 /// Adds what a group does next with the same tokens.
 void follow(Demand &whole, const Demand &next, double again) {
   double times = static_cast<double>(whole.grid.tokensPerTile * next.grid.groupsPerTile) /
                  static_cast<double>(next.grid.tokensPerTile * whole.grid.groupsPerTile);
   double busy = times * static_cast<double>(next.threads) / static_cast<double>(whole.threads);
   for (auto field :
-       {&Demand::instructions, &Demand::slowInstructions, &Demand::accesses, &Demand::extraLines})
+       {&Demand::instructions, &Demand::slowInstructions, &Demand::ranking, &Demand::narrowings,
+        &Demand::scattered, &Demand::accesses, &Demand::extraLines, &Demand::products,
+        &Demand::weightLoads, &Demand::operandLoads, &Demand::localAccesses, &Demand::sumStores,
+        &Demand::prefetches})
     whole.*field += busy * next.*field;
-  for (auto field : {&Demand::waits, &Demand::exchanges, &Demand::barriers})
+  for (auto field : {&Demand::waits, &Demand::stepWaits, &Demand::exchanges, &Demand::barriers})
     whole.*field += times * next.*field;
-  for (auto field :
-       {&Demand::cachedBytes, &Demand::operations, &Demand::multiplyAdds, &Demand::sharedBytes})
+  for (auto field : {&Demand::cachedBytes, &Demand::operations, &Demand::slowOperations,
+                     &Demand::rankingOperations, &Demand::multiplyAdds, &Demand::sharedBytes})
     whole.*field += next.*field;
   whole.barriers += 1;
-  whole.heldWords = std::max(whole.heldWords, next.heldWords);
-  whole.keptValues = std::max(whole.keptValues, next.keptValues);
+  for (auto field : {&Demand::heldWords, &Demand::keptValues, &Demand::sumWords, &Demand::stepWords,
+                     &Demand::turnWords})
+    whole.*field = std::max(whole.*field, next.*field);
   whole.bytes += next.bytes - again;
   whole.bytesAgain += next.bytesAgain + again;
   llvm::append_range(whole.steps, next.steps);
@@ -58,9 +66,10 @@ StringRef nameOf(Limit limit) {
   return names.at(llvm::to_underlying(limit));
 }
 
-bool isPredictable(plan::ScheduleOp draft) {
-  return !plan::spansTokens(draft) &&
-         llvm::none_of(draft.getParentOp().getDeclarations(),
+bool isPredictable(plan::ScheduleOp draft) { return !plan::spansTokens(draft); }
+
+bool hasFixedSizes(plan::ScheduleOp draft) {
+  return llvm::none_of(draft.getParentOp().getDeclarations(),
                        [](row::TensorAttr each) { return bool(each.getLengths()); });
 }
 
@@ -68,7 +77,8 @@ Cost::Cost(plan::ScheduleOp schedule)
     : subgroup(static_cast<double>(plan::targetOf(schedule).getSubgroup())) {
   llvm::MapVector<row::TensorAttr, double> mostMoved;
   for (auto op : schedule.getOps<plan::LaunchOp>()) {
-    Launch &launch = launches.emplace_back(Launch{op.getThreads(), op.getRegisters(), {}});
+    Launch &launch =
+        launches.emplace_back(Launch{op.getThreads(), op.getRegisters(), startsEarly(op), {}});
     if (op.getFusedTokens() > 0)
       launch.parts.push_back(
           {.grid = {op.getFusedTokens(), op.getClusters() > 0 ? op.getFusedTokens() : 1, {}},
@@ -101,9 +111,7 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
                    std::clamp(std::floor(device.unitRegisters / (threads * wanted)), 1.0, 16.0));
   double registers = 16;
   for (const Demand &part : launch.parts)
-    registers = std::max(
-        registers, usualRegisters + perHeldWord * part.heldWords + perKeptValue * part.keptValues +
-                       perAllowedRegister * mostRegisters + (part.waits > 2 ? loopRegisters : 0));
+    registers = std::max(registers, registersFor(part, mostRegisters, launch.registers > 0));
   double resident = std::min(
       {std::max(std::floor(device.unitRegisters / (threads * std::min(registers, mostRegisters))),
                 1.0),
@@ -116,35 +124,22 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
     double tiles = part.grid.tokensPerTile > 0
                        ? std::ceil(tokens / static_cast<double>(part.grid.tokensPerTile))
                        : 1;
-    double groups = tiles * static_cast<double>(part.grid.groupsPerTile),
-           each = groups / device.units;
-    double spilled = part.heldWords > 0
-                         ? std::max(leastRegisters + leastPerHeldWord * part.heldWords +
-                                        leastPerKeptValue * part.keptValues - mostRegisters,
-                                    0.0)
-                         : 0;
-    double instructions = device.startInstructions + device.perInstruction * part.instructions +
-                          device.perSlowInstruction * part.slowInstructions +
-                          device.perAccess * part.accesses + device.perSpill * spilled;
-    double own = part.waits * (device.cacheWait + missed * device.memoryWait) +
-                 part.exchanges * device.exchange + part.barriers * device.barrier +
-                 instructions * device.dependentInstruction;
+    double started = tiles * static_cast<double>(part.grid.groupsPerTile);
+    double groups = started * part.busyShare, each = groups / device.units,
+           idle = (started - groups) / device.units;
     double subgroups = static_cast<double>(part.threads) / subgroup;
-    double work = subgroups * instructions / device.unitInstructions +
-                  part.multiplyAdds * tokens / each / (device.multiplyAdds * device.gemmEfficiency);
-    double transfer =
-        (part.bytes + part.bytesAgain + part.cachedBytes) * tokens / groups / device.unitRate;
-    double life = own + unhiddenWork * work + unhiddenBytes * transfer;
-    chain = std::max(chain, own);
-    longestLife = std::max(longestLife, life);
-    waves += life * each / resident;
+    GroupTimes group(part, device, subgroups, mostRegisters, missed, tokens / groups);
+    chain = std::max(chain, group.chain);
+    longestLife = std::max(longestLife, group.life);
+    // A GEMM's groups are few and equal, and so end together.
+    waves += group.life * (part.hasMatrixLoop() ? std::ceil(each / resident) : each / resident);
     rounds += each;
-    issue += work * each;
-    busiestIssue = std::max(busiestIssue, work * std::ceil(each));
-    busiestCache = std::max(busiestCache, transfer * std::ceil(each));
-    starts += each * (device.groupStart + subgroups * device.subgroupStart);
-    accesses +=
-        (part.accesses * device.access + part.extraLines * device.extraLine) * subgroups * each;
+    issue += group.issue * each +
+             idle * subgroups * idleShare * device.startInstructions / device.unitInstructions;
+    busiestIssue = std::max(busiestIssue, group.issue * std::ceil(each));
+    busiestCache = std::max(busiestCache, group.transfer * std::ceil(each));
+    starts += (each + idle) * (device.groupStart + subgroups * device.subgroupStart);
+    accesses += group.accesses * each;
     inFlight += part.bytes * tokens * std::min(resident / each, 1.0);
   }
 
@@ -160,13 +155,17 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
                    std::max(fromCache / device.cacheRate, busiestCache),
                    accesses,
                    starts};
-  double total = 0;
+  double total = 0, order = launch.parts.front().hasMatrixLoop() ? gemmOverlap : overlap;
   for (double time : times)
-    total += std::pow(time, overlap);
-  total = std::pow(total, 1 / overlap) + tail * chain + std::min(rounds, 2.0) * device.firstStarts;
+    total += std::pow(time, order);
+  total = std::pow(total, 1 / order) + tail * chain + std::min(rounds, 2.0) * device.firstStarts;
+  // A group that hardly waits lives as long as its own work takes.
+  if (5 * chain < longestLife)
+    times.front() = 0;
   auto limit = static_cast<Limit>(
       total < device.launch ? 0 : 1 + std::ranges::max_element(times) - times.begin());
-  return {device.launch + total, limit};
+  return {device.launch - (launch.startsEarly ? device.headStart : 0) + total, limit,
+          maySpill(launch.parts.front(), mostRegisters) ? 1 : 0};
 }
 
 /// Small tensors are still in the cache from the kernel that wrote them.
@@ -186,6 +185,7 @@ Estimate Cost::on(const Device &device, int64_t tokens) const {
   for (const Launch &launch : launches) {
     Estimate each = timeOf(launch, device, count, missed, before);
     whole.microseconds += each.microseconds;
+    whole.spilling += each.spilling;
     if (each.microseconds > longest)
       std::tie(longest, whole.limit) = std::pair(each.microseconds, each.limit);
     before = count * sumOf(launch.parts, &Demand::bytes);
@@ -194,19 +194,22 @@ Estimate Cost::on(const Device &device, int64_t tokens) const {
 }
 
 double Cost::floorOn(const Device &device, int64_t tokens) const {
-  double shared = 0, products = 0, operations = 0;
+  double shared = 0, products = 0, instructions = 0;
+  double slowExcess = std::max(device.perSlowInstruction / slowCost - device.perInstruction, 0.0);
   for (const Launch &launch : launches) {
     shared += sumOf(launch.parts, &Demand::sharedBytes);
-    operations += sumOf(launch.parts, &Demand::operations);
+    instructions += device.perInstruction * sumOf(launch.parts, &Demand::operations) +
+                    slowExcess * sumOf(launch.parts, &Demand::slowOperations) +
+                    device.perRanking * sumOf(launch.parts, &Demand::rankingOperations);
     products += sumOf(launch.parts, &Demand::multiplyAdds);
   }
   auto count = static_cast<double>(tokens);
-  return device.launch + std::max({(count * leastBytes + shared) *
-                                       std::max(missedShare(device, count) / device.memoryRate,
-                                                1 / device.cacheRate),
-                                   count * products / device.multiplyAdds,
-                                   count * operations * device.perInstruction /
-                                       (subgroup * device.units * device.unitInstructions)});
+  return device.launch +
+         std::max(
+             {(count * leastBytes + shared) *
+                  std::max(missedShare(device, count) / device.memoryRate, 1 / device.cacheRate),
+              count * products / device.multiplyAdds,
+              count * instructions / (subgroup * device.units * device.unitInstructions)});
 }
 
 Location Cost::culprit(Limit limit) const {

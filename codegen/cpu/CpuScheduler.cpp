@@ -1,5 +1,6 @@
 #include "codegen/cpu/CpuScheduler.h"
 
+#include "codegen/Search.h"
 #include "codegen/Sizing.h"
 #include "dialects/plan/Transforms/Layouts.h"
 
@@ -93,11 +94,18 @@ void applyToAmx(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr ta
   });
 }
 
-void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
+/// The least `across_tokens` with which each lane takes a token of its own. Selection is serial,
+/// and short rows leave lanes idle.
+int64_t acrossTokensFrom(plan::StageOp stage) {
+  plan::TargetAttr target = plan::targetOf(stage);
   plan::Workload work(stage);
-  // Selection is serial, and short rows leave lanes idle: those take a token in each lane.
-  bool acrossTokens = !isWide(work, target) && work.longestSelection <= target.getNarrowLimit() &&
-                      (work.selects || work.largest() < 32) &&
+  if (isWide(work, target) || work.longestSelection > target.getNarrowLimit())
+    return INT64_MAX;
+  return work.selects || work.largest() < 32 ? 1 : 2;
+}
+
+void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
+  bool acrossTokens = settings.acrossTokens >= acrossTokensFrom(stage) &&
                       settings.fuseTokens % target.getSubgroup() == 0;
   int64_t vector =
       plan::naturalVector(stage->getParentOfType<plan::KernelOp>().getDeclarations(), target);
@@ -122,19 +130,34 @@ CpuScheduler::chooseSplit(plan::ContractionOp op) const {
 
 std::vector<Knob> CpuScheduler::knobs(plan::TargetAttr, plan::ScheduleOp draft) const {
   bool gemm = !draft || !plan::gemmsOf(draft).empty();
+  bool narrow = !draft;
+  if (draft)
+    draft.walk([&](plan::StageOp stage) { narrow |= acrossTokensFrom(stage) < INT64_MAX; });
   return {{&Settings::tokens, {1, 2, 4, 8}, gemm},
           {&Settings::prefetch, {0, 1}, gemm},
-          {&Settings::fuseTokens, {0, 16, 32, 64}, gemm}};
+          {&Settings::fuseTokens, {0, 16, 32, 64}, gemm},
+          {&Settings::acrossTokens, {0, 1, 2}, narrow}};
 }
 
 std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
-  if (plan::gemmsOf(draft).empty())
-    return {Settings()};
-  if (method == GemmMethod::Amx)
-    return {{.tokens = 1, .prefetch = 1, .maxTokens = 16}, {.tokens = 4, .prefetch = 1}};
-  return {{.tokens = 4, .maxTokens = 20},
-          {.tokens = 8, .prefetch = 1, .maxTokens = 511},
-          {.tokens = 8, .prefetch = 1, .fuseTokens = 32}};
+  // With these, most lanes would idle if each took a token.
+  constexpr int64_t fewTokens = 3;
+  std::vector<Settings> starts{{.maxTokens = fewTokens}, {}};
+  bool hasGemm = !plan::gemmsOf(draft).empty();
+  if (hasGemm && method == GemmMethod::Amx)
+    starts = {{.tokens = 1, .prefetch = 1, .maxTokens = 16}, {.tokens = 4, .prefetch = 1}};
+  else if (hasGemm)
+    starts = {{.tokens = 4, .maxTokens = fewTokens},
+              {.tokens = 4, .maxTokens = 20},
+              {.tokens = 8, .prefetch = 1, .maxTokens = 511},
+              {.tokens = 8, .prefetch = 1, .fuseTokens = 32}};
+  Dial dial{.leastGain = 1.1};
+  for (const Knob &knob : knobs(plan::targetOf(draft), draft))
+    // The model knows nothing of prefetches, or of what AMX costs.
+    if (knob.matters && knob.field != &Settings::prefetch && knob.field != &Settings::fuseTokens &&
+        (knob.field != &Settings::tokens || method != GemmMethod::Amx))
+      dial.knobs.push_back(knob);
+  return Search(*this, draft, {dial}).improve(starts);
 }
 
 void CpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const {
@@ -162,21 +185,26 @@ const Device *CpuScheduler::device() const {
                                .unitThreads = 16,
                                .unitGroups = 1,
                                .unitRegisters = 1e6,
-                               .isPrecise = false,
-                               .launch = 0.03,
-                               .groupStart = 0.002,
-                               .exchange = 0.00024,
-                               .perInstruction = 1,
-                               .perSlowInstruction = 10,
-                               .perAccess = 1.76,
+
+                               .launch = 0.134,
+                               .groupStart = 0.0156,
+                               .exchange = 0.000263,
+                               .perInstruction = 0.354,
+                               .perSlowInstruction = 12.4,
+                               .perAccess = 0.168,
+                               .perRanking = 2.9,
+                               .perNarrowing = 1.99,
+                               .perScattered = 25,
                                .unitInstructions = 7000,
-                               .memoryRate = 35e3,
-                               .cacheRate = 200e3,
-                               .unitRate = 400e3,
+                               .extraLine = 0.000544,
+                               .memoryRate = 3.11e4,
+                               .cacheRate = 2.12e5,
+                               .unitRate = 1.38e5,
                                .multiplyAdds = 90e3,
-                               .gemmEfficiency = 0.9,
-                               .cacheBytes = 1e6,
-                               .keptBytes = 16e6};
+                               .gemmEfficiency = 1.57,
+                               .weightLoad = 0.000941,
+                               .cacheBytes = 1.09e6,
+                               .keptBytes = 1.1e7};
   return &core;
 }
 

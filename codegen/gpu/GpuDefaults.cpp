@@ -1,8 +1,8 @@
 // The settings that a GPU takes, and its schedule for each range of token counts.
+#include "codegen/Search.h"
 #include "codegen/gpu/Clusters.h"
 #include "codegen/gpu/Fusion.h"
 #include "codegen/gpu/GpuScheduler.h"
-#include "codegen/gpu/Search.h"
 
 #include <set>
 
@@ -18,24 +18,36 @@ std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
   return powers;
 }
 
-/// Measured rules choose better than the model for GEMMs, run-time loops, a selection's lanes, and
-/// kernels that only stream their elements.
-std::vector<Knob> knobsToSearch(std::vector<Knob> knobs, const Traits &traits, const Tuning &tuning,
-                                plan::ScheduleOp draft) {
+std::vector<Dial> dialsOf(std::vector<Knob> knobs, const Traits &traits, const Tuning &tuning,
+                          plan::ScheduleOp draft) {
+
+  // The model is rougher for selections and plain streams, and can only guess a run-time length.
+  constexpr double fine = 1.06, rough = 1.25;
   bool onlySelects =
       traits.selects && !traits.hasPieces && traits.sharedSweep + traits.collectiveSweep == 0;
   bool onlyStreams = !traits.reduces && !traits.hasPieces && traits.narrow == 0;
-  if (traits.gemm || traits.stopsShort || onlySelects || onlyStreams || plan::spansTokens(draft))
-    return {};
-  llvm::erase_if(knobs, [&](const Knob &knob) {
-    return !knob.matters || knob.field == &Settings::overlap ||
-           (traits.selects && knob.field == &Settings::lanes);
-  });
-  for (Knob &knob : knobs)
+  Dial stages{.leastGain = onlySelects || onlyStreams || traits.stopsShort ? rough : fine},
+      selection{.leastGain = rough}, gemm{.leastGain = 1.12};
+  for (Knob &knob : knobs) {
     for (const Knob &fewer : tuning.searched)
       if (knob.field == fewer.field)
         knob.choices = fewer.choices;
-  return knobs;
+    // The model does not know what runs before a launch, nor what a cluster costs.
+    if (!knob.matters ||
+        llvm::is_contained({&Settings::overlap, &Settings::handover, &Settings::clusterDepth},
+                           knob.field) ||
+        (traits.gemm && knob.field == &Settings::fuseTokens) ||
+        (onlySelects && knob.field == &Settings::stageRegisters))
+      continue;
+    bool isOfSelection = traits.selects && knob.field == &Settings::lanes;
+    (knob.isOwnToGemm() ? gemm : isOfSelection ? selection : stages).knobs.push_back(knob);
+  }
+  std::vector<Dial> dials{stages, selection};
+  if (traits.target.has(plan::Feature::EmulatedMatrix)) // The model has no facts of that.
+    return dials;
+  for (; gemm.gemm < std::ssize(plan::gemmsOf(draft)); ++gemm.gemm)
+    dials.push_back(gemm);
+  return dials;
 }
 
 } // namespace
@@ -96,10 +108,7 @@ std::optional<Settings> GpuScheduler::withoutWorkspace(plan::ScheduleOp draft) c
 std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
   Traits traits(draft);
   traits.suitsClusters = suitsClusters(draft);
-  std::vector<Knob> searched = knobsToSearch(knobs(traits.target, draft), traits, tuning, draft);
-  Search search(*this, draft, tuning.device, searched);
-
-  std::vector<Settings> all;
+  std::vector<Settings> starts;
   std::set<int64_t> ranges(tuning.ranges.begin(), tuning.ranges.end());
   if (traits.hasManyOutputs)
     ranges.insert(tuning.moreRanges.begin(), tuning.moreRanges.end());
@@ -107,22 +116,11 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
     Settings next = tuning.choose(most, traits, tuning.limits);
     for (int64_t gemm = 1; gemm < std::ssize(plan::gemmsOf(draft)); ++gemm)
       next.setGemm(gemm, tuning.choose(most, Traits(draft, gemm), tuning.limits));
-    if (!searched.empty()) {
-      // Each schedule is more code to build and to load, so it must be worth that. The last serves
-      // calls of any size, and always is.
-      constexpr double leastGain = 1.015;
-      int64_t tokens = all.empty() ? 1 : std::min(most, manyTokens);
-      next = search.improve(next, tokens);
-      if (!all.empty() && most < INT64_MAX &&
-          search.microseconds(all.back(), tokens) < leastGain * search.microseconds(next, tokens))
-        next = all.back();
-    }
     next.maxTokens = most;
-    if (!all.empty() && print(all.back(), draft) == print(next, draft))
-      all.pop_back();
-    all.push_back(next);
+    starts.push_back(next);
   }
-  return all;
+  return Search(*this, draft, dialsOf(knobs(traits.target, draft), traits, tuning, draft))
+      .improve(starts);
 }
 
 } // namespace kgen::codegen

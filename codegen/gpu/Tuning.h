@@ -61,11 +61,12 @@ struct Tuning {
   GemmLimits limits;
   std::vector<int64_t> ranges;     ///< The most tokens of each schedule.
   std::vector<int64_t> moreRanges; ///< For a kernel whose GEMM has many outputs.
-  /// The search tries only these choices of their knobs. No others were ever worth taking.
+  /// The search tries only these choices of their knobs. The others gained less than the model
+  /// says.
   std::vector<Knob> searched;
   std::vector<int64_t> registers; ///< The choices for a GEMM.
   bool hasClusters = false;       ///< In some variant of the target.
-  /// Where the search starts, or the whole choice if the cost model does not cover the kernel.
+  /// Where the search starts.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
 };
 

@@ -107,7 +107,8 @@ void printKernel(const Spec &spec, row::KernelOp op, const CompiledKernel &kerne
              signatureOf(op), kernel.leastBytesPerToken, kernel.multiplyAddsPerToken,
              kernel.leastSharedBytes);
   if (kernel.member && !kernel.member->sizes.empty())
-    fmt::print("  bytes and operations are those at the upper end of each range\n");
+    fmt::print("  bytes and operations are those at the upper end of each range, and times at a "
+               "quarter of it\n");
   if (kernel.member)
     for (const std::string &message : llvm::make_second_range(kernel.member->checks))
       fmt::print("  a call checks: {}\n", message);

@@ -140,8 +140,8 @@ def test_a_tuning_file_outlives_the_kgen_that_made_it(tuning, chosen):
 def test_a_released_file_applies_however_it_was_saved(here, encoding):
     Path("saved.json").write_text(RELEASED.read_text().rstrip(), encoding, newline="\r\n")
     assert plans_of(kgen("explain", "mixer.kgen", "--tuning", "saved.json", *EXPLAIN)) == [
-        ("tokens=4,prefetch=1,fuse_tokens=32", 4),
-        ("tokens=8,prefetch=1,fuse_tokens=16", None),
+        ("tokens=4,prefetch=1,fuse_tokens=32,across_tokens=1", 4),
+        ("tokens=8,prefetch=1,fuse_tokens=16,across_tokens=1", None),
     ]
 
 
