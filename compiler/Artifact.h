@@ -122,7 +122,8 @@ struct Packing {
 ///         All read the same packed weights. "portable" emulates the matrix tile.
 ///   cuda: "sm90a" (only with a plan for clusters), "sm90", whose launches overlap, "sm80".
 ///         All read the same packed weights.
-///   cpu:  "amx" (only with a contraction), "avx512" (x86-64-v4), "avx2" (x86-64-v3), "baseline";
+///   cpu:  "amx" and "avx512bf16" (only with a contraction), "avx512" (x86-64-v4), "avx2"
+///   (x86-64-v3), "baseline";
 ///         or "neon".
 ///   ref:  "ref".
 struct Variant {

@@ -30,7 +30,7 @@ class Counter {
 public:
   explicit Counter(plan::StageOp stage)
       : stage(stage), target(plan::targetOf(stage)), lanes(stage.getLanes()),
-        sharers(stage.getPieces() > 1 ? 1 : stage.getParts()), work(stage) {}
+        sharers(stage.getSharers()), work(stage) {}
 
   Demand run() {
     count(*stage.getBody(), 1);

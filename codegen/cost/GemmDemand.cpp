@@ -105,6 +105,8 @@ Demand demandOf(plan::GemmOp gemm) {
   demand.cachedBytes = isMma ? weights / tokens : 0;
   demand.instructions = demand.operations * tokens / lanes;
   demand.products = demand.multiplyAdds * tokens * real(target.getSubgroup()) / lanes;
+  if (op.getSplitAttr().getMethod() == plan::GemmMethod::Dot)
+    demand.products /= 2;
   if (!isMma) {
     demand.weightLoads = gemm.isInCluster()
                              ? 0

@@ -24,6 +24,8 @@ struct InstructionSet {
 constexpr InstructionSet sets[] = {
     {"amx", KGEN_NEEDS_AMX_BF16, "x86-64-v4", "+avx512bf16,+amx-tile,+amx-bf16", 16, 32,
      "|fma|f16|round_factors", plan::GemmMethod::Amx},
+    {"avx512bf16", KGEN_NEEDS_FAST_BF16_DOT, "x86-64-v4", "+avx512bf16", 16, 32,
+     "|fma|f16|round_bf16", plan::GemmMethod::Dot},
     {"avx512", KGEN_NEEDS_AVX512, "x86-64-v4", "", 16, 32, "|fma|f16|round_bf16"},
     {"avx2", KGEN_NEEDS_AVX2, "x86-64-v3", "", 8, 16, "|fma|f16|round_bf16"},
     {"baseline", KGEN_NEEDS_X86_64, "x86-64", "", 4, 16, "|round_bf16"},
@@ -63,14 +65,19 @@ std::string generateObject(ModuleOp module, const InstructionSet &set, CodeForm 
 
 Backend backendFor(const InstructionSet &set) {
   // FMAs take three vectors of outputs in one pass, and tiles then measured no faster.
-  std::function hasManyOutputs = [&set](const Demands &demands) {
-    return demands.contractedOutputs > 3 * set.lanes;
+  std::function isWorthIt = [&set](const Demands &demands) {
+    bool usesMethod = false;
+    if (plan::ScheduleOp draft = demands.draft)
+      draft.walk([&](plan::ContractionOp op) {
+        usesMethod |= op.getSplitAttr().getMethod() == set.method;
+      });
+    return usesMethod && demands.contractedOutputs > 3 * set.lanes;
   };
   return {.target = Target::Cpu,
           .variant = set.variant,
           .requirement = set.requirement,
           .architecture = set.architecture,
-          .serves = set.method == plan::GemmMethod::Amx ? hasManyOutputs : nullptr,
+          .serves = set.method == plan::GemmMethod::Fma ? nullptr : isWorthIt,
           .facts = fmt::format(facts, set.lanes, set.registers, set.features),
           .policy = {.reductions = {.mostAccumulators = 4 * set.lanes},
                      // Each needless candidate costs more than on a GPU.

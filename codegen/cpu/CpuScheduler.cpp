@@ -29,6 +29,16 @@ plan::PackingAttr fmaPacking(plan::ContractionOp op, plan::SplitAttr split, int6
   int64_t tiles = divideCeilSigned(total, mostAccumulators);
   int64_t vectors = divideCeilSigned(total, tiles);
   int64_t vector = split.getVector();
+  if (split.getMethod() == GemmMethod::Dot)
+    return packingOf(BFloat16Type::get(op.getContext()),
+                     {{Field::Element, Coordinate::Column, 2},
+                      {Field::Lane, Coordinate::Column, depth, 2},
+                      {Field::Lane, Coordinate::Output, outputs},
+                      {Field::Instruction, Coordinate::Output, vectors, outputs},
+                      {Field::Step, Coordinate::Column, split.getChunk() / (2 * depth), 2 * depth},
+                      {Field::Step, Coordinate::Band, split.getBands()},
+                      {Field::Tile, Coordinate::Output, tiles, vectors * outputs},
+                      {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
   return packingOf(
       Float32Type::get(op.getContext()),
       {{Field::Lane, Coordinate::Column, depth, vector},
@@ -123,8 +133,12 @@ CpuScheduler::chooseSplit(plan::ContractionOp op) const {
   int64_t width = plan::targetOf(op).getSubgroup();
   // A lane loads both bf16 of a word.
   bool takesPairs = method == GemmMethod::Amx || bf16Terms(op.getOperand()) == 1;
+  // With a second term for either factor, pairs would gain nothing.
+  bool isExact = bf16Terms(op.getOperand()) == 1 && bf16Terms(op.getWeights()) == 1;
   plan::SplitAttr split =
-      splitSum(op, {.method = method, .vector = takesPairs ? 2 : 1, .step = 2 * width});
+      splitSum(op, {.method = method == GemmMethod::Dot && !isExact ? GemmMethod::Fma : method,
+                    .vector = takesPairs ? 2 : 1,
+                    .step = 2 * width});
   return {split, (method == GemmMethod::Amx ? amxPacking : fmaPacking)(op, split, width)};
 }
 

@@ -21,6 +21,16 @@ Value roundPairs(LaneBuilder &b, Value low, Value high) {
   return isVarying(low) || isVarying(high) ? words : b.extract(words, 0);
 }
 
+Value dotPairs(LaneBuilder &b, const Values &operands) {
+  auto halvesOf = [&](Value words) -> Value {
+    return LLVM::BitcastOp::create(b, VectorType::get(2 * b.width, b.getBF16Type()),
+                                   b.spread(words));
+  };
+  Value sums = b.spread(operands[2]);
+  return callIntrinsic(b, "llvm.x86.avx512bf16.dpbf16ps.512", sums.getType(),
+                       {sums, halvesOf(operands[0]), halvesOf(operands[1])})[0];
+}
+
 Values lowerTileOp(LaneBuilder &b, Operation *any, const Values &operands) {
   Value rowBytes = arith::ConstantIntOp::create(b, 4 * b.width, 16);
   Values arguments{arith::ConstantIntOp::create(b, b.width, 16), rowBytes};

@@ -11,4 +11,7 @@ Value roundPairs(LaneBuilder &b, Value low, Value high);
 /// One of the `lane.tile_*` ops. `operands` stand for its own.
 Values lowerTileOp(LaneBuilder &b, mlir::Operation *op, const Values &operands);
 
+/// Of the operands of a `lane.dot`.
+mlir::Value dotPairs(LaneBuilder &b, const Values &operands);
+
 } // namespace kgen::codegen::cpu

@@ -125,6 +125,7 @@ private:
               plan::targetOf(op).has(plan::Feature::RoundFactors) ? roundPairs : roundHalves;
           return Values{round(b, copyOf(op.getLow()), copyOf(op.getHigh()))};
         })
+        .Case([&](lane::DotOp op) { return Values{dotPairs(b, copiesOf(op->getOperands()))}; })
         .Case<lane::TileZeroOp, lane::TileLoadOp, lane::TileStoreOp, lane::TileMultiplyOp>(
             [&](auto op) { return lowerTileOp(b, op, copiesOf(op->getOperands())); })
         .Case<scf::ForOp, scf::WhileOp, scf::IfOp>([&](auto op) { return copyRegions(op); })

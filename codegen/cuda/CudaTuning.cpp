@@ -168,9 +168,7 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
     settings.wideLanes = tokens > 8 && tokens <= 512 ? 256 : 64;
     settings.vector = tokens <= 512 ? 4 : 8;
   }
-  // A unit starts a group in the time that it takes to move 3 KB.
-  if (tokens > 512 && !traits.gemm && !traits.canFuse && traits.tokenBytes < 4 * traits.sharedSweep)
-    settings.coarsen = 4;
+
   if (traits.stopsShort && !traits.gemm)
     chooseRunTimeLoops(settings, tokens, traits);
   // After an ordinary kernel, the wait of an early start costs a lone launch more than it gains.

@@ -21,9 +21,7 @@ Traits::Traits(plan::ScheduleOp draft, size_t gemmNumber)
   isOneLaunch = llvm::hasSingleElement(*draft.getBody());
   canFuse = !gemm && !plan::spansTokens(draft) && !isOneLaunch;
   draft.walk([&](row::ScanOp) { scans = true; });
-  for (row::TensorAttr tensor : draft.getParentOp().getDeclarations())
-    if (row::formOf(tensor).leadingAxes() > 0)
-      tokenBytes += tensor.getElementCount() * row::byteWidth(tensor.getStorage());
+
   DenseSet<row::TensorAttr> moved;
   draft.walk([&](Operation *op) {
     auto tensor = op->getAttrOfType<row::TensorAttr>("tensor");

@@ -30,7 +30,7 @@ struct Traits {
   bool rereadsOperand = false; ///< Whether a stage loads long rows that a GEMM has moved.
   bool suitsClusters = false;
   bool hasManyOutputs = false; ///< In any GEMM.
-  int64_t tokenBytes = 0;      ///< Of the inputs and outputs, with one row for a table.
+
   int64_t outputs = 0;
   int64_t outputTiles = 0;
   int64_t termsApart = 1; ///< Instructions for each of those tiles.

@@ -43,6 +43,7 @@ int32_t x86Level() {
 
 struct X86Features {
   int32_t level = x86Level();
+  bool isAmd = CpuidLeaf(0, 0).b == signature_AMD_ebx;
 };
 
 /// Linux gives a process the tile registers only when asked.
@@ -59,6 +60,8 @@ inline namespace KGEN_ABI_NAMESPACE {
 
 KGEN_WEAK bool cpuMeets(int32_t requirement) {
 #if defined(__x86_64__)
+  if (requirement == KGEN_NEEDS_FAST_BF16_DOT)
+    return madeOnce<X86Features>().isAmd && cpuMeets(KGEN_NEEDS_AVX512_BF16);
   return requirement <= madeOnce<X86Features>().level &&
          (requirement != KGEN_NEEDS_AMX_BF16 || madeOnce<TilePermission>().granted);
 #elif defined(__aarch64__)

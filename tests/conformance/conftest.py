@@ -17,12 +17,12 @@ from workshop import Library, Workshop, open_runtime
 
 VARIANTS = {
     "xpu": ["dpas", "bf16", "portable"],
-    "cpu": ["amx", "avx512", "avx2", "baseline"],
+    "cpu": ["amx", "avx512bf16", "avx512", "avx2", "baseline"],
     "cuda": ["sm90a", "sm90", "sm80"],
     "ref": ["ref"],
 }
 # Only some kernels have these.
-OPTIONAL_VARIANTS = {"dpas", "bf16", "sm90a", "amx"}
+OPTIONAL_VARIANTS = {"dpas", "bf16", "sm90a", "amx", "avx512bf16"}
 
 
 def pytest_addoption(parser):

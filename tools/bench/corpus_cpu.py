@@ -31,6 +31,8 @@ def _row(folder: Folder, kernel: Kernel, variant: str, tokens: int) -> Json:
     manifest = folder.kernels[kernel.name]
     inputs, outputs = kernel.inputs(tokens), zeroed_outputs(manifest, tokens)
     tensors = inputs | outputs
+    if variant == "avx512" and folder.runs(kernel.name, "avx512bf16"):
+        variant = "avx512bf16"  # PyTorch counts those instructions under the same name.
     call = Call(folder, kernel.name, variant, tensors, tokens)
     compiled = torch.compile(kernel.twin, fullgraph=True, dynamic=False)
     timers = {"kgen": call.timer(), "compiled": python_timer(compiled, inputs)}

@@ -79,6 +79,13 @@ class Folder:
     def has_variant(self, kernel: str, variant: str) -> bool:
         return any(each["name"] == variant for each in self.kernels[kernel]["variants"])
 
+    def runs(self, name: str, variant: str) -> bool:
+        """Whether the kernel has that variant, and this machine can take it."""
+        kernel = ctypes.byref(ctypes.c_char.in_dll(self.library, f"{name}_kernel"))
+        found = self.call("kgen_find_variant", Pointer, kernel, TARGETS["cpu"], variant.encode())
+        loading = "kgen_load_variant", ctypes.c_int, kernel, Pointer(found), None
+        return bool(found) and self.call(*loading) == 0
+
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         function = self.library[f"{name}_abi{self.abi}" if name.startswith("kgen_") else name]
         function.restype = result

@@ -30,6 +30,7 @@ std::vector<std::string> chooseCpuVariants(Random &random) {
   offer(KGEN_NEEDS_X86_64, {"baseline"});
   offer(KGEN_NEEDS_AVX2, {"avx2"});
   offer(KGEN_NEEDS_AVX512, {"avx512"});
+  offer(KGEN_NEEDS_FAST_BF16_DOT, {"avx512bf16", "avx512"});
   offer(KGEN_NEEDS_AMX_BF16, {"amx", "avx512"});
 #else
   offer(KGEN_NEEDS_NEON, {"neon"});

@@ -210,6 +210,10 @@ def Lane_TileMultiplyOp : Lane_Op<"tile_multiply", (ins Lane_Tile:$sums, Lane_Ti
   let summary = "`sums + rows @ columns`, where a word of either factor is two bf16 terms";
 }
 
+def Lane_DotOp : Lane_Op<"dot", (ins I32:$first, I32:$second, F32:$sum), (outs F32:$result)> {
+  let summary = "`sum` plus two products, where a word of either factor is two bf16 terms";
+}
+
 def Lane_ApproximateOp : Lane_Op<"approximate", (ins F32:$value, Lane_Approximation:$function),
     (outs F32:$result)> {
   let summary = "A function that the hardware has";

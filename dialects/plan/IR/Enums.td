@@ -72,7 +72,8 @@ def Plan_Field : Plan_Enum<"Field", "a group of a packing's digits",
 def Plan_GemmMethod : Plan_Enum<"GemmMethod", "the instruction that a GEMM is built on", [
     "Fma", // vectors of outputs
     "Mma", // the target's `matrix`, with operands in the lanes' registers
-    "Amx"  // square tile registers, loaded from memory
+    "Amx", // square tile registers, loaded from memory
+    "Dot"  // as "Fma", with a pair of bf16 terms in each lane
 ]>;
 
 def Plan_TopKMethod : Plan_Enum<"TopKMethod", "how the best elements are found", [

@@ -142,6 +142,8 @@ SmallVector<BufferShape> GemmOp::getBufferShapes() {
   int64_t terms = split.getBands() * split.getChunk();
   if (split.getMethod() == GemmMethod::Fma)
     return {{b.getF32Type(), tokens, terms}};
+  if (split.getMethod() == GemmMethod::Dot)
+    return {{b.getI32Type(), tokens, terms / 2}};
   if (split.getMethod() == GemmMethod::Amx)
     return {{b.getI32Type(), tokens, split.getTerms() * terms / 2},
             {b.getF32Type(), getOutputTiles() * target.getSubgroup(), target.getSubgroup()}};

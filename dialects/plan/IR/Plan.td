@@ -113,6 +113,8 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
   let extraClassDeclaration = [{
     int64_t getTeams() { return threadsOf(*this) / getLanes(); }
     int64_t getTokens() { return getTeams() / getTogether(); }
+    /// Groups that share each store. The parts of a stage with pieces take whole ones instead.
+    int64_t getSharers() { return getPieces() > 1 ? 1 : getParts(); }
   }];
 }
 
@@ -157,7 +159,7 @@ def Plan_GemmOp : Plan_RegionOp<"gemm", (ins Plan_Count:$token_tiles, Plan_Count
     int64_t getPartCount();
     bool isInCluster();
     bool isTiled() { return getColumns() > 0; }
-    /// What the contraction's `via` must hold: the operands of `fma`, the operands and sums of `amx`,
+    /// What the contraction's `via` must hold: the operands of `fma` or `dot`, the operands and sums of `amx`,
     /// or each chunk's sums where subgroups of `mma` share tokens. For a cluster, see Cluster.h.
     /// A tiled GEMM has the operand's factors, then the weights.
     ::llvm::SmallVector<BufferShape> getBufferShapes();

@@ -59,7 +59,7 @@ struct FormSweeps : impl::FormSweepsBase<FormSweeps> {
           shape = row::shapeOf(store->getOperand(0));
       auto b = ImplicitLocOpBuilder::atBlockEnd(row::placeOf(stores.front()), stage.getBody());
       sweep(b, stores, shape, row::boundsOf(cast<row::StoreOp>(stores.front())), stage.getVector(),
-            stage.getPieces() > 1 ? 1 : stage.getParts())
+            stage.getSharers())
           .setLast(std::get<0>(key));
     }
   }

@@ -21,10 +21,8 @@ int64_t elementsWrittenOut(StageOp stage) {
         ++cost;
       else if (costOf(op) > 0)
         cost +=
-            costOf(op) *
-            std::min(limit, divideCeilSigned(row::sizeOf(op->getResult(0)),
-                                             stage.getLanes() *
-                                                 (stage.getPieces() > 1 ? 1 : stage.getParts())));
+            costOf(op) * std::min(limit, divideCeilSigned(row::sizeOf(op->getResult(0)),
+                                                          stage.getLanes() * stage.getSharers()));
     });
     return cost;
   };

@@ -108,7 +108,8 @@ enum {
   KGEN_NEEDS_AMX_BF16 = 5,
   KGEN_NEEDS_NEON = 6,
   KGEN_NEEDS_DPAS = 7,
-  KGEN_NEEDS_BF16_CONVERSION = 8
+  KGEN_NEEDS_BF16_CONVERSION = 8,
+  KGEN_NEEDS_FAST_BF16_DOT = 9 /* AVX-512 BF16 on an AMD core, where it outruns FMA */
 };
 
 /* One build of a kernel for one kind of device. */

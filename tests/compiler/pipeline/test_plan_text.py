@@ -9,7 +9,7 @@ OPT = BUILD / "bin" / "kgen-opt"
 VARIANTS = {
     "xpu": "dpas bf16 portable",
     "cuda": "sm90a sm90 sm80",
-    "cpu": "amx avx512 avx2 baseline neon",
+    "cpu": "amx avx512bf16 avx512 avx2 baseline neon",
     "ref": "ref",
 }
 KERNELS = [
@@ -23,6 +23,7 @@ ONLY_FOR = {
     "bf16": ["rotary"],
     "sm90a": ["telechat4_mhc_post_pre"],
     "amx": ["inkling_gate_fused"],
+    "avx512bf16": ["inkling_gate_fused"],
 }
 OUTSIDE = re.compile(r" *(#|//|module |}$|$)")
 

@@ -99,6 +99,8 @@ TEST_CASE("the feature check agrees with the compiler's") {
   CHECK(cpuMeets(KGEN_NEEDS_X86_64));
   CHECK(cpuMeets(KGEN_NEEDS_AVX2) == bool(__builtin_cpu_supports("avx2")));
   CHECK(cpuMeets(KGEN_NEEDS_AVX512) == bool(__builtin_cpu_supports("avx512vl")));
+  CHECK(cpuMeets(KGEN_NEEDS_FAST_BF16_DOT) ==
+        (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16")));
   CHECK_FALSE(cpuMeets(KGEN_NEEDS_NEON));
 }
 #endif

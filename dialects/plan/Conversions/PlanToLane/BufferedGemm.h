@@ -1,5 +1,5 @@
-// What the fma and amx methods share. A group is one subgroup. It computes one chunk of the operand
-// for a few tokens, puts that in a buffer, and then multiplies.
+// What the fma, dot and amx methods share. A group is one subgroup. It computes one chunk of the
+// operand for a few tokens, puts that in a buffer, and then multiplies.
 #pragma once
 
 #include "dialects/plan/Conversions/PlanToLane/Gemm.h"

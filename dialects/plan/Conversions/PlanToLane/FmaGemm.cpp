@@ -1,6 +1,7 @@
 // A group widens one chunk of a few tokens into local memory, then multiplies it with the weights
 // in blocks of accumulators. Outputs lie across the lanes, so no sum crosses lanes until the end.
 // The elements of a lane's vector land a subgroup's width apart, and the weights follow that order.
+// The `dot` method keeps two bf16 in a word, and so takes two terms in each step.
 #include "dialects/plan/Conversions/PlanToLane/BufferedGemm.h"
 
 #include <numeric>
@@ -31,14 +32,18 @@ public:
   }
 
 private:
+  bool takesPairs() const { return split.getMethod() == plan::GemmMethod::Dot; }
+
   void widenChunk(const Index &t) {
-    int64_t vector = split.getVector();
+    int64_t words = takesPairs() ? 1 : split.getVector();
     sweepChunk(tokenAt(t), [&](const Index &step, ArrayRef<Values> bands) {
-      Index first = t * pitch + step * (vector * width) + lane;
+      Index first = t * pitch + step * (words * width) + lane;
       for (const Values &values : bands) {
-        for (int64_t i = 0; i < vector; ++i)
-          operands.write(b, first + i * width, values[i], nullptr);
-        first = first + split.getChunk();
+        for (int64_t i = 0; i < words; ++i)
+          operands.write(b, first + i * width,
+                         takesPairs() ? bf16Term(b, values[0], values[1], false) : values[i],
+                         nullptr);
+        first = first + split.getChunk() * words / split.getVector();
       }
     });
   }
@@ -57,9 +62,12 @@ private:
                              {Field::Lane, lane}});
     };
     auto addStep = [&](const Index &step, Values all) {
-      for (int64_t i = 0; i < std::ssize(all); ++i)
-        all[i] = b.fma(weights.words.read(b, wordOf(place.part, step, i)),
-                       filled.read(b, step * depth + within + i / vectors * pitch), all[i]);
+      for (int64_t i = 0; i < std::ssize(all); ++i) {
+        Value weight = weights.words.read(b, wordOf(place.part, step, i));
+        Value operand = filled.read(b, step * depth + within + i / vectors * pitch);
+        all[i] = takesPairs() ? DotOp::create(b, b.getF32Type(), weight, operand, all[i])
+                              : b.fma(weight, operand, all[i]);
+      }
       return all;
     };
     // Memory is idle during the multiplications, so the prefetches are spread among them.
@@ -77,7 +85,8 @@ private:
       });
     });
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
-      Index output = coordinateAt(b, weights.packing, wordOf(0, 0, i), Coordinate::Output);
+      Index output = coordinateAt(b, weights.packing, wordOf(0, 0, i) * (takesPairs() ? 2 : 1),
+                                  Coordinate::Output);
       storeSum(tokenAt(i / vectors), output, sumOfLanes(sums[i], depth),
                b.both(b.clamp(output, op.getOutputs()).isValid, b.isZero(within)));
     }

@@ -33,6 +33,7 @@ private:
     auto gemm = cast<plan::GemmOp>(op);
     switch (gemm.getContraction().getSplitAttr().getMethod()) {
     case plan::GemmMethod::Fma:
+    case plan::GemmMethod::Dot:
       return lowerFmaGemm(b, arguments, gemm, place);
     case plan::GemmMethod::Mma:
       return (gemm.isTiled() ? lowerTiledGemm : lowerMmaGemm)(b, arguments, gemm, place);
