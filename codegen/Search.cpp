@@ -33,7 +33,8 @@ Settings Search::improve(const Settings &start, const Dial &dial, int64_t tokens
     double least = reached / leastStep;
     for (const Settings &neighbour : neighboursOf(settings, dial)) {
       Estimate next = estimate(neighbour, tokens);
-      if (next.microseconds < least * (1 - 1e-6) && next.spilling <= first.spilling) {
+      if (next.microseconds < least * (1 - 1e-6) && next.spilling <= first.spilling &&
+          !(dial.avoids && dial.avoids(neighbour, tokens))) {
         reached = least = next.microseconds;
         settings = neighbour;
         hasMoved = true;
@@ -43,11 +44,12 @@ Settings Search::improve(const Settings &start, const Dial &dial, int64_t tokens
   return first.microseconds > dial.leastGain * reached ? settings : start;
 }
 
-std::vector<Settings> Search::improve(llvm::ArrayRef<Settings> starts) {
+std::vector<Settings> Search::improve(llvm::ArrayRef<Settings> starts, bool joinsSimilar) {
   std::vector<Settings> all;
   for (Settings next : starts) {
-    int64_t most = next.maxTokens,
-            tokens = all.empty() && most < INT64_MAX && !hasGemm() ? 1 : std::min(most, manyTokens);
+    int64_t most = next.maxTokens;
+    // A call of one token is the commonest of the first range, unless that is a GEMM's first tile.
+    int64_t tokens = all.empty() && gemms == 0 ? 1 : std::min(most, manyTokens);
     // The model does not know groups that take a GEMM's tokens further well enough to change them.
     if (isPredictable(draft) && next.clusterDepth == 0 && next.fuseTokens <= 1) {
       for (const Dial &dial : dials)
@@ -55,7 +57,7 @@ std::vector<Settings> Search::improve(llvm::ArrayRef<Settings> starts) {
       // Each schedule is more code to build and to load, so it must be worth that. The last serves
       // calls of any size, and always is.
       constexpr double leastGain = 1.015;
-      if (!all.empty() && most < INT64_MAX && !hasGemm() &&
+      if (joinsSimilar && !all.empty() && most < INT64_MAX &&
           estimate(all.back(), tokens).microseconds <
               leastGain * estimate(next, tokens).microseconds)
         next = all.back();

@@ -13,6 +13,8 @@ struct Dial {
   /// A predicted gain below this is within the model's error for these knobs.
   double leastGain;
   int64_t gemm = 0;
+  /// Whether settings meet, at so many tokens, a fault that the model does not know. May be null.
+  std::function<bool(const Settings &, int64_t tokens)> avoids;
 };
 
 class Search {
@@ -22,13 +24,13 @@ public:
         gemms(std::ssize(plan::gemmsOf(draft))) {}
 
   /// Improves `starts`, which has one for each range of token counts, and joins equal neighbours.
-  std::vector<Settings> improve(llvm::ArrayRef<Settings> starts);
+  /// With `joinsSimilar`, a range also takes the settings before it, if those seem as fast.
+  std::vector<Settings> improve(llvm::ArrayRef<Settings> starts, bool joinsSimilar = false);
 
 private:
   /// Turns one knob or two at a time, for as long as that gains anything.
   Settings improve(const Settings &start, const Dial &dial, int64_t tokens);
   Estimate estimate(const Settings &settings, int64_t tokens);
-  bool hasGemm() const { return gemms > 0; }
 
   const Scheduler &scheduler;
   plan::ScheduleOp draft;

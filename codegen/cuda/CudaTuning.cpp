@@ -92,14 +92,19 @@ void chooseLargeGroups(Settings &settings, int64_t tokens, const Traits &traits)
 
 /// A launch that starts early is put on the units that are free. If those are few, a narrow stage
 /// crowds them, and takes several times as long.
+bool crowds(const Settings &settings, int64_t tokens, const Traits &traits) {
+  int64_t groups =
+      llvm::divideCeilSigned(tokens, settings.tokens * traits.target.getMatrix().getTokens()) *
+      traits.slices * llvm::divideCeilSigned(traits.outputTiles, settings.outputs);
+  int64_t units = traits.target.getComputeUnits();
+  return !traits.hasSecondGemm && traits.narrow > 0 && settings.handover == 1 && groups <= units &&
+         8 * groups > 7 * units;
+}
+
 void chooseHandover(Settings &settings, int64_t tokens, const Traits &traits) {
   if (traits.hasSecondGemm || traits.narrow == 0)
     return;
-  int64_t groups = tokens / traits.target.getMatrix().getTokens() * traits.slices *
-                   llvm::divideCeilSigned(traits.outputTiles, settings.outputs);
-  int64_t units = traits.target.getComputeUnits();
-  bool leavesFew =
-      tokens <= 64 && settings.tokens == 1 && groups <= units && 8 * groups > 7 * units;
+  bool leavesFew = tokens <= 64 && settings.tokens == 1 && crowds(settings, tokens, traits);
   if (tokens > 64 || (leavesFew && traits.computesOperand))
     settings.handover = 0;
   else if (leavesFew)
@@ -128,6 +133,9 @@ void chooseRunTimeLoops(Settings &settings, int64_t tokens, const Traits &traits
     settings.wideLanes /= 2;
     settings.repeats = 4;
   }
+  // Groups that lie past the row's end must still be started.
+  if (traits.hasPieces && traits.canFuse)
+    settings.group = 128;
   if (tokens > 64)
     settings.coarsen = traits.collectiveSweep > 0 ? 8 : tokens <= 512 ? 4 : 16;
 }
@@ -211,7 +219,8 @@ Tuning cudaTuning() {
                        {&Settings::tokenSubgroups, {0, 4, 8}}},
           .registers = {0, 64, 80, 96, 128, 144, 168, 255},
           .hasClusters = true,
-          .choose = settingsFor};
+          .choose = settingsFor,
+          .crowds = crowds};
 }
 
 } // namespace kgen::codegen

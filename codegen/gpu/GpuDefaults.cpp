@@ -18,35 +18,54 @@ std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
   return powers;
 }
 
+/// What the model must promise before a setting changes. It is rougher for selections and plain
+/// streams, and can only guess a run-time length.
+constexpr double fineGain = 1.06, gemmGain = 1.12, roughGain = 1.25;
+
+bool onlySelects(const Traits &traits) {
+  return traits.selects && !traits.hasPieces && traits.sharedSweep + traits.collectiveSweep == 0;
+}
+
+bool isRough(const Traits &traits) {
+  bool onlyStreams = !traits.reduces && !traits.hasPieces && traits.narrow == 0;
+  return onlySelects(traits) || onlyStreams || traits.stopsShort;
+}
+
+/// The model does not know what runs before a launch, what a GEMM gains by sharing one, or which
+/// registers a selection needs.
+bool isModelled(const Knob &knob, const Traits &traits) {
+  return !llvm::is_contained({&Settings::overlap, &Settings::handover, &Settings::clusterDepth},
+                             knob.field) &&
+         !(traits.gemm && knob.field == &Settings::fuseTokens) &&
+         !(onlySelects(traits) && knob.field == &Settings::stageRegisters);
+}
+
 std::vector<Dial> dialsOf(std::vector<Knob> knobs, const Traits &traits, const Tuning &tuning,
                           plan::ScheduleOp draft) {
-
-  // The model is rougher for selections and plain streams, and can only guess a run-time length.
-  constexpr double fine = 1.06, rough = 1.25;
-  bool onlySelects =
-      traits.selects && !traits.hasPieces && traits.sharedSweep + traits.collectiveSweep == 0;
-  bool onlyStreams = !traits.reduces && !traits.hasPieces && traits.narrow == 0;
-  Dial stages{.leastGain = onlySelects || onlyStreams || traits.stopsShort ? rough : fine},
-      selection{.leastGain = rough}, gemm{.leastGain = 1.12};
+  Dial stages{.leastGain = isRough(traits) ? roughGain : fineGain},
+      selection{.leastGain = roughGain};
+  std::vector<Knob> ofGemms;
   for (Knob &knob : knobs) {
     for (const Knob &fewer : tuning.searched)
       if (knob.field == fewer.field)
         knob.choices = fewer.choices;
-    // The model does not know what runs before a launch, nor what a cluster costs.
-    if (!knob.matters ||
-        llvm::is_contained({&Settings::overlap, &Settings::handover, &Settings::clusterDepth},
-                           knob.field) ||
-        (traits.gemm && knob.field == &Settings::fuseTokens) ||
-        (onlySelects && knob.field == &Settings::stageRegisters))
-      continue;
     bool isOfSelection = traits.selects && knob.field == &Settings::lanes;
-    (knob.isOwnToGemm() ? gemm : isOfSelection ? selection : stages).knobs.push_back(knob);
+    if (knob.matters && isModelled(knob, traits))
+      (knob.isOwnToGemm() ? ofGemms
+       : isOfSelection    ? selection.knobs
+                          : stages.knobs)
+          .push_back(knob);
   }
   std::vector<Dial> dials{stages, selection};
   if (traits.target.has(plan::Feature::EmulatedMatrix)) // The model has no facts of that.
     return dials;
-  for (; gemm.gemm < std::ssize(plan::gemmsOf(draft)); ++gemm.gemm)
-    dials.push_back(gemm);
+  for (int64_t gemm = 0; gemm < std::ssize(plan::gemmsOf(draft)); ++gemm) {
+    Traits own(draft, gemm);
+    dials.push_back({ofGemms, own.computesOperand ? roughGain : gemmGain, gemm,
+                     [own, &tuning](const Settings &settings, int64_t tokens) {
+                       return tuning.crowds && tuning.crowds(settings, tokens, own);
+                     }});
+  }
   return dials;
 }
 
@@ -120,7 +139,7 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
     starts.push_back(next);
   }
   return Search(*this, draft, dialsOf(knobs(traits.target, draft), traits, tuning, draft))
-      .improve(starts);
+      .improve(starts, !traits.gemm && !isRough(traits));
 }
 
 } // namespace kgen::codegen

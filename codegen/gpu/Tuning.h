@@ -68,6 +68,8 @@ struct Tuning {
   bool hasClusters = false;       ///< In some variant of the target.
   /// Where the search starts.
   Settings (*choose)(int64_t tokens, const Traits &, const GemmLimits &);
+  /// Whether a GEMM's groups would leave the launch after it too few units. May be null.
+  bool (*crowds)(const Settings &, int64_t tokens, const Traits &) = nullptr;
 };
 
 Tuning cudaTuning();
