@@ -50,7 +50,7 @@ std::vector<Settings> Search::improve(llvm::ArrayRef<Settings> starts, bool join
     int64_t most = next.maxTokens;
     // A call of one token is the commonest of the first range, unless that is a GEMM's first tile.
     int64_t tokens = all.empty() && gemms == 0 ? 1 : std::min(most, manyTokens);
-    // The model does not know groups that take a GEMM's tokens further well enough to change them.
+    // The model is too rough for a GEMM that shares its launch with a stage.
     if (isPredictable(draft) && next.clusterDepth == 0 && next.fuseTokens <= 1) {
       for (const Dial &dial : dials)
         next = improve(next, dial, tokens);

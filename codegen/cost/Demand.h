@@ -41,10 +41,9 @@ struct Demand {
   // The same, in a GEMM.
   double products = 0; ///< Multiply-adds that it issues, for padding and for each term too.
   double weightLoads = 0, operandLoads = 0, localAccesses = 0, sumStores = 0, prefetches = 0;
-
-  double stepWaits = 0; ///< For the loads of a turn of its loop.
-  double sumWords = 0, stepWords = 0,
-         turnWords = 0; ///< Of a lane: its sums, and what it loads for a step and for a turn.
+  double stepWaits = 0; ///< For the loads of a turn of its loop, which may be several steps.
+  double sumWords = 0;  ///< That a lane accumulates.
+  double stepWords = 0, turnWords = 0; ///< That it loads.
 
   // Of one token.
   double bytes = 0;          ///< Read for the first time, or written.

@@ -25,6 +25,7 @@ struct Device {
   double startInstructions = 0, perInstruction = 0, perSlowInstruction = 0, perAccess = 0,
          perSpill = 0;
   double perRanking = 0, perNarrowing = 0, perScattered = 0; ///< Beyond what any instruction costs.
+  double idleInstructions = 0; ///< Of a subgroup that lies past a run-time length.
   double dependentInstruction = 0;
   double unitInstructions = 0;                        ///< Of subgroups.
   double access = 0, extraLine = 0;                   ///< The time of a unit's path to its cache.

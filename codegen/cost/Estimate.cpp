@@ -14,8 +14,6 @@ namespace {
 constexpr double overlap = 2.62, gemmOverlap = 2.95;
 /// Chains of one group for which the device is not yet, or no longer, full.
 constexpr double tail = 1.13;
-/// Of a group's first instructions, those that run if it lies past a run-time length.
-constexpr double idleShare = 0.5;
 
 double ramp(double x) { return std::clamp(x, 0.0, 1.0); }
 
@@ -134,8 +132,8 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
     // A GEMM's groups are few and equal, and so end together.
     waves += group.life * (part.hasMatrixLoop() ? std::ceil(each / resident) : each / resident);
     rounds += each;
-    issue += group.issue * each +
-             idle * subgroups * idleShare * device.startInstructions / device.unitInstructions;
+    issue +=
+        group.issue * each + idle * subgroups * device.idleInstructions / device.unitInstructions;
     busiestIssue = std::max(busiestIssue, group.issue * std::ceil(each));
     busiestCache = std::max(busiestCache, group.transfer * std::ceil(each));
     starts += (each + idle) * (device.groupStart + subgroups * device.subgroupStart);

@@ -25,6 +25,7 @@ constexpr Device h200{.name = "an H200",
                       .perSlowInstruction = 3.52,
                       .perAccess = 2.68,
                       .perSpill = 10,
+                      .idleInstructions = 16.7,
                       .dependentInstruction = 0.000374,
                       .unitInstructions = 4.94e3,
                       .access = 0.00133,
@@ -177,6 +178,9 @@ Settings settingsFor(int64_t tokens, const Traits &traits, const GemmLimits &lim
     settings.vector = tokens <= 512 ? 4 : 8;
   }
 
+  // A unit starts a group in the time that it takes to move 3 KB.
+  if (tokens > 512 && !traits.gemm && !traits.canFuse && traits.tokenBytes < 4 * traits.sharedSweep)
+    settings.coarsen = 4;
   if (traits.stopsShort && !traits.gemm)
     chooseRunTimeLoops(settings, tokens, traits);
   // After an ordinary kernel, the wait of an early start costs a lone launch more than it gains.

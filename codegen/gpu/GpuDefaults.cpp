@@ -61,10 +61,12 @@ std::vector<Dial> dialsOf(std::vector<Knob> knobs, const Traits &traits, const T
     return dials;
   for (int64_t gemm = 0; gemm < std::ssize(plan::gemmsOf(draft)); ++gemm) {
     Traits own(draft, gemm);
-    dials.push_back({ofGemms, own.computesOperand ? roughGain : gemmGain, gemm,
-                     [own, &tuning](const Settings &settings, int64_t tokens) {
-                       return tuning.crowds && tuning.crowds(settings, tokens, own);
-                     }});
+    if (own.computesOperand) // The model's choices for those measured slower than the first guess.
+      continue;
+    dials.push_back(
+        {ofGemms, gemmGain, gemm, [own, &tuning](const Settings &settings, int64_t tokens) {
+           return tuning.crowds && tuning.crowds(settings, tokens, own);
+         }});
   }
   return dials;
 }

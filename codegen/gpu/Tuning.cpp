@@ -22,6 +22,9 @@ Traits::Traits(plan::ScheduleOp draft, size_t gemmNumber)
   canFuse = !gemm && !plan::spansTokens(draft) && !isOneLaunch;
   draft.walk([&](row::ScanOp) { scans = true; });
 
+  for (row::TensorAttr tensor : draft.getParentOp().getDeclarations())
+    if (row::formOf(tensor).leadingAxes() > 0)
+      tokenBytes += tensor.getElementCount() * row::byteWidth(tensor.getStorage());
   DenseSet<row::TensorAttr> moved;
   draft.walk([&](Operation *op) {
     auto tensor = op->getAttrOfType<row::TensorAttr>("tensor");

@@ -31,6 +31,7 @@ struct Traits {
   bool suitsClusters = false;
   bool hasManyOutputs = false; ///< In any GEMM.
 
+  int64_t tokenBytes = 0; ///< Of the inputs and outputs, with one row for a table.
   int64_t outputs = 0;
   int64_t outputTiles = 0;
   int64_t termsApart = 1; ///< Instructions for each of those tiles.
