@@ -1,10 +1,8 @@
 #include "dialects/row/IR/Row.h"
 
-#include <numeric>
-
 #include "mlir/IR/DialectImplementation.h"
-
 #include "llvm/ADT/TypeSwitch.h"
+
 #include <numeric>
 
 #include "dialects/row/IR/RowDialect.cpp.inc"
