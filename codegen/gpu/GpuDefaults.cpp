@@ -26,9 +26,12 @@ bool onlySelects(const Traits &traits) {
   return traits.selects && !traits.hasPieces && traits.sharedSweep + traits.collectiveSweep == 0;
 }
 
+bool onlyStreams(const Traits &traits) {
+  return !traits.gemm && !traits.reduces && !traits.hasPieces && traits.narrow == 0;
+}
+
 bool isRough(const Traits &traits) {
-  bool onlyStreams = !traits.reduces && !traits.hasPieces && traits.narrow == 0;
-  return onlySelects(traits) || onlyStreams || traits.stopsShort;
+  return onlySelects(traits) || onlyStreams(traits) || traits.stopsShort;
 }
 
 /// The model does not know what runs before a launch, what a GEMM gains by sharing one, or which
@@ -42,6 +45,9 @@ bool isModelled(const Knob &knob, const Traits &traits) {
 
 std::vector<Dial> dialsOf(std::vector<Knob> knobs, const Traits &traits, const Tuning &tuning,
                           plan::ScheduleOp draft) {
+  // More schedules of a long chain would multiply its code, for little gain.
+  if (onlyStreams(traits))
+    return {};
   Dial stages{.leastGain = isRough(traits) ? roughGain : fineGain},
       selection{.leastGain = roughGain};
   std::vector<Knob> ofGemms;

@@ -64,8 +64,7 @@ void unrollLoops(StageOp stage) {
     UnrollAttr usual = unrollFor(columns.vector);
     bool isWhole = columns.turns <= usual.getWhole();
     // Its blocks are short, and would all be written out although the row cannot be.
-    int64_t by = std::min(usual.getBy(), unrollFor(std::max<int64_t>(op.getBlock(), 1)).getBy());
-    op.setUnrollAttr(isWhole ? usual : UnrollAttr::get(op.getContext(), 2, by));
+    op.setUnrollAttr(isWhole ? usual : UnrollAttr::get(op.getContext(), 2, usual.getBy()));
     op.setUnrollBlocks(isWhole && op.hasThreshold());
     unrollRows(op, layout, op.getTogether() * divideCeilSigned(columns.length, columns.lanes));
   });

@@ -54,7 +54,7 @@ def test_a_printed_plan_lowers_to_what_a_build_makes(target, spec, kernel):
 def test_the_conversion_takes_every_variant_at_once():
     plans = kgen("build", SPECS / "low_rank_gate.kgen", "--emit", "plan").stdout
     lanes = run(OPT, "--plan-to-lane", input=plans).stdout
-    assert lanes.count("func.func @low_rank_gate_0(") == plans.count("plan.kernel") == 9
+    assert lanes.count("func.func @low_rank_gate_0(") == plans.count("plan.kernel") == 10
     assert not re.search(r"\b(row|plan)\.[a-z_]+ [^=]", lanes)
 
 
