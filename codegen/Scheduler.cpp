@@ -32,7 +32,8 @@ constexpr Name names[] = {{&Settings::lanes, "lanes"},
                           {&Settings::handover, "handover"},
                           {&Settings::fuseTokens, "fuse_tokens", "chain"},
                           {&Settings::clusterDepth, "cluster_depth"},
-                          {&Settings::acrossTokens, "across_tokens"}};
+                          {&Settings::acrossTokens, "across_tokens"},
+                          {&Settings::stream, "stream"}};
 
 constexpr int64_t Settings::*ownToGemm[] = {
     &Settings::tokens, &Settings::outputs,  &Settings::tokenSubgroups, &Settings::outputSubgroups,

@@ -33,6 +33,7 @@ struct Settings {
   /// Where each lane of a CPU takes a token: 0 nowhere, 1 in selections and short rows, 2 in any
   /// narrow stage.
   int64_t acrossTokens = 1;
+  int64_t stream = 0; ///< 1 if a CPU's long outputs bypass its caches.
 
   int64_t maxTokens = INT64_MAX;
 

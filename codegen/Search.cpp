@@ -53,7 +53,8 @@ std::vector<Settings> Search::improve(llvm::ArrayRef<Settings> starts, bool join
     // The model is too rough for a GEMM that shares its launch with a stage.
     if (isPredictable(draft) && next.clusterDepth == 0 && next.fuseTokens <= 1) {
       for (const Dial &dial : dials)
-        next = improve(next, dial, tokens);
+        if (!dial.knobs.empty())
+          next = improve(next, dial, tokens);
       // Each schedule is more code to build and to load, so it must be worth that. The last serves
       // calls of any size, and always is.
       constexpr double leastGain = 1.015;

@@ -292,9 +292,11 @@ private:
     int64_t size = work.usual(row::sizeOf(op->getResult(0)));
     double touched = each * std::min(count * static_cast<double>(lanes), static_cast<double>(size));
     if (isa<row::StoreOp, row::LookupOp>(op)) {
-      demand.addBytes(
-          tensor, each * static_cast<double>(size * (isa<row::StoreOp>(op) ? usualPieces() : 1)),
-          false);
+      bool stores = isa<row::StoreOp>(op);
+      double bytes = each * static_cast<double>(size * (stores ? usualPieces() : 1));
+      demand.addBytes(tensor, bytes, false);
+      if (stores && tensor.getRole() == row::Role::Out && !stage.streams(tensor))
+        demand.cachedStores += bytes;
       return;
     }
     double &before = touchedByTeam[tensor];

@@ -50,6 +50,7 @@ struct Demand {
   double bytesAgain = 0;     ///< Read once more by the same team, long after the first time.
   double cachedBytes = 0;    ///< That another team reads at about the same time.
   double workspaceBytes = 0; ///< Of `bytes`.
+  double cachedStores = 0;   ///< Of `bytes`, the outputs that are not streamed.
   llvm::MapVector<row::TensorAttr, double> bytesRead; ///< Of `bytes`, but for the workspace's.
   double operations = 0;                              ///< If each element were computed once.
   double slowOperations = 0, rankingOperations = 0;   ///< Of those.

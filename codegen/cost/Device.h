@@ -40,6 +40,8 @@ struct Device {
   double sharedByte = 1;
   double cacheBytes = 0; ///< In flight, at which half of what is read again has left the cache.
   double keptBytes = 0;  ///< That stay in the cache from one launch to the next.
+  /// Whether a store first fetches its line, unless it is streamed.
+  bool readsBeforeWriting = false;
 };
 
 } // namespace kgen::codegen

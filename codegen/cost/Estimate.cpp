@@ -43,8 +43,9 @@ void follow(Demand &whole, const Demand &next, double again) {
     whole.*field += busy * next.*field;
   for (auto field : {&Demand::waits, &Demand::stepWaits, &Demand::exchanges, &Demand::barriers})
     whole.*field += times * next.*field;
-  for (auto field : {&Demand::cachedBytes, &Demand::operations, &Demand::slowOperations,
-                     &Demand::rankingOperations, &Demand::multiplyAdds, &Demand::sharedBytes})
+  for (auto field :
+       {&Demand::cachedBytes, &Demand::cachedStores, &Demand::operations, &Demand::slowOperations,
+        &Demand::rankingOperations, &Demand::multiplyAdds, &Demand::sharedBytes})
     whole.*field += next.*field;
   whole.barriers += 1;
   for (auto field : {&Demand::heldWords, &Demand::keptValues, &Demand::sumWords, &Demand::stepWords,
@@ -146,6 +147,8 @@ Estimate Cost::timeOf(const Launch &launch, const Device &device, double tokens,
   double fromMemory = missed * (bytes + sumOf(launch.parts, &Demand::sharedBytes) -
                                 std::min({bytes, bytesBefore, device.keptBytes})) +
                       again * ramp(inFlight / device.cacheBytes - 0.5);
+  if (device.readsBeforeWriting)
+    fromMemory += missed * tokens * sumOf(launch.parts, &Demand::cachedStores);
   double fromCache = bytes + again + tokens * sumOf(launch.parts, &Demand::cachedBytes);
   std::array times{std::max(longestLife, waves),
                    std::max(issue, busiestIssue),

@@ -40,6 +40,7 @@ public:
   Estimate on(const Device &device, int64_t tokens) const;
   /// One launch that moves each byte once and computes each element once, at the peak rates.
   double floorOn(const Device &device, int64_t tokens) const;
+  double leastBytesOfToken() const { return leastBytes; }
   /// The loop that does most of what limits the call.
   mlir::Location culprit(Limit limit) const;
 

@@ -23,11 +23,11 @@ struct InstructionSet {
 
 constexpr InstructionSet sets[] = {
     {"amx", KGEN_NEEDS_AMX_BF16, "x86-64-v4", "+avx512bf16,+amx-tile,+amx-bf16", 16, 32,
-     "|fma|f16|round_factors", plan::GemmMethod::Amx},
+     "|fma|f16|round_factors|streaming_stores", plan::GemmMethod::Amx},
     {"avx512bf16", KGEN_NEEDS_FAST_BF16_DOT, "x86-64-v4", "+avx512bf16", 16, 32,
-     "|fma|f16|round_bf16", plan::GemmMethod::Dot},
-    {"avx512", KGEN_NEEDS_AVX512, "x86-64-v4", "", 16, 32, "|fma|f16|round_bf16"},
-    {"avx2", KGEN_NEEDS_AVX2, "x86-64-v3", "", 8, 16, "|fma|f16|round_bf16"},
+     "|fma|f16|round_bf16|streaming_stores", plan::GemmMethod::Dot},
+    {"avx512", KGEN_NEEDS_AVX512, "x86-64-v4", "", 16, 32, "|fma|f16|round_bf16|streaming_stores"},
+    {"avx2", KGEN_NEEDS_AVX2, "x86-64-v3", "", 8, 16, "|fma|f16|round_bf16|streaming_stores"},
     {"baseline", KGEN_NEEDS_X86_64, "x86-64", "", 4, 16, "|round_bf16"},
     {"neon", KGEN_NEEDS_NEON, "generic", "+neon", 4, 32, "|fma|f16|round_bf16",
      plan::GemmMethod::Fma, CpuArchitecture::AArch64}};

@@ -17,6 +17,9 @@ namespace {
 /// tokens, that is all of AMX's eight.
 constexpr int64_t mostAccumulators = 3;
 
+/// What the model must promise before a setting changes.
+constexpr double leastGain = 1.1;
+
 /// A vector holds some outputs for `depth` consecutive terms, so that few lanes idle.
 plan::PackingAttr fmaPacking(plan::ContractionOp op, plan::SplitAttr split, int64_t width) {
   int64_t outputs = width;
@@ -114,6 +117,28 @@ int64_t acrossTokensFrom(plan::StageOp stage) {
   return work.selects || work.largest() < 32 ? 1 : 2;
 }
 
+/// The outputs that the stage writes in whole cache lines, and that nothing reads. A line that is
+/// streamed in part goes to memory many times.
+SmallVector<Attribute> streamableIn(plan::StageOp stage) {
+  constexpr int64_t longRowBytes = 2048;
+  plan::TargetAttr target = plan::targetOf(stage);
+  SmallVector<Attribute> tensors;
+  if (!target.has(plan::Feature::StreamingStores) || acrossTokensFrom(stage) == 1)
+    return tensors;
+  for (auto store : stage.getOps<row::StoreOp>()) {
+    row::TensorAttr tensor = store.getTensor();
+    if (tensor.getRole() != row::Role::Out || tensor.getExtent() != row::Extent::PerToken ||
+        !tensor.isPlain() || !store.isWhole() || tensor.getShape().empty())
+      continue;
+    int64_t rowBytes = tensor.getShape().asArrayRef().back() * row::byteWidth(tensor.getStorage());
+    if (rowBytes % target.getCacheLine() == 0 || rowBytes >= longRowBytes)
+      tensors.push_back(tensor);
+  }
+  stage->getParentOfType<plan::ScheduleOp>().walk(
+      [&](row::LoadOp load) { llvm::erase(tensors, load.getTensor()); });
+  return tensors;
+}
+
 void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAttr target) {
   bool acrossTokens = settings.acrossTokens >= acrossTokensFrom(stage) &&
                       settings.fuseTokens % target.getSubgroup() == 0;
@@ -122,6 +147,9 @@ void applyToStage(const Settings &settings, plan::StageOp stage, plan::TargetAtt
   stage.setLanes(acrossTokens ? 1 : target.getSubgroup());
   // Each lane then makes the widest load from its own row.
   stage.setVector(acrossTokens ? vector * target.getAccessBytes() / target.getLaneBytes() : vector);
+  if (settings.stream > 0 && !acrossTokens)
+    if (SmallVector<Attribute> tensors = streamableIn(stage); !tensors.empty())
+      stage.setStreamedAttr(ArrayAttr::get(stage.getContext(), tensors));
   // A CPU finds the loads of later turns by itself.
   stage.setUnrollAttr(plan::UnrollAttr::get(stage.getContext(), 16, 1));
 }
@@ -144,13 +172,17 @@ CpuScheduler::chooseSplit(plan::ContractionOp op) const {
 
 std::vector<Knob> CpuScheduler::knobs(plan::TargetAttr, plan::ScheduleOp draft) const {
   bool gemm = !draft || !plan::gemmsOf(draft).empty();
-  bool narrow = !draft;
+  bool narrow = !draft, streams = !draft;
   if (draft)
-    draft.walk([&](plan::StageOp stage) { narrow |= acrossTokensFrom(stage) < INT64_MAX; });
+    draft.walk([&](plan::StageOp stage) {
+      narrow |= acrossTokensFrom(stage) < INT64_MAX;
+      streams |= !streamableIn(stage).empty();
+    });
   return {{&Settings::tokens, {1, 2, 4, 8}, gemm},
           {&Settings::prefetch, {0, 1}, gemm},
           {&Settings::fuseTokens, {0, 16, 32, 64}, gemm},
-          {&Settings::acrossTokens, {0, 1, 2}, narrow}};
+          {&Settings::acrossTokens, {0, 1, 2}, narrow},
+          {&Settings::stream, {0, 1}, streams}};
 }
 
 std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
@@ -165,13 +197,32 @@ std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
               {.tokens = 4, .maxTokens = 20},
               {.tokens = 8, .prefetch = 1, .maxTokens = 511},
               {.tokens = 8, .prefetch = 1, .fuseTokens = 32}};
-  Dial dial{.leastGain = 1.1};
+  Dial dial{.leastGain = leastGain};
   for (const Knob &knob : knobs(plan::targetOf(draft), draft))
     // The model knows nothing of prefetches, or of what AMX costs.
-    if (knob.matters && knob.field != &Settings::prefetch && knob.field != &Settings::fuseTokens &&
-        (knob.field != &Settings::tokens || method != GemmMethod::Amx))
+    if (knob.matters && (knob.field == &Settings::acrossTokens ||
+                         (knob.field == &Settings::tokens && method != GemmMethod::Amx)))
       dial.knobs.push_back(knob);
-  return Search(*this, draft, {dial}).improve(starts);
+  std::vector<Settings> all = Search(*this, draft, {dial}).improve(starts);
+  addStreaming(all, draft);
+  return all;
+}
+
+void CpuScheduler::addStreaming(std::vector<Settings> &all, plan::ScheduleOp draft) const {
+  // What a smaller call writes may still be in the last cache when the next kernel reads it.
+  constexpr double leastBytes = 32e6;
+  if (!isPredictable(draft) || !hasFixedSizes(draft))
+    return;
+  Settings streaming = all.back();
+  streaming.stream = 1;
+  Cost plain = costOf(all.back(), draft);
+  auto most = static_cast<int64_t>(leastBytes / std::max(plain.leastBytesOfToken(), 1.0));
+  most = std::max(most, all.size() > 1 ? all.end()[-2].maxTokens + 1 : 1);
+  if (plain.on(*device(), most).microseconds >
+      leastGain * costOf(streaming, draft).on(*device(), most).microseconds) {
+    all.back().maxTokens = most;
+    all.push_back(streaming);
+  }
 }
 
 void CpuScheduler::apply(const Settings &asked, plan::ScheduleOp schedule) const {
@@ -211,14 +262,15 @@ const Device *CpuScheduler::device() const {
                                .perScattered = 25,
                                .unitInstructions = 7000,
                                .extraLine = 0.000544,
-                               .memoryRate = 3.11e4,
+                               .memoryRate = 4.4e4,
                                .cacheRate = 2.12e5,
                                .unitRate = 1.38e5,
                                .multiplyAdds = 90e3,
                                .gemmEfficiency = 1.57,
                                .weightLoad = 0.000941,
                                .cacheBytes = 1.09e6,
-                               .keptBytes = 1.1e7};
+                               .keptBytes = 1.1e7,
+                               .readsBeforeWriting = true};
   return &core;
 }
 

@@ -17,6 +17,8 @@ public:
   const Device *device() const override;
 
 private:
+  /// Adds a schedule that streams the largest calls, if the model expects that to pay.
+  void addStreaming(std::vector<Settings> &all, plan::ScheduleOp draft) const;
   std::vector<Knob> knobs(plan::TargetAttr target, plan::ScheduleOp draft) const override;
 
   plan::GemmMethod method;

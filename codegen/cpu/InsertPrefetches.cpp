@@ -49,9 +49,10 @@ void prefetchStreams(plan::SweepOp sweep) {
   auto hasRows = [&](int64_t elements) {
     return elements % length == 0 && elements / length <= mostRows;
   };
+  auto stage = sweep->getParentOfType<plan::StageOp>();
   auto tensors = llvm::to_vector(tensorsOf<row::LoadOp>(sweep->getParentOp(), hasRows));
   for (Attribute stored : tensorsOf<row::StoreOp>(sweep, hasRows))
-    if (!llvm::is_contained(tensors, stored))
+    if (!llvm::is_contained(tensors, stored) && !stage.streams(cast<row::TensorAttr>(stored)))
       tensors.push_back(stored);
   int64_t streams = 0;
   for (Attribute tensor : tensors)

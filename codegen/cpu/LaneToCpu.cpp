@@ -3,6 +3,7 @@
 #include "codegen/cpu/Bf16.h"
 #include "codegen/cpu/Extensions.h"
 #include "codegen/llvm/Dialects.h"
+#include "codegen/llvm/Translate.h"
 
 using namespace mlir;
 
@@ -61,6 +62,9 @@ private:
     }
     auto loop = scf::ForOp::create(b, entry.getArgument(1), entry.getArgument(2),
                                    arith::ConstantIntOp::create(b, 1, 64));
+    // Or whoever learns that the entry has returned might not yet see what it streamed.
+    if (hasStreamed)
+      callIntrinsic(b, "llvm.x86.sse.sfence", {}, {});
     func::ReturnOp::create(b);
     b.setInsertionPointToStart(loop.getBody());
     arguments.push_back(arith::TruncIOp::create(b, b.getI32Type(), loop.getInductionVar()));
@@ -101,7 +105,10 @@ private:
           return Values();
         })
         .Case([&](lane::StoreOp op) {
-          b.store(addressOf(op), copiesOf(op.getValues()), copyOf(op.getMask()));
+          LaneBuilder::Address address = addressOf(op);
+          address.streams = op.getStreams();
+          hasStreamed |= address.streams;
+          b.store(address, copiesOf(op.getValues()), copyOf(op.getMask()));
           return Values();
         })
         .Case([&](lane::AccumulateOp op) {
@@ -266,6 +273,7 @@ private:
   LaneBuilder b;
   IRMapping copies;
   Value group;
+  bool hasStreamed = false;
   DenseSet<std::pair<Operation *, size_t>> carriedAsVector;
 };
 

@@ -204,6 +204,25 @@ void LaneBuilder::guard(Value mask) {
     setInsertionPoint(scf::IfOp::create(*this, mask).thenYield());
 }
 
+/// The instruction needs an address that is aligned to its width. Others take the usual store.
+void LaneBuilder::stream(Value data, Value pointer) {
+  auto type = cast<VectorType>(data.getType());
+  int64_t bytes = type.getNumElements() * lane::bytesOf(type.getElementType());
+  if (bytes >= 16 && llvm::isPowerOf2_64(bytes)) {
+    int64_t alignment = std::min(bytes, 4 * width);
+    Value excess =
+        arith::AndIOp::create(*this, LLVM::PtrToIntOp::create(*this, getI64Type(), pointer),
+                              arith::ConstantIntOp::create(*this, alignment - 1, 64));
+    Value isAligned = arith::CmpIOp::create(*this, arith::CmpIPredicate::eq, excess,
+                                            arith::ConstantIntOp::create(*this, 0, 64));
+    auto branch = scf::IfOp::create(*this, isAligned, true);
+    setInsertionPoint(branch.thenYield());
+    LLVM::StoreOp::create(*this, data, pointer, alignment).setNontemporal(true);
+    setInsertionPoint(branch.elseYield());
+  }
+  LLVM::StoreOp::create(*this, data, pointer, 1);
+}
+
 /// Stores at once what the lanes hold, if that leaves no gap.
 bool LaneBuilder::storeSpan(const Address &address, const Staggered &offset, const Values &values,
                             Value mask) {
@@ -236,7 +255,10 @@ bool LaneBuilder::storeSpan(const Address &address, const Staggered &offset, con
   if (known || !isVarying(mask) || llvm::all_equal(sources)) {
     if (!known)
       guard(extract(mask, sources.front()));
-    LLVM::StoreOp::create(*this, data, start, 1);
+    if (address.streams)
+      stream(data, start);
+    else
+      LLVM::StoreOp::create(*this, data, start, 1);
   } else {
     LLVM::MaskedStoreOp::create(*this, data, start, shuffle(mask, mask, sources), 1);
   }

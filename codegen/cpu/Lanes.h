@@ -44,6 +44,7 @@ public:
     Value offset;
     int64_t displacement;
     int64_t scale;
+    bool streams = false; ///< Whether a store to it should bypass the caches.
   };
   Value advance(Value pointer, Value count, int64_t scale);
   Value firstPointer(const Address &address);
@@ -60,6 +61,7 @@ private:
   Values loadSpan(const Address &address, const Staggered &offset, mlir::Type type, int64_t count);
   Values loadAndTranspose(const Address &address, mlir::Type type, int64_t count);
   bool storeSpan(const Address &address, const Staggered &offset, const Values &values, Value mask);
+  void stream(Value data, Value pointer);
   bool mayHold(mlir::Value mask, int64_t lane) const;
   void guard(Value mask);
 

@@ -18,8 +18,8 @@ std::vector<int64_t> powersOfTwo(int64_t least, int64_t most) {
   return powers;
 }
 
-/// What the model must promise before a setting changes. It is rougher for selections and plain
-/// streams, and can only guess a run-time length.
+/// What the model must promise before a setting changes. It is rougher for selections, and can only
+/// guess a run-time length.
 constexpr double fineGain = 1.06, gemmGain = 1.12, roughGain = 1.25;
 
 bool onlySelects(const Traits &traits) {
@@ -30,9 +30,7 @@ bool onlyStreams(const Traits &traits) {
   return !traits.gemm && !traits.reduces && !traits.hasPieces && traits.narrow == 0;
 }
 
-bool isRough(const Traits &traits) {
-  return onlySelects(traits) || onlyStreams(traits) || traits.stopsShort;
-}
+bool isRough(const Traits &traits) { return onlySelects(traits) || traits.stopsShort; }
 
 /// The model does not know what runs before a launch, what a GEMM gains by sharing one, or which
 /// registers a selection needs.
@@ -147,7 +145,7 @@ std::vector<Settings> GpuScheduler::defaults(plan::ScheduleOp draft) const {
     starts.push_back(next);
   }
   return Search(*this, draft, dialsOf(knobs(traits.target, draft), traits, tuning, draft))
-      .improve(starts, !traits.gemm && !isRough(traits));
+      .improve(starts, !traits.gemm && !isRough(traits) && !onlyStreams(traits));
 }
 
 } // namespace kgen::codegen

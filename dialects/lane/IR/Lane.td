@@ -96,10 +96,13 @@ def Lane_RowsLoadOp : Lane_Op<"rows_load", (ins Lane_Pointer:$pointer, I32:$rows
 }
 
 def Lane_StoreOp : Lane_Op<"store", (ins Lane_Pointer:$pointer, Lane_Offset:$offset, I1:$mask,
-    Variadic<Lane_Element>:$values, Lane_Number:$displacement, Lane_Number:$scale), (outs),
-    [MemoryEffects<[MemWrite]>]> {
+    Variadic<Lane_Element>:$values, Lane_Number:$displacement, Lane_Number:$scale, UnitAttr:$streams),
+    (outs), [MemoryEffects<[MemWrite]>]> {
   let summary = "The reverse of a load, where `mask` holds";
-  let description = [{ Of the lanes that share an address, only the first may have its mask set. }];
+  let description = [{
+    Of the lanes that share an address, only the first may have its mask set. One that `streams` may
+    bypass the caches, and nothing in its function may read it.
+  }];
   let hasVerifier = 1;
 }
 

@@ -55,7 +55,9 @@ def Plan_Feature : I32BitEnum<"Feature", "what a target's instructions can do", 
     // Any operand can come from one fixed lane, while a shuffle from a computed lane is slow.
     Plan_Has<"FreeBroadcasts", 25, "free_broadcasts">,
     // `arith.fptosi` gives the nearest i32 for any float, and 0 for NaN.
-    Plan_Has<"Saturation", 26, "saturation">]> {
+    Plan_Has<"Saturation", 26, "saturation">,
+    // A store can bypass the caches, and then does not read its line first.
+    Plan_Has<"StreamingStores", 27, "streaming_stores">]> {
   let cppNamespace = "::kgen::plan";
   let separator = "|";
 }

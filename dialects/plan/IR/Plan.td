@@ -94,9 +94,10 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
     Plan_Count:$vector, Plan_Unroll:$unroll, Plan_Walk:$order, Plan_Size:$threads, UnitAttr:$waits,
          DefaultValuedOptionalAttr<Plan_Natural, "1">:$row_tokens,
          OptionalAttr<Row_TensorAttr>:$fills, Plan_Count:$leading, Plan_Count:$pieces,
-         Plan_Count:$together, OptionalAttr<Row_SizeAttr>:$live_pieces),
+         Plan_Count:$together, OptionalAttr<Row_SizeAttr>:$live_pieces,
+         OptionalAttr<Plan_Tensors>:$streamed),
     Plan_Settings<["lanes", "parts", "vector", "unroll", "leading", "order", "threads", "row_tokens",
-                   "fills", "pieces", "together", "live_pieces"], ["waits"]>.format,
+                   "fills", "pieces", "together", "live_pieces", "streamed"], ["waits"]>.format,
     [IsolatedFromAbove, HasParent<"LaunchOp">]> {
   let summary = "Ops that a team of `lanes` lanes runs for each token";
   let description = [{
@@ -109,10 +110,15 @@ def Plan_StageOp : Plan_RegionOp<"stage", (ins Plan_Count:$lanes, Plan_Count:$pa
 
     With `pieces`, a team runs for each piece of a token, or for each of the `live_pieces`. A group
     takes so many `together`, and the `parts` groups take those sets in turn.
+
+    The stores to the `streamed` tensors bypass the caches.
   }];
   let extraClassDeclaration = [{
     int64_t getTeams() { return threadsOf(*this) / getLanes(); }
     int64_t getTokens() { return getTeams() / getTogether(); }
+    bool streams(row::TensorAttr tensor) {
+      return getStreamed() && llvm::is_contained(*getStreamed(), tensor);
+    }
     /// Groups that share each store. The parts of a stage with pieces take whole ones instead.
     int64_t getSharers() { return getPieces() > 1 ? 1 : getParts(); }
   }];

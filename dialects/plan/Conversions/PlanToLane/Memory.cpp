@@ -163,7 +163,7 @@ void MemoryView::write(Builder &b, const Index &index, ArrayRef<Value> values, V
     }
     b.defer(StoreOp::create(b, pointer, b.valueOf(position.variablePart()),
                             mask ? mask : b.boolean(true), pieces,
-                            position.least() + first * spacing, bytes));
+                            position.least() + first * spacing, bytes, streams));
   }
 }
 

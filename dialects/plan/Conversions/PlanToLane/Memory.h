@@ -43,6 +43,7 @@ struct MemoryView {
   llvm::SmallVector<Dimension, 0> dimensions;
   /// If it is set and false, there is no memory: reads give 0, and writes do nothing.
   Value isThere;
+  bool streams = false; ///< Whether its writes bypass the caches.
 
   /// The same memory with new contents, which hold from the current scope on.
   MemoryView refilled(Builder &b) const;

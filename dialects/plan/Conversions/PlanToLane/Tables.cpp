@@ -63,8 +63,12 @@ static bool replacesDenseRow(row::StoreOp op) {
 
 void Evaluator::store(row::StoreOp op, const Index &index, ArrayRef<Value> values, Value mask) {
   Index first = piece * row::sizeOf(op) + index;
-  if (op.isWhole())
-    return viewOf(op.getTensor()).write(b, first, values, mask);
+  if (op.isWhole()) {
+    MemoryView view = viewOf(op.getTensor());
+    auto stage = op->getParentOfType<plan::StageOp>();
+    view.streams = stage && stage.streams(op.getTensor());
+    return view.write(b, first, values, mask);
+  }
   if (replacesDenseRow(op)) {
     auto [row, start] = pick(op, op.getTensor(), op.getIds(), Index());
     return row.write(b, start.index + first, values, b.both(mask, start.isValid));
