@@ -104,9 +104,9 @@ Demand demandOf(plan::GemmOp gemm) {
   bool isMma = op.getSplitAttr().getMethod() == plan::GemmMethod::Mma && !gemm.isInCluster();
   demand.cachedBytes = isMma ? weights / tokens : 0;
   demand.instructions = demand.operations * tokens / lanes;
+  if (op.getSplitAttr().getMethod() == plan::GemmMethod::Dot) // Two for the price of one.
+    demand.multiplyAdds /= 2;
   demand.products = demand.multiplyAdds * tokens * real(target.getSubgroup()) / lanes;
-  if (op.getSplitAttr().getMethod() == plan::GemmMethod::Dot)
-    demand.products /= 2;
   if (!isMma) {
     demand.weightLoads = gemm.isInCluster()
                              ? 0

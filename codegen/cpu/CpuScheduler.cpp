@@ -79,8 +79,7 @@ void applyToFma(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr ta
     counts.push_back(count);
   if (!counts.empty())
     gemm.setShortTiles(ArrayRef(counts));
-  gemm.setPrefetches(settings.prefetch > 0 &&
-                     gemm.getContraction().getPacking().getRadix(Field::Tile) == 1);
+  gemm.setPrefetches(settings.prefetch > 0);
   gemm.setUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 1, 2));
   gemm.setSideUnrollAttr(plan::UnrollAttr::get(gemm.getContext(), 4, 1));
   // The padding keeps the tokens' rows out of one set of the cache.

@@ -70,14 +70,20 @@ private:
       }
       return all;
     };
-    // Memory is idle during the multiplications, so the prefetches are spread among them.
+    // Memory is idle during the multiplications, so the prefetches are spread among them. Each
+    // tile of outputs takes a share.
     int64_t lines = llvm::divideCeilSigned(split.getChunk(), elementsPerLine);
-    int64_t turns = gemm.getPrefetches() && count == tokens ? std::gcd(steps, lines * tokens) : 1;
+    auto share = static_cast<int64_t>(llvm::PowerOf2Ceil(
+        llvm::divideCeilSigned(lines * tokens, weights.packing.getRadix(Field::Tile))));
+    share = std::min(share, lines * tokens);
+    bool prefetches = gemm.getPrefetches() && count == tokens;
+    int64_t turns = prefetches ? std::gcd(steps, share) : 1;
     Values sums(count * vectors, b.f32(0));
     sums = b.loop(turns, {}, sums, [&](const Index &turn, const Values &before) {
-      int64_t each = turns > 1 ? lines * tokens / turns : 0;
+      int64_t each = prefetches ? share / turns : 0;
       b.loop(each, gemm.getSideUnrollAttr(), [&](const Index &i) {
-        auto [t, line] = b.divide(turn * each + i, lines);
+        auto [t, line] =
+            b.divide(b.clamp(tile * share + turn * each + i, lines * tokens).index, lines);
         prefetch(tokenAt(t), line);
       });
       return b.loop(steps / turns, gemm.getUnrollAttr(), before, [&](const Index &i, Values all) {
