@@ -64,7 +64,10 @@ void unrollLoops(StageOp stage) {
     UnrollAttr usual = unrollFor(columns.vector);
     bool isWhole = columns.turns <= usual.getWhole();
     // Its blocks are short, and would all be written out although the row cannot be.
-    op.setUnrollAttr(isWhole ? usual : UnrollAttr::get(op.getContext(), 2, usual.getBy()));
+    // Intel's compiler writes out short loops by itself, and a long row then spills.
+    bool isLong = columns.length > targetOf(op).getNarrowLimit();
+    int64_t by = isLong ? std::min<int64_t>(usual.getBy(), 2) : usual.getBy();
+    op.setUnrollAttr(isWhole ? usual : UnrollAttr::get(op.getContext(), 2, by));
     op.setUnrollBlocks(isWhole && op.hasThreshold());
     unrollRows(op, layout, op.getTogether() * divideCeilSigned(columns.length, columns.lanes));
   });
