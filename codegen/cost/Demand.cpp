@@ -47,7 +47,7 @@ public:
     demand.bytesAgain *= teams;
     for (auto [tensor, touched] : touchedByTeam) {
       double whole = bytesOf(tensor, static_cast<double>(tensor.getElementCount())) /
-                     (tensor.getLengths() ? 4 : 1);
+                     (tensor.getLengths() ? plan::mostOverUsual : 1);
       double first =
           tensor.getExtent() == row::Extent::Shared ? 0 : std::min(touched * teams, whole);
       demand.addBytes(tensor, first, true);
@@ -67,7 +67,7 @@ public:
 
 private:
   int64_t usualPieces() const {
-    return divideCeilSigned(stage.getPieces(), stage.getLivePieces() ? 4 : 1);
+    return divideCeilSigned(stage.getPieces(), stage.getLivePieces() ? plan::mostOverUsual : 1);
   }
 
   void countLeastOperations() {
@@ -82,7 +82,7 @@ private:
       plan::Workload own(&op);
       double count = static_cast<double>(own.operations * (isCut ? usualPieces() : 1) *
                                          (repeat ? static_cast<int64_t>(repeat.getCount()) : 1)) /
-                     (work.stopsShort && !stage.getLivePieces() ? 4 : 1);
+                     (work.stopsShort && !stage.getLivePieces() ? plan::mostOverUsual : 1);
       demand.operations += count;
       demand.slowOperations += isSlow(&op) ? count : 0;
       demand.rankingOperations += own.selects ? count : 0;

@@ -32,27 +32,23 @@ plan::PackingAttr fmaPacking(plan::ContractionOp op, plan::SplitAttr split, int6
   int64_t tiles = divideCeilSigned(total, mostAccumulators);
   int64_t vectors = divideCeilSigned(total, tiles);
   int64_t vector = split.getVector();
-  if (split.getMethod() == GemmMethod::Dot)
-    return packingOf(BFloat16Type::get(op.getContext()),
-                     {{Field::Element, Coordinate::Column, 2},
-                      {Field::Lane, Coordinate::Column, depth, 2},
-                      {Field::Lane, Coordinate::Output, outputs},
-                      {Field::Instruction, Coordinate::Output, vectors, outputs},
-                      {Field::Step, Coordinate::Column, split.getChunk() / (2 * depth), 2 * depth},
-                      {Field::Step, Coordinate::Band, split.getBands()},
-                      {Field::Tile, Coordinate::Output, tiles, vectors * outputs},
-                      {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
-  return packingOf(
-      Float32Type::get(op.getContext()),
-      {{Field::Lane, Coordinate::Column, depth, vector},
-       {Field::Lane, Coordinate::Output, outputs},
-       {Field::Instruction, Coordinate::Output, vectors, outputs},
-       {Field::Step, Coordinate::Column, outputs, depth * vector},
-       {Field::Step, Coordinate::Column, vector},
-       {Field::Step, Coordinate::Column, split.getChunk() / (vector * width), vector * width},
-       {Field::Step, Coordinate::Band, split.getBands()},
-       {Field::Tile, Coordinate::Output, tiles, vectors * outputs},
-       {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
+  bool isDot = split.getMethod() == GemmMethod::Dot;
+  SmallVector<plan::Digit> digits{{Field::Element, Coordinate::Column, isDot ? 2 : 1},
+                                  {Field::Lane, Coordinate::Column, depth, vector},
+                                  {Field::Lane, Coordinate::Output, outputs},
+                                  {Field::Instruction, Coordinate::Output, vectors, outputs}};
+  if (isDot)
+    digits.push_back({Field::Step, Coordinate::Column, split.getChunk() / (2 * depth), 2 * depth});
+  else
+    digits.append(
+        {{Field::Step, Coordinate::Column, outputs, depth * vector},
+         {Field::Step, Coordinate::Column, vector},
+         {Field::Step, Coordinate::Column, split.getChunk() / (vector * width), vector * width}});
+  digits.append({{Field::Step, Coordinate::Band, split.getBands()},
+                 {Field::Tile, Coordinate::Output, tiles, vectors * outputs},
+                 {Field::Slice, Coordinate::Column, split.getSlices(), split.getChunk()}});
+  Builder b(op);
+  return packingOf(isDot ? b.getBF16Type() : b.getF32Type(), digits);
 }
 
 plan::PackingAttr amxPacking(plan::ContractionOp op, plan::SplitAttr split, int64_t width) {

@@ -134,7 +134,8 @@ void applyToGemm(const Settings &settings, plan::GemmOp gemm, plan::TargetAttr t
 void sharePieces(const Settings &settings, plan::StageOp stage) {
   int64_t pieces = stage.getPieces();
   int64_t together = stage.getTeams();
-  int64_t usual = stage.getLivePieces() ? std::max<int64_t>(pieces / 4, 1) : pieces;
+  int64_t usual =
+      stage.getLivePieces() ? std::max<int64_t>(pieces / plan::mostOverUsual, 1) : pieces;
   while (8 * (divideCeilSigned(usual, together) * together - usual) > usual)
     together /= 2;
   stage.setTogether(together);

@@ -1,6 +1,7 @@
 #include "compiler/frontend/Cases.h"
 
 #include "compiler/frontend/Limits.h"
+#include "dialects/row/Transforms/Passes.h"
 
 #include <fmt/format.h>
 
@@ -18,7 +19,7 @@ constexpr int64_t usualMultiple = 16;
 /// Up to here, one subgroup serves a token.
 constexpr int64_t narrowRow = 1024;
 /// Up to here, one group reduces a row sooner than two launches would.
-constexpr int64_t rowOfOneGroup = 24576;
+constexpr int64_t rowOfOneGroup = row::SplitLongRowsOptions().longestForGroup;
 
 /// The last parameter changes fastest.
 std::vector<Settings> combinationsOf(const KernelSource &source) {

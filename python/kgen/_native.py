@@ -9,7 +9,7 @@ from pathlib import Path
 from ._command import HOME, Error
 
 WEIGHT, OUT = 1, 2
-PER_TOKEN, TABLE = 2, 3
+PER_TOKEN = 2
 UNSET = -(2**63)
 
 

@@ -148,6 +148,8 @@ TILED = [
     ]
 ]
 UNTILED = [replace(each, schedule="") for each in TILED[1:]]
+UNSTREAMED = local("streams", "three_widths", "", "H=2101")
+STREAMED = [replace(each, schedule="stream=1") for each in UNSTREAMED]
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
 IN_GROUPS = selecting("in_groups", "", "N=20", "G=6 N=7")
@@ -170,6 +172,8 @@ BY_NAME = [
     *PIECES_IN_ROUNDS,
     *TILED,
     *UNTILED,
+    *STREAMED,
+    *UNSTREAMED,
     *PICKS_IN_ROUNDS,
     *CHOSEN,
     *IN_GROUPS,

@@ -44,6 +44,10 @@ def with_its_case(kernel: dict[str, Any]) -> dict[str, Any]:
     return kernel | dict(case)
 
 
+def _target_of(variant: str) -> int:
+    return TARGETS["ref" if variant == "ref" else "cpu"]
+
+
 class Folder:
     """A folder, compiled as an engine would: at -O2, for no particular processor."""
 
@@ -79,12 +83,16 @@ class Folder:
     def has_variant(self, kernel: str, variant: str) -> bool:
         return any(each["name"] == variant for each in self.kernels[kernel]["variants"])
 
+    def find(self, name: str, variant: str) -> tuple[Any, Pointer]:
+        """The kernel's descriptor, and its variant or null."""
+        kernel = ctypes.byref(ctypes.c_char.in_dll(self.library, f"{name}_kernel"))
+        arguments = kernel, _target_of(variant), variant.encode()
+        return kernel, Pointer(self.call("kgen_find_variant", Pointer, *arguments))
+
     def runs(self, name: str, variant: str) -> bool:
         """Whether the kernel has that variant, and this machine can take it."""
-        kernel = ctypes.byref(ctypes.c_char.in_dll(self.library, f"{name}_kernel"))
-        found = self.call("kgen_find_variant", Pointer, kernel, TARGETS["cpu"], variant.encode())
-        loading = "kgen_load_variant", ctypes.c_int, kernel, Pointer(found), None
-        return bool(found) and self.call(*loading) == 0
+        kernel, found = self.find(name, variant)
+        return bool(found) and self.call("kgen_load_variant", ctypes.c_int, kernel, found, None) == 0
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         function = self.library[f"{name}_abi{self.abi}" if name.startswith("kgen_") else name]
@@ -163,11 +171,9 @@ class Call:
     def __init__(
         self, folder: Folder, name: str, variant: str, tensors: dict[str, Any], tokens: int
     ) -> None:
-        kernel, target = folder.kernels[name], TARGETS["ref" if variant == "ref" else "cpu"]
+        kernel, target = folder.kernels[name], _target_of(variant)
         self.folder = folder
-        self.kernel = ctypes.byref(ctypes.c_char.in_dll(folder.library, f"{name}_kernel"))
-        found = folder.call("kgen_find_variant", Pointer, self.kernel, target, variant.encode())
-        self.variant = Pointer(found)
+        self.kernel, self.variant = folder.find(name, variant)
         self.args = ctypes.create_string_buffer(kernel["args_size"])
         self.buffers = list(tensors.values())
 

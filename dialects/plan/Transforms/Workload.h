@@ -26,6 +26,9 @@ struct Padding : row::Padding {
   explicit Padding(StageOp stage);
 };
 
+/// A length that is known only at run time is seldom near its most.
+inline constexpr int64_t mostOverUsual = 4;
+
 struct Workload {
   Workload() = default;
   explicit Workload(mlir::Operation *root) { add(root); }
@@ -33,9 +36,9 @@ struct Workload {
   void add(mlir::Operation *root);
   int64_t largest() const { return std::max(largestStore, largestCollective); }
 
-  /// Of a length in these figures. One that is known only at run time is seldom near its most.
+  /// Of a length in these figures.
   int64_t usual(int64_t length) const {
-    return stopsShort ? std::max<int64_t>(length / 4, 1) : length;
+    return stopsShort ? std::max<int64_t>(length / mostOverUsual, 1) : length;
   }
 
   int64_t largestStore = 0;

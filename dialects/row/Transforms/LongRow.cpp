@@ -7,10 +7,10 @@ namespace kgen::row {
 LongRow::LongRow(GraphBuilder &b, int64_t length, SizeAttr live, int64_t pieceLength, bool spreads)
     : b(b), length(length), pieceLength(pieceLength),
       pieces(llvm::divideCeilSigned(length, pieceLength)), live(live),
-      livePieces(live && live.inPiecesOf(pieceLength).getCapacity() == pieces
-                     ? live.inPiecesOf(pieceLength)
-                     : nullptr),
-      spreads(spreads) {}
+      livePieces(live ? live.inPiecesOf(pieceLength) : nullptr), spreads(spreads) {
+  if (livePieces && livePieces.getCapacity() != pieces)
+    livePieces = nullptr;
+}
 
 Value LongRow::cut(Value row, Value filler) const {
   row = b.reshape(row, length);
