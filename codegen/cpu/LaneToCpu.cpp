@@ -30,9 +30,10 @@ public:
 
     b.setInsertionPoint(source);
     std::string name = source.getName().str();
+    auto groupWorkspace = source->getAttrOfType<IntegerAttr>(lane::groupWorkspaceAttribute);
     source.erase();
     b.setInsertionPointAfter(body);
-    addEntry(name, body);
+    addEntry(name, body, groupWorkspace);
   }
 
 private:
@@ -50,7 +51,7 @@ private:
     return body;
   }
 
-  void addEntry(StringRef name, func::FuncOp body) {
+  void addEntry(StringRef name, func::FuncOp body, IntegerAttr groupWorkspace) {
     Type i64 = b.getI64Type();
     auto entry = func::FuncOp::create(
         b, name, b.getFunctionType({b.getType<LLVM::LLVMPointerType>(), i64, i64}, {}));
@@ -67,6 +68,12 @@ private:
       callIntrinsic(b, "llvm.x86.sse.sfence", {}, {});
     func::ReturnOp::create(b);
     b.setInsertionPointToStart(loop.getBody());
+    // Each group takes over the first one's part of the workspace, which is still in the cache.
+    if (groupWorkspace) {
+      Value back = arith::SubIOp::create(b, loop.getLowerBound(), loop.getInductionVar());
+      back = arith::MulIOp::create(b, back, arith::ConstantOp::create(b, groupWorkspace));
+      arguments.back() = b.advance(arguments.back(), back, 1);
+    }
     arguments.push_back(arith::TruncIOp::create(b, b.getI32Type(), loop.getInductionVar()));
     func::CallOp::create(b, body, arguments);
   }

@@ -28,6 +28,8 @@ inline constexpr llvm::StringLiteral packsAttribute = "lane.packs";
 inline constexpr llvm::StringLiteral fallbackAttribute = "lane.fallback";
 /// On an entry: the registers that a lane may use, if the driver is not to decide.
 inline constexpr llvm::StringLiteral registersAttribute = "lane.registers";
+/// Group g uses only the g-th run of so many bytes of the workspace, and leaves nothing there.
+inline constexpr llvm::StringLiteral groupWorkspaceAttribute = "lane.group_workspace";
 /// On an entry: the groups of one cluster, if it has those.
 inline constexpr llvm::StringLiteral clusterAttribute = "lane.cluster";
 /// On an entry: its loops should load their rows one turn ahead.

@@ -86,6 +86,8 @@ void addEntry(plan::KernelOp kernel, plan::LaunchOp launch, int64_t number) {
   mark(runsAloneAttribute, launch.getRunsAlone());
   if (launch.getClusters() > 0)
     b.function->setAttr(clusterAttribute, launch.getFusedTokensAttr());
+  else if (int64_t bytes = launch.getFusedTokens() * launch.getParentOp().getWorkspaceBytes())
+    b.function->setAttr(groupWorkspaceAttribute, b.getI64IntegerAttr(bytes));
   if (launch.getRegisters() > 0)
     b.function->setAttr(registersAttribute, launch.getRegistersAttr());
   b.function->setAttr(launchesAttribute, b.getDenseI64ArrayAttr(number));
