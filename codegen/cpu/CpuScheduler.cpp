@@ -205,7 +205,7 @@ std::vector<Settings> CpuScheduler::defaults(plan::ScheduleOp draft) const {
 
 void CpuScheduler::addStreaming(std::vector<Settings> &all, plan::ScheduleOp draft) const {
   // What a smaller call writes may still be in the last cache when the next kernel reads it.
-  constexpr double leastBytes = 32e6;
+  constexpr double leastBytes = 20e6;
   if (!isPredictable(draft) || !hasFixedSizes(draft))
     return;
   Settings streaming = all.back();
