@@ -112,6 +112,17 @@ int64_t acrossTokensFrom(plan::StageOp stage) {
   return work.selects || work.largest() < 32 ? 1 : 2;
 }
 
+/// A few rows of a tensor may be written in one loop. Many are written one after another.
+int64_t rowsSideBySide(ArrayRef<Attribute> tensors) {
+  constexpr int64_t mostTogether = 8;
+  int64_t count = 0;
+  for (auto tensor : llvm::map_range(tensors, llvm::CastTo<row::TensorAttr>)) {
+    int64_t rows = tensor.getElementCount() / tensor.getShape().asArrayRef().back();
+    count += rows <= mostTogether ? rows : 1;
+  }
+  return count;
+}
+
 /// The outputs that the stage writes in whole cache lines, and that nothing reads. A line that is
 /// streamed in part goes to memory many times.
 SmallVector<Attribute> streamableIn(plan::StageOp stage) {
@@ -131,6 +142,10 @@ SmallVector<Attribute> streamableIn(plan::StageOp stage) {
   }
   stage->getParentOfType<plan::ScheduleOp>().walk(
       [&](row::LoadOp load) { llvm::erase(tensors, load.getTensor()); });
+  // A vector may be shorter than a line, and a core can keep only a few lines half written.
+  if (target.getSubgroup() * target.getLaneBytes() < target.getCacheLine() &&
+      rowsSideBySide(tensors) > 2)
+    tensors.clear();
   return tensors;
 }
 

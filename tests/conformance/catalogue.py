@@ -148,7 +148,7 @@ TILED = [
     ]
 ]
 UNTILED = [replace(each, schedule="") for each in TILED[1:]]
-UNSTREAMED = local("streams", "three_widths", "", "H=2101")
+UNSTREAMED = local("streams", "two_widths", "", "H=2101", "SHORT=f8e4m3")
 STREAMED = [replace(each, schedule="stream=1") for each in UNSTREAMED]
 PICKS_IN_ROUNDS = selecting("picks_in_rounds", "")
 CHOSEN = selecting("chosen", "E=5", "E=16")
@@ -214,6 +214,13 @@ CLUSTERED = [
     *local("clusters", "rescale_in_place", ""),
     *local("clusters", "rescale_and_pick", ""),
 ]
+
+
+def named_builds(target):
+    """Those of BY_NAME whose schedule, if they have one, suits the target."""
+    return [
+        build for build in BY_NAME if not build.schedule or (build in STREAMED) == (target == "cpu")
+    ]
 
 
 def general_builds(target):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from catalogue import BY_NAME, builds_in, general_builds, golden_builds
+from catalogue import builds_in, general_builds, golden_builds, named_builds
 from harness import MODEL_OUTPUTS
 from judging import Archives, judge
 from workshop import Library, Workshop
@@ -23,7 +23,8 @@ from workshop import Library, Workshop
 
 def prepare(options):
     folder = options.folder.resolve()
-    named = [] if options.specs else [*BY_NAME, *golden_builds(MODEL_OUTPUTS).values()]
+    golden = golden_builds(MODEL_OUTPUTS).values()
+    named = [] if options.specs else [*named_builds(options.target), *golden]
     specs = options.specs
     general = builds_in(specs.resolve()) if specs else general_builds(options.target)
     builds = {b.name: b for b in [*general, *named] if options.only in b.name}
