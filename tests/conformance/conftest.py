@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -160,6 +161,13 @@ def kernel(request, build, variant):
     elif build not in SIMULATED_IN_FULL and any(t.role == "weight" for t in loaded.tensors):
         slow("a GEMM's plans take long to simulate")
     return loaded
+
+
+@pytest.fixture
+def unscheduled(request, build, variant):
+    """The same kernel with its default schedules."""
+    suite = request.config.suite
+    return suite.kernel(replace(suite.builds[build], schedule="").name, variant)
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """Outputs that a CPU writes past its caches."""
 
-from dataclasses import replace
-
 import pytest
 from calls import Layout, assert_same_bits
 from catalogue import STREAMED
@@ -11,13 +9,11 @@ from samples import Pick
 @pytest.mark.builds(*STREAMED)
 @pytest.mark.targets("cpu")
 @pytest.mark.sanitizer
-def test_streaming_changes_no_bit_at_any_alignment(request, build, variant, kernel, judge):
-    suite = request.config.suite
-    cached = suite.kernel(replace(suite.builds[build], schedule="").name, variant)
+def test_streaming_changes_no_bit_at_any_alignment(kernel, unscheduled, judge):
     pick = Pick("random", 19)
     inputs = pick.inputs(kernel.tensors)
     got = kernel.run(inputs, pick.count)
     judge(kernel, pick, got)
-    assert_same_bits(got, cached.run(inputs, pick.count), "through the caches")
+    assert_same_bits(got, unscheduled.run(inputs, pick.count), "through the caches")
     for layout in (Layout(padding=4), Layout(padding=3, misalignment=1), Layout(misalignment=8)):
         assert_same_bits(got, kernel.run(inputs, pick.count, layout=layout), str(layout))

@@ -1,7 +1,5 @@
 """GEMMs that keep their factors in local memory."""
 
-from dataclasses import replace
-
 import pytest
 from calls import Layout, assert_same_bits
 from catalogue import TILED
@@ -11,13 +9,11 @@ from samples import Pick
 @pytest.mark.builds(*TILED)
 @pytest.mark.targets("xpu", "cuda")
 @pytest.mark.sanitizer
-def test_tiles_change_no_bit(request, build, variant, kernel, judge):
-    suite = request.config.suite
-    untiled = suite.kernel(replace(suite.builds[build], schedule="").name, variant)
+def test_tiles_change_no_bit(kernel, unscheduled, judge):
     pick = Pick("random", 70)
     inputs = pick.inputs(kernel.tensors)
     got = kernel.run(inputs, pick.count)
     judge(kernel, pick, got)
-    assert_same_bits(got, untiled.run(inputs, pick.count), "with no tiles")
+    assert_same_bits(got, unscheduled.run(inputs, pick.count), "with no tiles")
     misaligned = kernel.run(inputs, pick.count, layout=Layout(padding=3, misalignment=1))
     assert_same_bits(got, misaligned, "misaligned")

@@ -92,7 +92,9 @@ class Folder:
     def runs(self, name: str, variant: str) -> bool:
         """Whether the kernel has that variant, and this machine can take it."""
         kernel, found = self.find(name, variant)
-        return bool(found) and self.call("kgen_load_variant", ctypes.c_int, kernel, found, None) == 0
+        return (
+            bool(found) and self.call("kgen_load_variant", ctypes.c_int, kernel, found, None) == 0
+        )
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         function = self.library[f"{name}_abi{self.abi}" if name.startswith("kgen_") else name]
