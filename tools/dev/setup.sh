@@ -83,11 +83,14 @@ cpu_torch() {
     return
   # It looks for libraries and headers beside conda's interpreter, and failing that beside itself.
   ln -sf "$tools"/torch/lib/{*.so.*,libomp.so} "$venv/$packages/torch/lib" &&
-    ln -sf "$tools"/torch/include/{ATen,c10,caffe2,fmt,pybind11,torch} \
+    ln -sf "$tools"/torch/include/{ATen,c10,caffe2,fmt,pybind11,sleef.h,torch} \
       "$venv/$packages/torch/include" || return
   # It needs a newer libstdc++ than Debian's, and whichever is loaded first serves the process.
-  "$venv/bin/python" -c 'import sys; print(f"import ctypes; ctypes.CDLL({ascii(sys.argv[1])})")' \
-    "$tools/torch/lib/libstdc++.so.6" >"$venv/$packages/cpu-torch.pth"
+  # torch.compile's vectorised code calls SLEEF without linking it, as if it were part of PyTorch.
+  "$venv/bin/python" -c 'import sys
+cpp, sleef = map(ascii, sys.argv[1:])
+print(f"import ctypes; ctypes.CDLL({cpp}); ctypes.CDLL({sleef}, ctypes.RTLD_GLOBAL)")' \
+    "$tools"/torch/lib/{libstdc++.so.6,libsleef.so} >"$venv/$packages/cpu-torch.pth"
 }
 
 # Any build of the pinned version stays, so another can be had by installing it into the venv.
