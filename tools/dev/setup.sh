@@ -83,7 +83,7 @@ cpu_torch() {
     return
   # It looks for libraries and headers beside conda's interpreter, and failing that beside itself.
   ln -sf "$tools"/torch/lib/{*.so.*,libomp.so} "$venv/$packages/torch/lib" &&
-    ln -sf "$tools"/torch/include/{ATen,c10,caffe2,fmt,pybind11,sleef.h,torch} \
+    ln -sf "$tools"/torch/include/{ATen,c10,caffe2,fmt,omp.h,pybind11,sleef.h,torch} \
       "$venv/$packages/torch/include" || return
   # It needs a newer libstdc++ than Debian's, and whichever is loaded first serves the process.
   # torch.compile's vectorised code calls SLEEF without linking it, as if it were part of PyTorch.

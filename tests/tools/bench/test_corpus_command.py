@@ -12,10 +12,11 @@ pytest.importorskip("torch")
 COMMAND = [sys.executable, ROOT / "tools" / "bench" / "corpus_bench.py"]
 
 
-def test_a_kernel_is_timed_beside_a_vectorised_torch_compile(tmp_path):
+@pytest.mark.parametrize("compiler", ["c++", "clang++-22"])
+def test_a_kernel_is_timed_beside_a_vectorised_torch_compile(compiler, tmp_path):
     results = tmp_path / "cpu.json"
     options = ["cpu", tmp_path / "kernels", "--only", "layer_norm", "-o", results]
-    own = {"KGEN": str(KGEN), "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor")}
+    own = {"KGEN": str(KGEN), "CXX": compiler, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
     for step in ("generate", "time"):
         run(*COMMAND, step, *options, env=os.environ | own)
     rows = json.loads(results.read_text())["rows"]
