@@ -40,6 +40,8 @@ struct Backend {
   std::function<bool(const Demands &)> serves;
   /// A variant without which the runtime does not load this one.
   std::string companion;
+  /// Only for devices too old for every other variant. That it is slow says nothing of a spec.
+  bool isLastResort = false;
   int64_t mostArguments = INT64_MAX; ///< Of an entry.
   int64_t mostArgumentBytes = INT64_MAX;
 

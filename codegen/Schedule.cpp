@@ -26,9 +26,10 @@ llvm::Expected<std::vector<Settings>> parseChoices(StringRef text, const Schedul
   return all;
 }
 
-void remarkIfSlow(const Scheduler &scheduler, ArrayRef<Settings> chosen, plan::ScheduleOp draft) {
+void remarkIfSlow(const Backend &backend, ArrayRef<Settings> chosen, plan::ScheduleOp draft) {
   // A few dependent launches are no fault of a spec.
   constexpr double leastExcess = 4;
+  const Scheduler &scheduler = *backend.scheduler;
   const Device &device = *scheduler.device();
   for (int64_t tokens : {manyTokens, int64_t{1}}) {
     const Settings *serving =
@@ -39,10 +40,9 @@ void remarkIfSlow(const Scheduler &scheduler, ArrayRef<Settings> chosen, plan::S
     if (estimate.microseconds >
         std::max(2 * floor, floor + leastExcess * std::max(device.launch, 1.0))) {
       emitRemark(cost.culprit(estimate.limit))
-          << fmt::format("on {}, this kernel is predicted to take {:.1f} us at T={}, {:.1f} times "
-                         "its floor. It is bound by {}, "
-                         "and this line costs the most",
-                         device.name.str(), estimate.microseconds, tokens,
+          << fmt::format("on {}, the {} variant is predicted to take {:.1f} us at T={}, {:.1f} "
+                         "times its floor. It is bound by {}, and this line costs the most",
+                         device.name.str(), backend.variant, estimate.microseconds, tokens,
                          estimate.microseconds / floor, nameOf(estimate.limit).str());
       return;
     }
@@ -62,8 +62,9 @@ LogicalResult schedule(plan::KernelOp kernel, StringRef choices) {
   if (!chosen)
     return kernel.emitError(llvm::toString(chosen.takeError()));
 
-  if (choices.empty() && scheduler.device() && isPredictable(draft) && hasFixedSizes(draft))
-    remarkIfSlow(scheduler, *chosen, draft);
+  if (choices.empty() && !backend->isLastResort && scheduler.device() && isReportable(draft) &&
+      hasFixedSizes(draft))
+    remarkIfSlow(*backend, *chosen, draft);
 
   // Programs exist that pass no workspace to a kernel of long rows, and they must keep working.
   if (std::optional<Settings> last = scheduler.withoutWorkspace(draft);

@@ -240,7 +240,7 @@ std::vector<std::vector<Prediction>> predict(row::KernelOp kernel, const Variant
     const codegen::Device &device = *scheduler.device();
     lowering.lowerTo(Level::Draft);
     auto draft = *lowering.kernel().getOps<plan::ScheduleOp>().begin();
-    if (!codegen::isPredictable(draft) || (!counts.empty() && !codegen::hasFixedSizes(draft)))
+    if (!codegen::isReportable(draft) || (!counts.empty() && !codegen::hasFixedSizes(draft)))
       return;
     int64_t served = 0;
     for (auto [plan, predictions] : llvm::zip(variant.plans, all)) {

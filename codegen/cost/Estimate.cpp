@@ -67,6 +67,12 @@ StringRef nameOf(Limit limit) {
 
 bool isPredictable(plan::ScheduleOp draft) { return !plan::spansTokens(draft); }
 
+bool isReportable(plan::ScheduleOp draft) {
+  return isPredictable(draft) && llvm::none_of(plan::gemmsOf(draft), [](plan::GemmOp gemm) {
+           return gemm.getContraction().getSplitAttr().getMethod() == plan::GemmMethod::Amx;
+         });
+}
+
 bool hasFixedSizes(plan::ScheduleOp draft) {
   return llvm::none_of(draft.getParentOp().getDeclarations(),
                        [](row::TensorAttr each) { return bool(each.getLengths()); });

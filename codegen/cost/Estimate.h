@@ -28,6 +28,8 @@ struct Estimate {
 
 /// The model knows nothing that tokens do together.
 bool isPredictable(plan::ScheduleOp draft);
+/// Whether a user may be told the predicted time. With AMX it serves only to compare the stages.
+bool isReportable(plan::ScheduleOp draft);
 /// If not, the model guesses them: see Workload::usual.
 bool hasFixedSizes(plan::ScheduleOp draft);
 

@@ -78,6 +78,7 @@ Backend backendFor(const InstructionSet &set) {
           .requirement = set.requirement,
           .architecture = set.architecture,
           .serves = set.method == plan::GemmMethod::Fma ? nullptr : isWorthIt,
+          .isLastResort = set.requirement == KGEN_NEEDS_X86_64,
           .facts = fmt::format(facts, set.lanes, set.registers, set.features),
           .policy = {.reductions = {.mostAccumulators = 4 * set.lanes},
                      // Each needless candidate costs more than on a GPU.
