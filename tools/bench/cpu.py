@@ -154,7 +154,7 @@ def show(result: dict[str, Any]) -> None:
 def require_vectorised_rival() -> None:
     """torch.compile falls back on scalar code, ten times as slow, and does not say so."""
     if not pick_vec_isa():
-        sys.exit("torch.compile cannot build or load vectorised code: check CXX, and PyTorch itself")
+        sys.exit("torch.compile cannot build or load vectorised code: check CXX and PyTorch")
 
 
 def use_one_thread() -> None:
