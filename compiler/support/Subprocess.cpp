@@ -54,6 +54,9 @@ double secondsOf(timeval time) { return time.tv_sec + time.tv_usec / 1e6; }
 
 } // namespace
 
+// glibc makes ids only for the exact clock. This is the kernel's form for CPUCLOCK_PROF.
+clockid_t chargedClockOf(pid_t process) { return ~process * 8; }
+
 std::optional<std::string> Ending::interruption() const {
   // At the hard limit the signal is SIGKILL, and only the time shows why. That is counted in ticks.
   constexpr double countingError = 0.1;
@@ -102,14 +105,18 @@ Ending Subprocess::end() {
     return {-1};
   kill(kind == Kind::Leader ? -child : child, signalThatEnds(kind));
   kill(child, SIGCONT);
+  timespec charged{};
+  clock_gettime(chargedClockOf(child), &charged);
   int status = 0;
   rusage usage{};
   if (wait4(child, &status, 0, &usage) != child)
     return {-1};
   while (kind == Kind::Leader && waitpid(-child, nullptr, 0) > 0)
     continue;
+  // Only the usage includes the child's own children.
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-          secondsOf(usage.ru_utime) + secondsOf(usage.ru_stime)};
+          std::max(secondsOf(usage.ru_utime) + secondsOf(usage.ru_stime),
+                   charged.tv_sec + charged.tv_nsec / 1e9)};
 }
 
 std::optional<uint64_t> memoryLimit() {

@@ -22,6 +22,10 @@ struct Ending {
   std::optional<std::string> interruption() const;
 };
 
+/// The clock by which Linux enforces `ulimit -t`, for a process or with 0 for this one. It samples
+/// at each tick, so on a busy core it runs well ahead of the time that was really used.
+clockid_t chargedClockOf(pid_t process);
+
 class Subprocess {
 public:
   enum class Kind : uint8_t {

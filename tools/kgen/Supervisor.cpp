@@ -80,7 +80,7 @@ void handleEndingSignals() {
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = SIGXCPU;
   timer_t timer;
-  if (seconds == 0 || seconds > INT32_MAX || timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer))
+  if (seconds == 0 || seconds > INT32_MAX || timer_create(chargedClockOf(0), &event, &timer))
     return;
   itimerspec expiry{{}, {static_cast<time_t>(seconds - 1), 850'000'000}};
   timer_settime(timer, TIMER_ABSTIME, &expiry, nullptr);

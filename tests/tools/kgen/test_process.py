@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -63,6 +64,20 @@ def mock_tool(tmp_path, monkeypatch):
         monkeypatch.setenv("KGEN_PTXAS", str(tool))
 
     return install
+
+
+@pytest.fixture
+def shared_core():
+    """Shares one core with brief bursts of work, whose time Linux partly charges to others."""
+    bursts = "import time\nwhile True: sum(range(30_000)); time.sleep(0.0005)"
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    neighbours = [subprocess.Popen([sys.executable, "-c", bursts]) for _ in range(2)]
+    yield
+    os.sched_setaffinity(0, cores)
+    for neighbour in neighbours:
+        neighbour.kill()
+        neighbour.wait()
 
 
 def limited(name, soft, hard=None):
@@ -258,7 +273,7 @@ def test_an_ignored_sigchld_hides_no_result(mock_tool):
         (TOOL_USERS["c++"], 1),
     ],
 )
-def test_a_cpu_limit_is_named(slow, mock_tool, scratch, line, hard):
+def test_a_cpu_limit_is_named(shared_core, slow, mock_tool, scratch, line, hard):
     mock_tool("while :; do :; done")
     result = kgen(*line.split(), preexec_fn=limited(resource.RLIMIT_CPU, 1, hard), status=1)
     assert "limit on CPU time" in result.stderr
